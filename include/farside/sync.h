@@ -1,0 +1,87 @@
+/**
+ * @file
+ * @brief Epochs and completion, as in MPI: locks and flushes, fence, and post/start/complete/wait.
+ *
+ * A fault that only the target can see, such as an address that it has not attached, is returned by
+ * the next call that completes the operation. A call that closes an epoch closes it even then; only
+ * #FARSIDE_ERR_SYNC, #FARSIDE_ERR_RANK and #FARSIDE_ERR_ARG leave everything as it was.
+ */
+#ifndef FARSIDE_SYNC_H
+#define FARSIDE_SYNC_H
+
+#include <farside/window.h>
+
+/** MPI's assertions, with the same meaning and the same duty to agree between ranks. */
+enum farside_assertions {
+    FARSIDE_MODE_NOCHECK = 1 << 0,   /**< No conflicting lock; or the post precedes the start. */
+    FARSIDE_MODE_NOSTORE = 1 << 1,   /**< No local store since the last synchronisation. */
+    FARSIDE_MODE_NOPUT = 1 << 2,     /**< No update of this rank until the next one. */
+    FARSIDE_MODE_NOPRECEDE = 1 << 3, /**< The fence completes no operation. */
+    FARSIDE_MODE_NOSUCCEED = 1 << 4  /**< The fence opens no epoch. */
+};
+
+/** The two kinds of lock. */
+typedef enum farside_lock_kind {
+    FARSIDE_LOCK_SHARED = 1,   /**< Excludes exclusive locks. */
+    FARSIDE_LOCK_EXCLUSIVE = 2 /**< Excludes all others. */
+} farside_lock_kind_t;
+
+/**
+ * Opens an epoch on @p rank. Locks are granted in the order of asking. One on oneself or in a
+ * shared window is held on return; another may be taken as late as the first operation or flush.
+ */
+FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, farside_lock_kind_t kind,
+                                              int rank, unsigned assertions);
+
+/** Completes the operations on @p rank, here and there, and releases the lock. */
+FARSIDE_API farside_status_t farside_win_unlock(farside_win_t *win, int rank);
+
+/**
+ * Opens an epoch with a shared lock on every rank. Other ranks are locked on first use, and such a
+ * late request passes exclusive ones that are waiting.
+ */
+FARSIDE_API farside_status_t farside_win_lock_all(farside_win_t *win, unsigned assertions);
+
+/** Completes all operations and closes the epoch of farside_win_lock_all(). */
+FARSIDE_API farside_status_t farside_win_unlock_all(farside_win_t *win);
+
+/** Under a lock: completes the operations on @p rank, here and there. */
+FARSIDE_API farside_status_t farside_win_flush(farside_win_t *win, int rank);
+
+/** Under a lock: completes all operations, here and at their targets. */
+FARSIDE_API farside_status_t farside_win_flush_all(farside_win_t *win);
+
+/** Under a lock: makes the buffers of operations on @p rank reusable, or filled. */
+FARSIDE_API farside_status_t farside_win_flush_local(farside_win_t *win, int rank);
+
+/** Under a lock: makes the buffers of all operations reusable, or filled. */
+FARSIDE_API farside_status_t farside_win_flush_local_all(farside_win_t *win);
+
+/**
+ * Orders this rank's loads and stores with operations on its window, in any epoch or none. What has
+ * arrived in device memory becomes visible to GPU work that is launched afterwards.
+ */
+FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
+
+/** Collective: completes the operations since the last fence and opens the next epoch. */
+FARSIDE_API farside_status_t farside_win_fence(farside_win_t *win, unsigned assertions);
+
+/** Exposes this rank to @p count distinct origins, which may be none. */
+FARSIDE_API farside_status_t farside_win_post(farside_win_t *win, const int *ranks, int count,
+                                              unsigned assertions);
+
+/** Opens an epoch on @p count distinct targets. An operation takes effect after its target posts.
+ */
+FARSIDE_API farside_status_t farside_win_start(farside_win_t *win, const int *ranks, int count,
+                                               unsigned assertions);
+
+/** Completes the operations of farside_win_start()'s epoch here, and tells the targets. */
+FARSIDE_API farside_status_t farside_win_complete(farside_win_t *win);
+
+/** Waits until every origin of farside_win_post() has completed, and its data is in place. */
+FARSIDE_API farside_status_t farside_win_wait(farside_win_t *win);
+
+/** Acts as farside_win_wait() if that would not block, and says in @p done whether it did. */
+FARSIDE_API farside_status_t farside_win_test(farside_win_t *win, bool *done);
+
+#endif

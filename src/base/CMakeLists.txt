@@ -1,0 +1,1 @@
+target_sources(farside_objects PRIVATE log.c sized.c status.c)

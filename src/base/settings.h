@@ -1,0 +1,66 @@
+/* The one table of FARSIDE_* settings. */
+#ifndef FS_BASE_SETTINGS_H
+#define FS_BASE_SETTINGS_H
+
+#include <farside/inspect.h>
+
+#include "base/status.h"
+
+/* A size that follows from the machine or the transport. */
+enum { FS_AUTO = -1 };
+
+enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
+
+/* X(field, NAME, kind, default, help); settings.c has the kinds. Times are in nanoseconds. */
+#define FS_SETTINGS(X) \
+    X(routes, "ROUTES", ROUTES, "direct,rdma,frames", \
+      "The routes that operations may take, where they apply.") \
+    X(progress, "PROGRESS", PROGRESS, "thread", \
+      "Whether a helper thread serves windows while the application is outside farside.") \
+    X(stats, "STATS", SWITCH, "off", \
+      "Print what each window and route carried, with hints, when the context is destroyed.") \
+    X(disable, "DISABLE", SWITCH, "off", \
+      "Make the preload libraries pass every call through to the MPI library.") \
+    X(gpu, "GPU", SWITCH, "on", "Look for GPU drivers. When off, all memory must be host memory.") \
+    X(collectives, "COLLECTIVES", SWITCH, "on", "Let exchange plans use NCCL or RCCL.") \
+    X(stall_time, "STALL_TIME", TIME, "5min", \
+      "After this long a wait logs, once, what it is waiting for. Zero means never.") \
+    X(peer_timeout, "PEER_TIMEOUT", TIME, "10min", \
+      "A rank on another host whose helper thread answers no probe for this long has failed. " \
+      "Zero means never.") \
+    X(spin_time, "SPIN_TIME", TIME, "50us", \
+      "How long a wait polls before it starts to yield the core, if ranks do not outnumber " \
+      "cores.") \
+    X(helper_nap, "HELPER_NAP", TIME, "1ms", \
+      "How long the helper thread stays away while the application polls.") \
+    X(frame_size, "FRAME_SIZE", SIZE, "auto", \
+      "The largest frame sent through UCX. Automatic: half the L2 cache on TCP, otherwise 32KiB.") \
+    X(ring_size, "RING_SIZE", SIZE, "auto", \
+      "The ring that carries frames from each rank on the same host. Automatic: half the L2 " \
+      "cache, and less on hosts with many cores.") \
+    X(bounce_size, "BOUNCE_SIZE", SIZE, "auto", \
+      "One bounce buffer of the RDMA route. Automatic: an eighth of the L2 cache.") \
+    X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \
+    X(rdma_run, "RDMA_RUN", SIZE, "2KiB", \
+      "A noncontiguous target takes the RDMA route if its runs are this long on average.") \
+    X(eager_ranks, "EAGER_RANKS", COUNT, "1024", \
+      "Larger groups fetch a rank's keys on first use. It must be the same on all ranks.")
+
+typedef struct fs_settings {
+#define FS_SETTING_FIELD(field, ...) int64_t field;
+    FS_SETTINGS(FS_SETTING_FIELD)
+#undef FS_SETTING_FIELD
+} fs_settings_t;
+
+/* Reads the environment. A bad value is an error; an unknown FARSIDE_* name gets a warning. */
+farside_status_t fs_settings_read(fs_settings_t *settings);
+
+static inline bool fs_route_allowed(const fs_settings_t *settings, farside_route_t route)
+{
+    return settings->routes & (1 << route);
+}
+
+/* A variable that belongs to other software, or null. */
+const char *fs_environment(const char *name);
+
+#endif
