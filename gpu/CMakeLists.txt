@@ -1,0 +1,1 @@
+target_sources(farside_objects PRIVATE memory.c)
