@@ -1,1 +1,2 @@
-target_sources(farside_objects PRIVATE log.c sized.c status.c)
+target_sources(farside_objects PRIVATE heap.c log.c map.c mutex.c quantity.c ranges.c settings.c
+                                       sized.c status.c topology.c)

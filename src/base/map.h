@@ -1,0 +1,23 @@
+/* A hash table from 64-bit keys to non-null pointers. Entries are never removed. Zero is empty. */
+#ifndef FS_BASE_MAP_H
+#define FS_BASE_MAP_H
+
+#include "base/status.h"
+
+typedef struct fs_map {
+    struct fs_map_entry *entries;
+    size_t capacity;
+    size_t count;
+} fs_map_t;
+
+void *fs_map_find(const fs_map_t *map, uint64_t key);
+
+/* Makes room, so that the next fs_map_add cannot fail. */
+farside_status_t fs_map_reserve(fs_map_t *map);
+void fs_map_add(fs_map_t *map, uint64_t key, void *value);
+void fs_map_destroy(fs_map_t *map);
+
+/* Folds bytes into a running hash. */
+uint64_t fs_hash(uint64_t hash, const void *bytes, size_t count);
+
+#endif

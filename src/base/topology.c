@@ -1,0 +1,111 @@
+#include "base/topology.h"
+
+#include <fcntl.h>
+#include <hwloc.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/map.h"
+
+enum { USUAL_L2_BYTES = 512 << 10 };
+
+static uint64_t machine_identity(void)
+{
+    char boot_id[64] = "";
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t length = read(fd, boot_id, sizeof boot_id);
+    close(fd);
+    return length > 0 ? fs_hash(0, boot_id, (size_t)length) : 0;
+}
+
+/* Whatever would keep a process out of our /proc/PID/fd makes it a rank of another host. */
+static uint64_t host_identity(uint64_t machine)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    struct stat pids = {0};
+    struct stat users = {0};
+    bool reachable = stat("/proc/self/ns/pid", &pids) == 0 && prctl(PR_GET_DUMPABLE) == 1;
+    stat("/proc/self/ns/user", &users);
+    uint64_t facts[] = {pids.st_ino, users.st_ino, geteuid(), getegid(),
+                        reachable ? 0 : (uint64_t)getpid()};
+    return fs_hash(fs_hash(machine, name, strlen(name)), facts, sizeof facts);
+}
+
+static hwloc_topology_t load_hwloc(void)
+{
+    hwloc_topology_t hwloc;
+    if (hwloc_topology_init(&hwloc) != 0)
+        return NULL;
+#if HWLOC_API_VERSION >= 0x00020500
+    hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+#endif
+    if (hwloc_topology_load(hwloc) == 0)
+        return hwloc;
+    hwloc_topology_destroy(hwloc);
+    return NULL;
+}
+
+void fs_topology_load(fs_topology_t *topology)
+{
+    if (topology->processors)
+        return;
+    topology->machine = machine_identity();
+    topology->host = host_identity(topology->machine);
+    topology->l2_bytes = USUAL_L2_BYTES;
+    topology->processors = (int)fs_max(1, sysconf(_SC_NPROCESSORS_ONLN));
+    topology->numa_nodes = 1;
+    topology->hwloc = load_hwloc();
+    if (!topology->hwloc)
+        return;
+    hwloc_obj_t l2 = hwloc_get_obj_by_type(topology->hwloc, HWLOC_OBJ_L2CACHE, 0);
+    if (l2 && l2->attr->cache.size)
+        topology->l2_bytes = (int64_t)l2->attr->cache.size;
+    topology->processors = (int)fs_max(1, hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_PU));
+    topology->numa_nodes = hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE);
+}
+
+void fs_topology_unload(fs_topology_t *topology)
+{
+    if (topology->hwloc)
+        hwloc_topology_destroy(topology->hwloc);
+    *topology = (fs_topology_t){0};
+}
+
+/* The calling thread's processors, to be freed; null if unknown. */
+static hwloc_cpuset_t own_binding(const fs_topology_t *topology)
+{
+    hwloc_cpuset_t set = topology->hwloc ? hwloc_bitmap_alloc() : NULL;
+    if (set && hwloc_get_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD) != 0) {
+        hwloc_bitmap_free(set);
+        return NULL;
+    }
+    return set;
+}
+
+void fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes)
+{
+    hwloc_cpuset_t set = topology->numa_nodes > 1 ? own_binding(topology) : NULL;
+    if (!set)
+        return;
+    hwloc_set_area_membind(topology->hwloc, memory, bytes, set, HWLOC_MEMBIND_BIND, 0);
+    hwloc_bitmap_free(set);
+}
+
+void fs_topology_widen_binding(const fs_topology_t *topology)
+{
+    hwloc_cpuset_t set = own_binding(topology);
+    if (!set)
+        return;
+    hwloc_obj_t core = NULL;
+    while ((core = hwloc_get_next_obj_covering_cpuset_by_type(topology->hwloc, set, HWLOC_OBJ_CORE,
+                                                              core)))
+        hwloc_bitmap_or(set, set, core->cpuset);
+    hwloc_set_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(set);
+}
