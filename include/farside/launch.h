@@ -8,6 +8,9 @@
 #include <farside/group.h>
 #include <farside/status.h>
 
+/** No more ranks than this can be forked. */
+#define FARSIDE_LAUNCH_MAX_RANKS 4096
+
 /** Flags of a launch. */
 enum farside_launch_flags {
     /** Pin each rank to a core. */
@@ -30,6 +33,10 @@ typedef int (*farside_rank_main_t)(const farside_group_t *group, void *arg);
 /**
  * Forks ranks on this host, runs @p rank_main in each and waits for them. Call it before making
  * contexts or threads. It fails with #FARSIDE_ERR_HOST, naming the rank, if one fails.
+ *
+ * A rank ends with `exit` when @p rank_main returns, and is killed if the caller dies. Once any
+ * rank has ended, the others' barriers and allgathers fail. If it failed, they are killed a second
+ * later.
  */
 FARSIDE_API farside_status_t farside_launch(const farside_launch_options_t *options,
                                             farside_rank_main_t rank_main, void *arg);
