@@ -19,6 +19,7 @@
 
 #include <farside/atomic.h>
 #include <farside/context.h>
+#include <farside/exchange.h>
 #include <farside/group.h>
 #include <farside/inspect.h>
 #include <farside/launch.h>

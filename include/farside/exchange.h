@@ -1,0 +1,105 @@
+/**
+ * @file
+ * @brief Exchange plans: an all-to-all with a layout for each peer, made once and run many times.
+ *
+ * A run does what `MPI_Alltoallw` does. It uses NCCL or RCCL if every rank has a GPU to itself, and
+ * otherwise notified puts straight into the receive buffers. One thread at a time may use a plan.
+ */
+#ifndef FARSIDE_EXCHANGE_H
+#define FARSIDE_EXCHANGE_H
+
+#include <farside/context.h>
+#include <farside/group.h>
+#include <farside/type.h>
+
+/** A plan. */
+typedef struct farside_exchange farside_exchange_t;
+
+/** The part of a buffer that goes to one peer, or comes from it. All zero is an empty block. */
+typedef struct farside_exchange_block {
+    int64_t offset_bytes;       /**< Where the first copy of #type starts in the buffer. */
+    int64_t count;              /**< How many copies. */
+    const farside_type_t *type; /**< Of any layout; it may be freed once the plan is made. */
+} farside_exchange_block_t;
+
+/** How to make a plan. Ranks may differ. */
+typedef struct farside_exchange_options {
+    size_t struct_size; /**< `sizeof(farside_exchange_options_t)`. */
+    uint64_t flags;     /**< A set of #farside_exchange_flags. */
+} farside_exchange_options_t;
+
+/** Flags of a plan. */
+enum farside_exchange_flags {
+    /** Do not use a collective library. If one rank says so, none does. */
+    FARSIDE_EXCHANGE_NO_COLLECTIVES = 1 << 0
+};
+
+/**
+ * Makes a plan, collectively. If that fails on any rank, or a block's size differs from that of its
+ * counterpart (#FARSIDE_ERR_SIZE), it fails on all.
+ *
+ * The buffers are host or device memory, and must last as long as the plan. A receive block may
+ * share no byte with any other block. Host receive buffers are fastest from farside_alloc().
+ *
+ * @param context         The context, which must outlive the plan.
+ * @param group           The ranks that take part.
+ * @param send            The send buffer.
+ * @param send_blocks     For each rank of the group, this one included: what is sent to it.
+ * @param receive         The receive buffer.
+ * @param receive_blocks  For each rank: where its data goes.
+ * @param options         May be null.
+ * @param plan            Receives the plan.
+ */
+FARSIDE_API farside_status_t farside_exchange_create(farside_context_t *context,
+                                                     const farside_group_t *group, const void *send,
+                                                     const farside_exchange_block_t *send_blocks,
+                                                     void *receive,
+                                                     const farside_exchange_block_t *receive_blocks,
+                                                     const farside_exchange_options_t *options,
+                                                     farside_exchange_t **plan);
+
+/**
+ * Begins a run, without waiting for a peer. GPU work on the buffers must have finished. They belong
+ * to farside until farside_exchange_wait() returns; no peer writes to them outside that time.
+ *
+ * Ranks start, and wait for, the plans that they share in the same order.
+ */
+FARSIDE_API farside_status_t farside_exchange_start(farside_exchange_t *plan);
+
+/**
+ * Ends a run: the send buffer is reusable and the receive buffer is filled. After an error other
+ * than #FARSIDE_ERR_SYNC (no run was started) the plan can only be freed.
+ */
+FARSIDE_API farside_status_t farside_exchange_wait(farside_exchange_t *plan);
+
+/** farside_exchange_start(), then farside_exchange_wait(). Runs may follow back to back. */
+FARSIDE_API farside_status_t farside_exchange_run(farside_exchange_t *plan);
+
+/**
+ * Frees a plan, collectively. Null is ignored. During a run it returns #FARSIDE_ERR_SYNC and does
+ * nothing. After any other error the plan is gone all the same.
+ */
+FARSIDE_API farside_status_t farside_exchange_free(farside_exchange_t *plan);
+
+/** What carries a plan's data. All of its ranks have the same. */
+typedef enum farside_exchange_backend {
+    FARSIDE_EXCHANGE_RMA = 0,  /**< farside's notified puts. */
+    FARSIDE_EXCHANGE_NCCL = 1, /**< NVIDIA's collective library. */
+    FARSIDE_EXCHANGE_RCCL = 2  /**< AMD's collective library. */
+} farside_exchange_backend_t;
+
+/** What a plan does. The strings last as long as the plan. */
+typedef struct farside_exchange_info {
+    size_t struct_size;                 /**< Its `sizeof`, set by the caller. */
+    int64_t send_bytes;                 /**< What this rank sends in a run, to itself too. */
+    int64_t receive_bytes;              /**< What it receives. */
+    const char *backend_name;           /**< "rma", "nccl" or "rccl". */
+    const char *reason;                 /**< Why that back end, for people. */
+    farside_exchange_backend_t backend; /**< The back end. */
+} farside_exchange_info_t;
+
+/** Describes a plan. */
+FARSIDE_API farside_status_t farside_exchange_query(const farside_exchange_t *plan,
+                                                    farside_exchange_info_t *info);
+
+#endif
