@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Checks that includes run one way, from each layer to those below it."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PUBLIC = "include/farside"
+
+# What each folder may include besides itself and the public API.
+LAYERS: dict[str, set[str]] = {
+    PUBLIC: set(),
+    "src/base": set(),
+    "src/layout": {"src/base"},
+    "gpu": {"src/base", "src/layout"},
+    "src/net": {"src/base", "src/layout", "gpu"},
+    "rma": {"src/base", "src/layout", "gpu", "src/net"},
+    "src/launch": {"src/base"},
+    "src/mpi": set(),
+    "src/netmod": {"src/mpi"},
+    "src/pmpi": {"src/mpi"},
+    "src/tools": set(),
+    "docs/examples": set(),
+}
+
+# Other people's headers, and the only folders that may name them.
+CONFINED: dict[str, set[str]] = {
+    r"uc[ptsm]/": {"src/net"},
+    r"cuda|nvrtc|hip/|(rccl/)?[nr]ccl": {"gpu"},
+    r"hwloc": {"src/base", "src/launch", "src/net", "rma"},
+    r"pmix": {"src/launch"},
+    r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "docs/examples", f"{PUBLIC}/mpix.h"},
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
+
+
+def layer_of(path: Path) -> str | None:
+    return next((layer for layer in LAYERS if path.is_relative_to(layer)), None)
+
+
+def resolve(root: Path, source: Path, name: str, quoted: bool) -> Path | None:
+    """The file of the tree that an include names, if any."""
+    folders = [source.parent] * quoted + [Path("include"), Path("src"), Path()]
+    candidates = (Path(os.path.normpath(folder / name)) for folder in folders)
+    return next((path for path in candidates if (root / path).is_file()), None)
+
+
+def objection(root: Path, source: Path, layer: str, name: str, quoted: bool) -> str | None:
+    if header := resolve(root, source, name, quoted):
+        if layer_of(header) not in {layer, PUBLIC} | LAYERS[layer]:
+            return f"{layer} may not include {header}"
+        return None
+    for pattern, places in CONFINED.items():
+        if re.match(pattern, name) and not any(map(source.is_relative_to, places)):
+            return f"{name} belongs in {', '.join(sorted(places))}"
+    return None
+
+
+def problems(root: Path) -> Iterator[str]:
+    for top in sorted({layer.split("/")[0] for layer in LAYERS}):
+        for file in sorted((root / top).rglob("*.[ch]")):
+            source = file.relative_to(root)
+            layer = layer_of(source)
+            if layer is None:
+                yield f"{source}: is in no layer"
+                continue
+            for number, line in enumerate(file.read_text().splitlines(), 1):
+                match = INCLUDE.match(line)
+                if match and (why := objection(root, source, layer, match[2], match[1] == '"')):
+                    yield f"{source}:{number}: {why}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("root", nargs="?", type=Path, default=Path(__file__).resolve().parents[1])
+    found = list(problems(parser.parse_args().root))
+    print("\n".join(found) or "All includes run the right way.")
+    return int(bool(found))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
