@@ -1,0 +1,30 @@
+/* From a derived MPI datatype to a farside type. */
+#ifndef FS_MPI_DATATYPE_H
+#define FS_MPI_DATATYPE_H
+
+#include "mpi/predefined.h"
+
+/*
+ * Translates a datatype that fs_mpi_predefined() does not know, from any thread.
+ *
+ * If `*owned` is not null it is `*type`, and the caller keeps it with the datatype and gives it to
+ * farside_type_free() when the datatype ends. If it is null, `*type` is on loan from this thread's
+ * memo of small types, which serves programs that make a datatype for each operation. A loan
+ * outlasts the thread's next three translations, so it is good for one call of farside. A small
+ * datatype that keeps coming back is soon given as owned.
+ */
+int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
+                          farside_type_t **owned);
+
+/* Empties the calling thread's memo, at finalisation. Other threads' go when they end. */
+void fs_mpi_type_forget(void);
+
+/*
+ * MPI lets the receiving side describe more than is sent; farside does not. After
+ * FARSIDE_ERR_SIZE, this lowers `*receive_count` to the copies that arrive. It returns whether it
+ * did, and so whether the call is worth repeating.
+ */
+bool fs_mpi_trim_count(int64_t send_count, const farside_type_t *send_type, int64_t *receive_count,
+                       const farside_type_t *receive_type);
+
+#endif
