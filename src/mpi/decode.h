@@ -1,0 +1,70 @@
+/* Inside this folder: building a farside type from a constructor and its arguments. */
+#ifndef FS_MPI_DECODE_H
+#define FS_MPI_DECODE_H
+
+#include "mpi/host.h"
+#include "mpi/predefined.h"
+
+typedef enum fs_mpi_kind {
+    FS_MPI_BYTE,
+    FS_MPI_BOOL,
+    FS_MPI_SIGNED,
+    FS_MPI_UNSIGNED,
+    FS_MPI_REAL,
+    FS_MPI_COMPLEX,
+    FS_MPI_EXTENDED, /* long double */
+    FS_MPI_EXTENDED_COMPLEX,
+    FS_MPI_INTEGER_AND_INT,
+    FS_MPI_REAL_AND_INT,
+    FS_MPI_TWO_REALS
+} fs_mpi_kind_t;
+
+/* FARSIDE_ELEMENT_MIXED if farside has none of that kind and size. */
+farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
+
+/*
+ * Integers, addresses and large counts in a row. Apart from subarrays and distributed arrays, this
+ * is the order of the constructor's parameters, for its large-count form too.
+ */
+static inline void fs_mpi_flatten(const fs_mpi_contents_t *contents, int64_t *numbers)
+{
+    for (int64_t i = 0; i < contents->integer_count; i++)
+        *numbers++ = contents->integers[i];
+    for (int64_t i = 0; i < contents->address_count; i++)
+        *numbers++ = contents->addresses[i];
+    for (int64_t i = 0; i < contents->large_count; i++)
+        *numbers++ = contents->larges[i];
+}
+
+/* A new type, with the bounds that the host gives `datatype`. */
+int fs_mpi_decode(MPI_Datatype datatype, const fs_mpi_contents_t *contents, farside_type_t **type);
+
+/* The arguments of MPI_Type_create_darray. */
+typedef struct fs_mpi_darray {
+    int64_t rank;
+    int64_t dimensions;
+    const int64_t *sizes;
+    const int64_t *distributions;
+    const int64_t *block_sizes;
+    const int64_t *grid;
+    bool c_order;
+} fs_mpi_darray_t;
+
+farside_status_t fs_mpi_darray(const fs_mpi_darray_t *array, const farside_type_t *inner,
+                               farside_type_t **type);
+
+static inline farside_type_info_t fs_mpi_type_info(const farside_type_t *type)
+{
+    farside_type_info_t info = {.struct_size = sizeof info};
+    farside_type_query(type, &info);
+    return info;
+}
+
+/* A product that does not fit comes out as a value that farside refuses as an overflow. */
+static inline int64_t fs_mpi_times(int64_t a, int64_t b)
+{
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+#endif
