@@ -16,6 +16,15 @@ struct farside_type {
     farside_element_t element;
     bool one_run; /* one copy is `size` ascending bytes at true_lower */
     bool dense;   /* so is any number of copies: one_run, and extent == size */
+
+    /* The rest is private to this folder. */
+    bool whole_elements; /* no run ends within an element */
+    bool bounded;        /* it has data or was resized, so its bounds count in an outer type */
+    bool counted;        /* not predefined */
+    atomic_long references;
+    const struct fs_body *body;
+    size_t body_bytes;
+    const struct fs_node *stream; /* endless copies; it lies just past the body's last node */
 };
 
 /* Counted references, safe from any thread. Predefined types ignore them. */

@@ -1,0 +1,45 @@
+/* The innermost loops, one set for each instruction set. */
+#ifndef FS_LAYOUT_KERNEL_H
+#define FS_LAYOUT_KERNEL_H
+
+#include "layout/reduce.h"
+
+/* Run i starts at base + offsets[i], or without offsets at base + i * stride. */
+typedef struct fs_lane {
+    char *base;
+    int64_t stride;
+    const int32_t *offsets;
+} fs_lane_t;
+
+/* Copies or reduces `count` runs, in order, of `length` bytes each. Both are positive. */
+typedef void (*fs_kernel_t)(const fs_lane_t *to, const fs_lane_t *from, int64_t length,
+                            int64_t count);
+
+typedef struct fs_kernels {
+    fs_kernel_t copy;
+    /* Null where the operation is undefined, copies, or is left to the portable set. */
+    fs_kernel_t reduce[FS_ELEMENT_COUNT][FS_OP_COUNT];
+} fs_kernels_t;
+
+extern const fs_kernels_t fs_kernels_portable;
+#if defined(__x86_64__)
+extern const fs_kernels_t fs_kernels_avx2;
+#endif
+
+static inline const fs_kernels_t *fs_kernels_best(void)
+{
+#if defined(__x86_64__)
+    if (FS_LIKELY(__builtin_cpu_supports("avx2")))
+        return &fs_kernels_avx2;
+#endif
+    return &fs_kernels_portable;
+}
+
+/* fs_view_copy and fs_view_reduce, with a choice of kernels. */
+void fs_kernels_copy(const fs_kernels_t *kernels, fs_view_t to, int64_t to_position, fs_view_t from,
+                     int64_t from_position, int64_t bytes);
+void fs_kernels_reduce(const fs_kernels_t *kernels, fs_view_t target, int64_t target_position,
+                       fs_view_t origin, int64_t origin_position, int64_t bytes, farside_op_t op,
+                       farside_element_t element);
+
+#endif
