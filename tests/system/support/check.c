@@ -73,6 +73,16 @@ void check_filled(const char *file, int line, const char *what, const void *got,
     wrong_byte(file, line, what, at, data[at], (uint8_t)byte);
 }
 
+void check_series(const char *file, int line, const char *what, const int64_t *got, int64_t count,
+                  int64_t first, int64_t step)
+{
+    /* From the end, which is what a transfer that is still under way writes last. */
+    for (int64_t i = count - 1; i >= 0; i--)
+        if (got[i] != first + i * step)
+            check_fail(file, line, "word %" PRId64 " of %s is %" PRId64 ", not %" PRId64, i, what,
+                       got[i], first + i * step);
+}
+
 void check_error(const char *file, int line, const char *call, farside_status_t got,
                  farside_status_t wanted, const char *const *texts)
 {

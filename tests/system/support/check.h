@@ -17,6 +17,8 @@
     check_below(__FILE__, __LINE__, #got, (int64_t)(got), (int64_t)(limit))
 #define CHECK_SAME(got, wanted, bytes) check_same(__FILE__, __LINE__, #got, got, wanted, bytes)
 #define CHECK_FILLED(got, byte, bytes) check_filled(__FILE__, __LINE__, #got, got, byte, bytes)
+#define CHECK_SERIES(got, count, first, step) \
+    check_series(__FILE__, __LINE__, #got, got, count, first, step)
 #define OK(call) check_ok(__FILE__, __LINE__, #call, call)
 
 /* The call must return `status`, with a message that holds each of the texts that follow. */
@@ -34,6 +36,8 @@ void check_same(const char *file, int line, const char *what, const void *got, c
                 int64_t bytes);
 void check_filled(const char *file, int line, const char *what, const void *got, int byte,
                   int64_t bytes);
+void check_series(const char *file, int line, const char *what, const int64_t *got, int64_t count,
+                  int64_t first, int64_t step);
 void check_error(const char *file, int line, const char *call, farside_status_t got,
                  farside_status_t wanted, const char *const *texts);
 

@@ -60,7 +60,7 @@ static void run_case(const plan_t *plan, int position, flavor_t flavor)
                flavor_names[flavor]);
 }
 
-/* LeakSanitizer's, when it is linked in. Forked ranks do not run its exit handler. */
+/* LeakSanitizer's, when it is linked in. In a MORTAL case its exit status would go unheard. */
 __attribute__((weak)) int leaks_found(void) __asm__("__lsan_do_recoverable_leak_check");
 
 static int rank_main(const farside_group_t *group, void *arg)

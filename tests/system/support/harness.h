@@ -2,6 +2,9 @@
 #ifndef SYSTEM_HARNESS_H
 #define SYSTEM_HARNESS_H
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "window.h"
 
 enum case_flags {

@@ -18,7 +18,8 @@ enum setup_word {
     WITH_THREADS = 1 << 8,
     WITH_LAZY = 1 << 9,
     WITH_LOOKUP = 1 << 10,
-    WITH_TINY = 1 << 11
+    WITH_TINY = 1 << 11,
+    WITH_CUT = 1 << 12
 };
 
 bool setup_parse(const char *text, unsigned *words);

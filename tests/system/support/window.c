@@ -171,6 +171,20 @@ int64_t fetch_word(const window_t *w, int64_t operand, int rank, int64_t word, f
     return old;
 }
 
+void hold_lock(const window_t *w, farside_lock_kind_t kind, int rank)
+{
+    OK(farside_win_lock(w->win, kind, rank, 0));
+    get_word(w, rank, 0);
+}
+
+int64_t *series(int64_t count, int64_t first, int64_t step)
+{
+    int64_t *words = allocate_heap(8 * count);
+    for (int64_t i = 0; i < count; i++)
+        words[i] = first + i * step;
+    return words;
+}
+
 farside_type_t *strided(int64_t count, int64_t step, const farside_type_t *element)
 {
     farside_type_info_t info = {.struct_size = sizeof info};

@@ -15,6 +15,9 @@ typedef struct {
 extern const memory_t heap_memory;
 extern const memory_t mapped_memory;
 
+#define BYTE FARSIDE_TYPE(BYTE)
+#define WORD FARSIDE_TYPE(INT64)
+
 typedef struct {
     int64_t bytes;
     uint64_t hints;
@@ -54,6 +57,17 @@ farside_traffic_t traffic_of(const window_t *w, farside_route_t route);
 void put_word(const window_t *w, const int64_t *value, int rank, int64_t word);
 int64_t get_word(const window_t *w, int rank, int64_t word);
 int64_t fetch_word(const window_t *w, int64_t operand, int rank, int64_t word, farside_op_t op);
+
+/* Takes a lock, and returns only when it has been granted. */
+void hold_lock(const window_t *w, farside_lock_kind_t kind, int rank);
+
+static inline int64_t *words_of(const window_t *w)
+{
+    return w->base;
+}
+
+/* `count` words from malloc: `first`, `first + step`, and so on. */
+int64_t *series(int64_t count, int64_t first, int64_t step);
 
 /* `count` elements, `step` elements apart. */
 farside_type_t *strided(int64_t count, int64_t step, const farside_type_t *element);

@@ -74,8 +74,19 @@ void world_join(const farside_group_t *group)
     world_renew_context(NULL);
 }
 
+void world_set(const char *name, const char *value)
+{
+    barrier();
+    OK(farside_context_destroy(world.context));
+    world.context = NULL;
+    set_variable(name, value);
+    world_renew_context(NULL);
+}
+
 int host_of(int rank)
 {
+    if (with(WITH_CUT))
+        return rank == world.size - 1;
     return with(WITH_HOSTS) && 2 * rank >= world.size;
 }
 

@@ -58,6 +58,9 @@ void world_join(const farside_group_t *group);
 /* Replaces the context, to use other options or settings. Collective. */
 void world_renew_context(const farside_context_options_t *options);
 
+/* Changes a variable for the rest of the process's life, and renews the context. Collective. */
+void world_set(const char *name, const char *value);
+
 static inline bool with(unsigned words)
 {
     return world.setup & words;

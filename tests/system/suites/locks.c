@@ -1,0 +1,185 @@
+/* Locks exclude, share, and are fair, whichever way their users reach the target. */
+#include "support/harness.h"
+
+enum { HEAD_START_MS = 20 };
+
+static void exclusive_locks_exclude(void)
+{
+    enum { ROUNDS = 100 };
+    window_t w = open_window(16);
+    for (int round = 0; round < ROUNDS * world.size; round++) {
+        int rank = round / ROUNDS;
+        bool writes = (round + world.rank) % 2;
+        OK(farside_win_lock(w.win, writes ? FARSIDE_LOCK_EXCLUSIVE : FARSIDE_LOCK_SHARED, rank, 0));
+        int64_t count = get_word(&w, rank, 0), following = count + 1;
+        if (writes) {
+            put_word(&w, &following, rank, 0);
+            OK(farside_win_flush(w.win, rank));
+        }
+        CHECK_EQ(get_word(&w, rank, 1), count);
+        if (writes)
+            put_word(&w, &following, rank, 1);
+        OK(farside_win_unlock(w.win, rank));
+    }
+    meet(&w);
+    CHECK_SERIES(words_of(&w), 2, ROUNDS * world.size / 2, 0);
+    close_window(&w);
+}
+
+static void shared_locks_coexist(void)
+{
+    window_t w = open_window(8);
+    for (int rank = 0; rank < world.size; rank++)
+        hold_lock(&w, FARSIDE_LOCK_SHARED, rank);
+    barrier();
+    for (int rank = 0; rank < world.size; rank++) {
+        fetch_word(&w, 1, rank, 0, FARSIDE_OP_SUM);
+        OK(farside_win_unlock(w.win, rank));
+    }
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], world.size);
+    close_window(&w);
+}
+
+static void own_lock_is_held_on_return(void)
+{
+    window_t w = open_window(8);
+    for (int64_t form = 1; form <= 2; form++) {
+        if (world.rank == 1)
+            hold_lock(&w, FARSIDE_LOCK_EXCLUSIVE, 0);
+        barrier();
+        if (world.rank == 1) {
+            pass_time(HEAD_START_MS);
+            put_word(&w, &form, 0, 0);
+            OK(farside_win_unlock(w.win, 0));
+        } else {
+            OK(form == 1 ? farside_win_lock(w.win, FARSIDE_LOCK_SHARED, 0, 0)
+                         : farside_win_lock_all(w.win, 0));
+            CHECK_EQ(words_of(&w)[0], form);
+            OK(form == 1 ? farside_win_unlock(w.win, 0) : farside_win_unlock_all(w.win));
+        }
+        barrier();
+    }
+    close_window(&w);
+}
+
+/* Under "mixed" and "hosts" the holder may be direct and the waiter not; rank 0 does nothing. */
+static void release_wakes_the_waiter(void)
+{
+    window_t w = open_window(8);
+    for (int holder = 1; holder <= 2; holder++) {
+        int64_t value = holder;
+        if (world.rank == holder)
+            hold_lock(&w, FARSIDE_LOCK_EXCLUSIVE, 0);
+        barrier();
+        if (world.rank == holder) {
+            pass_time(HEAD_START_MS);
+            put_word(&w, &value, 0, 0);
+            OK(farside_win_unlock(w.win, 0));
+        } else if (world.rank != 0) {
+            OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, 0, 0));
+            CHECK_EQ(get_word(&w, 0, 0), holder);
+            OK(farside_win_unlock(w.win, 0));
+        }
+        barrier();
+    }
+    close_window(&w);
+}
+
+/* Rank 0 holds its lock; ranks 1, 2 and 3 ask `gap_ms` apart. Says whether they got it in turn. */
+static bool granted_in_turn(const farside_lock_kind_t *kinds, int gap_ms)
+{
+    window_t w = open_locked(8);
+    get_word(&w, 0, 0);
+    OK(farside_win_unlock_all(w.win));
+    barrier();
+    if (world.rank == 0)
+        OK(farside_win_lock(w.win, kinds[0], 0, 0));
+    barrier();
+    pass_time(gap_ms * world.previous);
+    int64_t place = 0, places[MAX_RANKS];
+    if (world.rank != 0) {
+        OK(farside_win_lock(w.win, kinds[world.rank], 0, 0));
+        place = 1 + fetch_word(&w, 1, 0, 0, FARSIDE_OP_SUM);
+    }
+    OK(farside_win_unlock(w.win, 0));
+    allgather(&place, places, sizeof place);
+    close_window(&w);
+    return places[1] == 1 && places[2] == 2 && places[3] == 3;
+}
+
+/* A busy machine can swap two requests, so the gap widens; an unfair lock fails at every gap. */
+static void check_turns(farside_lock_kind_t even, farside_lock_kind_t odd)
+{
+    for (int gap_ms = 15; !granted_in_turn((farside_lock_kind_t[]){even, odd, even, odd}, gap_ms);
+         gap_ms *= 4)
+        CHECK_BELOW(gap_ms, 1000);
+}
+
+static void reader_does_not_pass_a_writer(void)
+{
+    check_turns(FARSIDE_LOCK_SHARED, FARSIDE_LOCK_EXCLUSIVE);
+}
+
+static void writer_does_not_pass_a_reader(void)
+{
+    check_turns(FARSIDE_LOCK_EXCLUSIVE, FARSIDE_LOCK_SHARED);
+}
+
+/* Each reader holds one target and then needs the other, for which a writer is waiting. */
+static void lock_all_passes_waiting_writers(void)
+{
+    window_t w = open_window(8);
+    int64_t one = 1;
+    if (world.rank < 2)
+        OK(farside_win_lock_all(w.win, 0));
+    barrier();
+    if (world.rank < 2) {
+        pass_time(HEAD_START_MS);
+        CHECK_EQ(get_word(&w, 1 - world.rank, 0), 0);
+        reach_step(1);
+        await_step(1 - world.rank, 1);
+        OK(farside_win_unlock_all(w.win));
+    } else {
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, world.rank - 2, 0));
+        put_word(&w, &one, world.rank - 2, 0);
+        OK(farside_win_unlock(w.win, world.rank - 2));
+    }
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], world.rank < 2);
+    close_window(&w);
+}
+
+static void empty_and_unchecked_epochs_leave_it_free(void)
+{
+    window_t w = open_window(8);
+    int64_t value = 1 + world.rank;
+    OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, world.next, 0));
+    OK(farside_win_unlock(w.win, world.next));
+    OK(farside_win_lock_all(w.win, 0));
+    OK(farside_win_unlock_all(w.win));
+    barrier();
+    OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, world.next, FARSIDE_MODE_NOCHECK));
+    put_word(&w, &value, world.next, 0);
+    OK(farside_win_unlock(w.win, world.next));
+    barrier();
+    OK(farside_win_lock_all(w.win, FARSIDE_MODE_NOCHECK));
+    CHECK_EQ(get_word(&w, world.rank, 0), 1 + world.previous);
+    OK(farside_win_unlock_all(w.win));
+    barrier();
+    hold_lock(&w, FARSIDE_LOCK_EXCLUSIVE, world.previous);
+    OK(farside_win_unlock(w.win, world.previous));
+    close_window(&w);
+}
+
+static const case_t cases[] = {
+    CASE(exclusive_locks_exclude, 4, BOTH_KINDS),
+    CASE(shared_locks_coexist, 4, EACH_FLAVOR),
+    CASE(own_lock_is_held_on_return, 2, EACH_FLAVOR),
+    CASE(release_wakes_the_waiter, 4, BOTH_KINDS),
+    CASE(reader_does_not_pass_a_writer, 4, BOTH_KINDS),
+    CASE(writer_does_not_pass_a_reader, 4, BOTH_KINDS),
+    CASE(lock_all_passes_waiting_writers, 4, EACH_FLAVOR),
+    CASE(empty_and_unchecked_epochs_leave_it_free, 3, EACH_FLAVOR),
+};
+SUITE(locks, cases);
