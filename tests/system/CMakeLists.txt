@@ -4,6 +4,7 @@ add_library(
   support/element.c
   support/harness.c
   support/hosts.c
+  support/process.c
   support/property.c
   support/setup.c
   support/shape.c

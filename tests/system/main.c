@@ -2,10 +2,11 @@
 #include "support/harness.h"
 
 #define SUITES(X) \
-    X(transfer) X(windows) X(errors) X(requests) X(property) X(accumulate) X(atomicity) X(order) \
-    X(locks) X(active) X(epochs) X(shared) X(dynamic) X(notify) X(threads) X(progress) \
-    X(failure) X(patience) X(diagnostics) X(traces) X(privacy) X(exhaustion) X(backlog) X(scale) \
-    X(huge) X(soak) X(verbs)
+    X(transfer) \
+    X(windows) X(errors) X(requests) X(property) X(accumulate) X(atomicity) X(order) X(locks) \
+        X(active) X(epochs) X(shared) X(dynamic) X(notify) X(threads) X(progress) X(failure) \
+            X(patience) X(diagnostics) X(traces) X(privacy) X(exhaustion) X(backlog) X(scale) \
+                X(huge) X(soak) X(verbs)
 
 #define DECLARE(name) extern const suite_t name##_suite;
 #define ADDRESS(name) &name##_suite,

@@ -74,8 +74,8 @@ static void rank_outside_the_group(void)
     FAILS(farside_win_route(w.win, 99, 0, &route), FARSIDE_ERR_RANK, "farside_win_route", "99");
     FAILS(farside_notify_wait(w.win, 0, 1, 99), FARSIDE_ERR_RANK, "farside_notify_wait", "99");
     OK(farside_win_unlock_all(w.win));
-    FAILS(farside_win_lock(w.win, FARSIDE_LOCK_SHARED, 99, 0), FARSIDE_ERR_RANK,
-          "farside_win_lock", "99");
+    FAILS(farside_win_lock(w.win, FARSIDE_LOCK_SHARED, 99, 0), FARSIDE_ERR_RANK, "farside_win_lock",
+          "99");
     FAILS(farside_win_post(w.win, (int[]){0, 99}, 2, 0), FARSIDE_ERR_RANK, "farside_win_post",
           "99");
     FAILS(farside_win_start(w.win, (int[]){0, -5}, 2, 0), FARSIDE_ERR_RANK, "farside_win_start",
@@ -139,9 +139,9 @@ static void meaningless_arguments(void)
           "farside_rput_bytes");
     FAILS(farside_rget(w.win, buffer, 1, WORD, rank, at, 1, WORD, NULL), FARSIDE_ERR_ARG,
           "farside_rget");
-    FAILS(farside_fetch_and_op(w.win, buffer, NULL, FARSIDE_ELEMENT_INT64, rank, at,
-                               FARSIDE_OP_SUM),
-          FARSIDE_ERR_ARG, "farside_fetch_and_op");
+    FAILS(
+        farside_fetch_and_op(w.win, buffer, NULL, FARSIDE_ELEMENT_INT64, rank, at, FARSIDE_OP_SUM),
+        FARSIDE_ERR_ARG, "farside_fetch_and_op");
     FAILS(farside_compare_and_swap(w.win, buffer, NULL, buffer, FARSIDE_ELEMENT_INT64, rank, at),
           FARSIDE_ERR_ARG, "farside_compare_and_swap");
     FAILS(farside_win_flush(NULL, rank), FARSIDE_ERR_ARG, "farside_win_flush");
@@ -198,9 +198,12 @@ static void memory_that_cannot_be_had(void)
 }
 
 static const case_t cases[] = {
-    CASE(range_outside_the_window, 2, BOTH_KINDS),  CASE(rank_outside_the_group, 2, EACH_FLAVOR),
-    CASE(sides_of_different_sizes, 2, EACH_FLAVOR), CASE(arithmetic_that_overflows, 2, BOTH_KINDS),
-    CASE(meaningless_arguments, 2, EACH_FLAVOR),    CASE(types_that_do_not_suit, 2, BOTH_KINDS),
+    CASE(range_outside_the_window, 2, BOTH_KINDS),
+    CASE(rank_outside_the_group, 2, EACH_FLAVOR),
+    CASE(sides_of_different_sizes, 2, EACH_FLAVOR),
+    CASE(arithmetic_that_overflows, 2, BOTH_KINDS),
+    CASE(meaningless_arguments, 2, EACH_FLAVOR),
+    CASE(types_that_do_not_suit, 2, BOTH_KINDS),
     CASE(memory_that_cannot_be_had, 2),
 };
 SUITE(errors, cases);

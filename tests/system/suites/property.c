@@ -27,13 +27,13 @@ static void four_ranks_stay_right_and_flat(void)
 {
     int64_t quarter = world.seconds / 4, mark = 0, descriptors = 0, operations = 0;
     for (int part = 0; part < 2; part++, world.seed++) {
-        farside_stats_t stats = property_run(
-            &(property_t){.rounds = 100,
-                          .seconds = part ? world.seconds - quarter : quarter,
-                          .slot_bytes = 256 * KIB,
-                          .buffer_memory = {&heap_memory, &mapped_memory}});
-        operations += (int64_t)(stats.direct.operations + stats.rdma.operations +
-                                stats.frames.operations);
+        farside_stats_t stats =
+            property_run(&(property_t){.rounds = 100,
+                                       .seconds = part ? world.seconds - quarter : quarter,
+                                       .slot_bytes = 256 * KIB,
+                                       .buffer_memory = {&heap_memory, &mapped_memory}});
+        operations +=
+            (int64_t)(stats.direct.operations + stats.rdma.operations + stats.frames.operations);
         if (part == 0) {
             mark = mark_memory();
             descriptors = count_entries("/proc/self/fd");

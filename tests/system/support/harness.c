@@ -10,11 +10,12 @@
 
 #include "hosts.h"
 
-enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77, MAX_CASES = 512, SKIPPED = -MAX_RANKS - 1 };
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77, MAX_CASES = 2048, SKIPPED = -MAX_RANKS - 1 };
 
 typedef struct {
     const char *suite;
     const case_t *test;
+    flavor_t flavor;
 } entry_t;
 
 typedef struct {
@@ -32,6 +33,8 @@ static const char *const flavor_names[FLAVORS] = {"create", "create-mapped", "al
 
 static bool runs_on(const plan_t *plan, const case_t *test, flavor_t flavor)
 {
+    if ((test->only && !with(test->only)) || with(test->except))
+        return false;
     if (!(test->flags & (EACH_FLAVOR | BOTH_KINDS)))
         return flavor == ALLOCATE;
     if (plan->flavor != FLAVORS)
@@ -41,14 +44,13 @@ static bool runs_on(const plan_t *plan, const case_t *test, flavor_t flavor)
     return flavor != SHARED || !with(WITH_HOSTS);
 }
 
-static void run_case(const plan_t *plan, int position, flavor_t flavor)
+static void run_case(const plan_t *plan, int position)
 {
     const entry_t *entry = &plan->entries[position];
     int64_t start = now_ms();
     alarm(plan->timeout + (unsigned)world.seconds);
-    world.flavor = flavor;
+    world.flavor = entry->flavor;
     world.board->position = position;
-    world.board->flavor = (int)flavor;
     check_note("%s", entry->test->name);
     reach_step(0);
     barrier();
@@ -57,7 +59,7 @@ static void run_case(const plan_t *plan, int position, flavor_t flavor)
         barrier();
     if (plan->verbose && world.rank == 0)
         printf("%6d ms  %s/%s on %s\n", (int)(now_ms() - start), entry->suite, entry->test->name,
-               flavor_names[flavor]);
+               flavor_names[entry->flavor]);
 }
 
 /* LeakSanitizer's, when it is linked in. In a MORTAL case its exit status would go unheard. */
@@ -69,9 +71,7 @@ static int rank_main(const farside_group_t *group, void *arg)
     alarm(plan->timeout);
     world_join(group);
     for (int position = plan->first; position < plan->end; position++)
-        for (flavor_t flavor = 0; flavor < FLAVORS; flavor++)
-            if (runs_on(plan, plan->entries[position].test, flavor))
-                run_case(plan, position, flavor);
+        run_case(plan, position);
     OK(farside_context_destroy(world.context));
     CHECK(!leaks_found || !leaks_found());
     world.board->finished++;
@@ -127,7 +127,7 @@ static int launch(plan_t *plan)
         return EXIT_SKIPPED;
     const entry_t *failed = &plan->entries[world.board->position];
     printf("FAILED %s/%s on %s: %s\n", failed->suite, failed->test->name,
-           flavor_names[world.board->flavor],
+           flavor_names[failed->flavor],
            status == FARSIDE_OK ? "a rank ended early" : farside_last_error());
     return EXIT_FAILURE;
 }
@@ -166,9 +166,10 @@ static bool select_cases(plan_t *plan, const suite_t *const *suites, int count, 
             if (!is_named(name, suites[s], test))
                 continue;
             known = true;
-            CHECK(plan->count < MAX_CASES);
-            if ((!test->only || with(test->only)) && !with(test->except))
-                plan->entries[plan->count++] = (entry_t){suites[s]->name, test};
+            CHECK(plan->count + FLAVORS <= MAX_CASES);
+            for (flavor_t flavor = 0; flavor < FLAVORS; flavor++)
+                if (runs_on(plan, test, flavor))
+                    plan->entries[plan->count++] = (entry_t){suites[s]->name, test, flavor};
         }
     return known;
 }

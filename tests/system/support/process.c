@@ -13,6 +13,7 @@
 #include "world.h"
 
 static int usual_stderr;
+static bool disowned;
 
 /* Present when a sanitizer has replaced the allocator. */
 __attribute__((weak)) size_t sanitizer_heap(void) __asm__("__sanitizer_get_heap_size");
@@ -70,6 +71,18 @@ void check_growth(const char *file, int line, int64_t mark, int64_t limit)
     if (!sanitizer_heap)
         check_below(file, line, "the growth of memory",
                     KIB * field_of("/proc/self/status", "VmHWM") - mark, limit);
+}
+
+void disown_memory(void)
+{
+    disowned = true;
+}
+
+/* LeakSanitizer asks this before it looks. */
+int leaks_are_ignored(void) __asm__("__lsan_is_turned_off");
+int leaks_are_ignored(void)
+{
+    return disowned;
 }
 
 static bool stands_still(pid_t pid)

@@ -21,6 +21,9 @@ int64_t mark_memory(void);
 #define CHECK_GROWTH(mark, limit) check_growth(__FILE__, __LINE__, mark, limit)
 void check_growth(const char *file, int line, int64_t mark, int64_t limit);
 
+/* Tells LeakSanitizer that this process will end without cleaning up, on purpose. */
+void disown_memory(void);
+
 /* Stops all threads of a rank, and returns when they stand still. */
 void freeze(int rank);
 void thaw(int rank);

@@ -24,7 +24,6 @@ typedef enum {
 /* Memory that all ranks and their parent share. */
 typedef struct {
     _Atomic int position; /* The case that is running. */
-    _Atomic int flavor;
     _Atomic int finished; /* Ranks that came to their end, or died on purpose. */
     struct {
         pid_t pid;

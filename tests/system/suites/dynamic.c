@@ -1,0 +1,183 @@
+/* Dynamic windows: attaching, detaching, and addresses that are not attached. */
+#include <sys/mman.h>
+
+#include "support/harness.h"
+
+/* Nothing is attached yet; `at` says where each rank has `bytes` of zeros. */
+static window_t open_bare(int64_t bytes)
+{
+    window_t w = {.memory = world.flavor == CREATE_HEAP ? &heap_memory : &mapped_memory};
+    w.base = memset(w.memory->allocate(bytes), 0, (size_t)bytes);
+    OK(farside_win_create_dynamic(world.context, &world.group, NULL, &w.win));
+    int64_t all[MAX_RANKS] = {0};
+    allgather(&(int64_t){(intptr_t)w.base}, all, 8);
+    memcpy(w.at, all, sizeof all);
+    OK(farside_win_lock_all(w.win, 0));
+    return w;
+}
+
+/* The fault comes from the call, or else from the flush. */
+static void check_out_of_range(const window_t *w, farside_status_t issued)
+{
+    farside_status_t status = issued ? issued : farside_win_flush(w->win, world.next);
+    FAILS(status, FARSIDE_ERR_RANGE, world.next ? "rank 1" : "rank 0");
+    OK(farside_win_flush(w->win, world.next));
+}
+
+static void check_unreachable(const window_t *w, int64_t offset, int64_t bytes)
+{
+    int64_t *data = series(bytes / 8, -1, 0), disp = w->at[world.next] + offset;
+    check_out_of_range(w, farside_put_bytes(w->win, data, bytes, world.next, disp));
+    check_out_of_range(w, farside_get_bytes(w->win, data, bytes, world.next, disp));
+    check_out_of_range(w, farside_accumulate(w->win, data, bytes / 8, WORD, world.next, disp,
+                                             bytes / 8, WORD, FARSIDE_OP_SUM));
+    CHECK_SERIES(data, bytes / 8, -1, 0);
+    free(data);
+}
+
+static void thousands_of_regions_share_pages(void)
+{
+    enum { REGIONS = 3000 };
+    window_t w = open_bare(16 * REGIONS);
+    int64_t *values = series(REGIONS, 1, 1);
+    for (int i = 0; i < REGIONS; i++)
+        OK(farside_win_attach(w.win, words_of(&w) + 2 * (i * 7 % REGIONS), 8));
+    meet(&w);
+    for (int i = 0; i < REGIONS; i++)
+        put_word(&w, &values[i], world.next, 2 * i);
+    settle(&w);
+    for (int i = 0; i < 2 * REGIONS; i++)
+        CHECK_EQ(words_of(&w)[i], i % 2 ? 0 : 1 + i / 2);
+    for (int i = 0; i < REGIONS - 1; i++)
+        OK(farside_win_detach(w.win, words_of(&w) + 2 * i));
+    meet(&w);
+    CHECK_EQ(get_word(&w, world.next, 2 * (REGIONS - 1)), REGIONS);
+    check_unreachable(&w, 16 * (REGIONS - 2), 8);
+    close_locked(&w);
+    free(values);
+}
+
+static void only_attached_bytes_are_reached(void)
+{
+    window_t w = open_bare(4 * MIB);
+    check_unreachable(&w, 64, 8);
+    barrier();
+    OK(farside_win_attach(w.win, (char *)w.base + 64, 2 * MIB));
+    meet(&w);
+    CHECK_EQ(get_word(&w, world.next, 8), 0);
+    check_unreachable(&w, 56, 16);
+    check_unreachable(&w, 64 + 2 * MIB - 7, 8);
+    check_unreachable(&w, 64, 3 * MIB);
+    check_unreachable(&w, -w.at[world.next], 8);
+    settle(&w);
+    CHECK_FILLED(w.base, 0, 4 * MIB);
+    close_locked(&w);
+}
+
+static void request_reports_the_fault(void)
+{
+    window_t w = open_bare(8);
+    farside_request_t *request;
+    int64_t value;
+    farside_status_t status =
+        farside_rget_bytes(w.win, &value, 8, world.next, w.at[world.next], &request);
+    FAILS(status ? status : farside_request_wait(request), FARSIDE_ERR_RANGE,
+          world.next ? "rank 1" : "rank 0");
+    status = farside_win_unlock_all(w.win);
+    CHECK(status == FARSIDE_OK || status == FARSIDE_ERR_RANGE);
+    close_window(&w);
+}
+
+static void detach_revokes_access(void)
+{
+    window_t w = open_bare(64);
+    for (int64_t words = 8; words > 0; words--) {
+        OK(farside_win_attach(w.win, w.base, 8 * words));
+        meet(&w);
+        put_word(&w, &words, world.next, words - 1);
+        OK(farside_win_flush(w.win, world.next));
+        check_unreachable(&w, 8 * words, 8);
+        meet(&w);
+        OK(farside_win_detach(w.win, w.base));
+        meet(&w);
+        check_unreachable(&w, 0, 8);
+        barrier();
+    }
+    CHECK_SERIES(words_of(&w), 8, 1, 1);
+    close_locked(&w);
+}
+
+/* A key that was kept would lead to the pages that used to be there. */
+static void new_pages_at_an_old_address(void)
+{
+    enum { BYTES = 256 * KIB };
+    const int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    window_t w = open_bare(8);
+    int64_t *pages = mmap(NULL, BYTES, access, flags, -1, 0), at[MAX_RANKS];
+    allgather(&(int64_t){(intptr_t)pages}, at, 8);
+    for (int64_t round = 1; round <= 10; round++) {
+        int64_t *data = series(BYTES / 8, round, 1);
+        CHECK(mmap(pages, BYTES, access, flags | MAP_FIXED, -1, 0) == pages);
+        OK(farside_win_attach(w.win, pages, BYTES));
+        meet(&w);
+        OK(farside_put_bytes(w.win, data, BYTES, world.next, at[world.next]));
+        settle(&w);
+        CHECK_SERIES(pages, BYTES / 8, round, 1);
+        OK(farside_win_detach(w.win, pages));
+        free(data);
+    }
+    close_locked(&w);
+    munmap(pages, BYTES);
+}
+
+/* As in MPI, one datatype may reach into several regions. */
+static void one_type_spans_regions(void)
+{
+    window_t w = open_bare(8 * 1024);
+    farside_type_t *ends = strided(2, 1023, WORD);
+    int64_t out[2] = {3, 4}, old[2] = {0}, at = w.at[world.next];
+    OK(farside_win_attach(w.win, words_of(&w), 8));
+    OK(farside_win_attach(w.win, words_of(&w) + 1023, 8));
+    meet(&w);
+    OK(farside_put(w.win, out, 2, WORD, world.next, at, 1, ends));
+    OK(farside_win_flush(w.win, world.next));
+    OK(farside_get_accumulate(w.win, out, 2, WORD, old, 2, WORD, world.next, at, 1, ends,
+                              FARSIDE_OP_SUM));
+    settle(&w);
+    CHECK_SERIES(old, 2, 3, 1);
+    CHECK(words_of(&w)[0] == 6 && words_of(&w)[1023] == 8);
+    close_locked(&w);
+    OK(farside_type_free(ends));
+}
+
+static void bad_attachments_are_refused(void)
+{
+    window_t w = open_bare(64), fixed = open_window(8);
+    char *base = w.base;
+    OK(farside_win_attach(w.win, base + 16, 16));
+    FAILS(farside_win_attach(w.win, base + 16, 16), FARSIDE_ERR_ATTACH, "farside_win_attach");
+    FAILS(farside_win_attach(w.win, base, 17), FARSIDE_ERR_ATTACH, "farside_win_attach");
+    FAILS(farside_win_attach(w.win, base + 31, 8), FARSIDE_ERR_ATTACH, "farside_win_attach");
+    FAILS(farside_win_attach(w.win, base, 64), FARSIDE_ERR_ATTACH, "farside_win_attach");
+    FAILS(farside_win_attach(w.win, base, -1), FARSIDE_ERR_ARG, "farside_win_attach", "-1");
+    FAILS(farside_win_detach(w.win, base + 17), FARSIDE_ERR_ATTACH, "farside_win_detach");
+    FAILS(farside_win_attach(fixed.win, base, 8), FARSIDE_ERR_FLAVOR, "farside_win_attach");
+    FAILS(farside_win_detach(fixed.win, base), FARSIDE_ERR_FLAVOR, "farside_win_detach");
+    OK(farside_win_attach(w.win, base, 16));
+    OK(farside_win_attach(w.win, base + 32, 32));
+    meet(&w);
+    CHECK_EQ(fetch_word(&w, 1, world.next, 2, FARSIDE_OP_SUM), 0);
+    close_locked(&w);
+    close_window(&fixed);
+}
+
+static const case_t cases[] = {
+    CASE(thousands_of_regions_share_pages, 2, BOTH_KINDS),
+    CASE(only_attached_bytes_are_reached, 2, BOTH_KINDS),
+    CASE(request_reports_the_fault, 2),
+    CASE(detach_revokes_access, 2, BOTH_KINDS),
+    CASE(new_pages_at_an_old_address, 3),
+    CASE(one_type_spans_regions, 2, BOTH_KINDS),
+    CASE(bad_attachments_are_refused, 2, BOTH_KINDS),
+};
+SUITE(dynamic, cases);

@@ -1,0 +1,181 @@
+/* Any call from any thread. */
+#include <pthread.h>
+
+#include "support/harness.h"
+
+enum { THREADS = 3, ROUNDS = 100, WORDS = 3000 };
+
+typedef void job_t(window_t *windows, int thread);
+
+typedef struct {
+    job_t *job;
+    window_t *windows;
+    int thread;
+} order_t;
+
+static void *obey(void *arg)
+{
+    order_t *order = arg;
+    order->job(order->windows, order->thread);
+    return NULL;
+}
+
+static void in_threads(job_t *job, window_t *windows)
+{
+    pthread_t threads[THREADS];
+    order_t orders[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        orders[i] = (order_t){job, windows, i};
+        CHECK_EQ(pthread_create(&threads[i], NULL, obey, &orders[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        CHECK_EQ(pthread_join(threads[i], NULL), 0);
+}
+
+static void move_own_part(window_t *w, int thread)
+{
+    int64_t disp = w->at[world.next] + 8 * (1 + 2 * WORDS * thread), *back = series(WORDS, 0, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t count = round % 4 ? 1 + round : WORDS, *out = series(count, round, thread);
+        farside_type_t *type = strided(count, 1 + round % 2, WORD);
+        farside_request_t *request;
+        OK(farside_put(w->win, out, count, WORD, world.next, disp, 1, type));
+        OK(thread ? farside_win_flush(w->win, world.next) : farside_win_flush_all(w->win));
+        OK(farside_rget(w->win, back, count, WORD, world.next, disp, 1, type, &request));
+        OK(farside_type_free(type));
+        OK(farside_request_wait(request));
+        CHECK_SERIES(back, count, round, thread);
+        fetch_word(w, 1, world.next, 0, FARSIDE_OP_SUM);
+        OK(farside_progress(world.context, NULL));
+        free(out);
+    }
+    free(back);
+}
+
+static void share_one_epoch(void)
+{
+    window_t w = open_locked(8 * (1 + 2 * WORDS * THREADS));
+    in_threads(move_own_part, &w);
+    settle(&w);
+    CHECK_EQ(words_of(&w)[0], THREADS * ROUNDS);
+    farside_stats_t stats = stats_of(&w);
+    CHECK_EQ(stats.direct.operations + stats.rdma.operations + stats.frames.operations,
+             3 * THREADS * ROUNDS);
+    close_locked(&w);
+}
+
+static void count_under_lock(window_t *w, int rank)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        OK(farside_win_lock(w->win, FARSIDE_LOCK_EXCLUSIVE, rank, 0));
+        int64_t count = get_word(w, rank, 0) + 1;
+        put_word(w, &count, rank, 0);
+        OK(farside_win_unlock(w->win, rank));
+    }
+}
+
+static void lock_a_target_each(void)
+{
+    window_t w = open_window(8);
+    in_threads(count_under_lock, &w);
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], ROUNDS * world.size);
+    close_window(&w);
+}
+
+static void fence_own_window(window_t *windows, int thread)
+{
+    window_t *w = &windows[thread];
+    for (int64_t round = 1; round <= ROUNDS; round++) {
+        OK(farside_win_fence(w->win, 0));
+        put_word(w, &round, world.next, 0);
+        OK(farside_win_fence(w->win, 0));
+        CHECK_EQ(words_of(w)[0], round);
+    }
+    OK(farside_win_free(w->win));
+    if (w->memory)
+        w->memory->release(w->base);
+}
+
+static void fence_and_free_a_window_each(void)
+{
+    window_t windows[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        windows[i] = open_window(8);
+    in_threads(fence_own_window, windows);
+}
+
+static void churn_memory(window_t *w, int thread)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t *region = mapped_memory.allocate(8 + 1000 * round), value = round + thread, back;
+        OK(farside_win_attach(w->win, region, 8));
+        OK(farside_put_bytes(w->win, &value, 8, world.rank, (intptr_t)region));
+        OK(farside_win_flush(w->win, world.rank));
+        OK(farside_get_bytes(w->win, &back, 8, world.rank, (intptr_t)region));
+        fetch_word(w, 1, world.next, 0, FARSIDE_OP_SUM);
+        OK(farside_win_flush(w->win, world.rank));
+        CHECK_EQ(back, value);
+        OK(farside_win_detach(w->win, region));
+        mapped_memory.release(region);
+        FAILS(farside_win_flush(w->win, 100 + thread), FARSIDE_ERR_RANK,
+              ((const char *[]){"100", "101", "102"})[thread]);
+    }
+}
+
+static void attach_and_allocate_at_once(void)
+{
+    world.flavor = DYNAMIC_MAPPED;
+    window_t w = open_locked(8);
+    in_threads(churn_memory, &w);
+    settle(&w);
+    CHECK_EQ(words_of(&w)[0], THREADS * ROUNDS);
+    close_locked(&w);
+}
+
+/* Thread 0 piles work up behind a lock that is released only when the others are through. */
+static void work_beside_a_blocked_thread(window_t *windows, int thread)
+{
+    static const int64_t ones[64] = {1};
+    window_t *w = &windows[thread != 0];
+    if (thread == 0)
+        OK(farside_win_lock(w->win, FARSIDE_LOCK_EXCLUSIVE, 0, 0));
+    else
+        pass_time(20);
+    for (int i = 0; i < 10000; i++)
+        OK(farside_accumulate(w->win, ones, 64, WORD, 0, w->at[0], 64, WORD, FARSIDE_OP_SUM));
+    if (thread == 0)
+        OK(farside_win_unlock(w->win, 0));
+    else
+        OK(farside_put_notify(w->win, NULL, 0, WORD, 0, w->at[0], 0, WORD, 0, NULL));
+}
+
+static void blocked_thread_stalls_no_other(void)
+{
+    window_t windows[2] = {open_window(8 * 64)};
+    windows[1] = open_locked(8 * 64);
+    if (world.rank == 0)
+        OK(farside_win_lock(windows[0].win, FARSIDE_LOCK_EXCLUSIVE, 0, 0));
+    barrier();
+    if (world.rank == 0) {
+        OK(farside_notify_wait(windows[1].win, 0, THREADS - 1, 1));
+        CHECK_EQ(words_of(&windows[0])[0], 0);
+        OK(farside_win_unlock(windows[0].win, 0));
+    } else {
+        in_threads(work_beside_a_blocked_thread, windows);
+    }
+    settle(&windows[1]);
+    for (int i = 0; i < 2 && world.rank == 0; i++)
+        CHECK_EQ(words_of(&windows[i])[0], 10000 * (i ? THREADS - 1 : 1));
+    close_window(&windows[0]);
+    close_locked(&windows[1]);
+}
+
+static const case_t cases[] = {
+    CASE(share_one_epoch, 2, EACH_FLAVOR, .only = WITH_THREADS),
+    CASE(lock_a_target_each, THREADS, BOTH_KINDS, .only = WITH_THREADS),
+    CASE(fence_and_free_a_window_each, 2, BOTH_KINDS, .only = WITH_THREADS),
+    CASE(attach_and_allocate_at_once, 2, .only = WITH_THREADS),
+    CASE(blocked_thread_stalls_no_other, 2, BOTH_KINDS, .only = WITH_THREADS),
+};
+SUITE(threads, cases);
