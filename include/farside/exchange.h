@@ -62,15 +62,23 @@ FARSIDE_API farside_status_t farside_exchange_create(farside_context_t *context,
  * Begins a run, without waiting for a peer. GPU work on the buffers must have finished. They belong
  * to farside until farside_exchange_wait() returns; no peer writes to them outside that time.
  *
- * Ranks start, and wait for, the plans that they share in the same order.
+ * Ranks start the plans that they share in the same order. Data for a peer that starts later leaves
+ * when this rank next tests or waits for any plan of the context.
  */
 FARSIDE_API farside_status_t farside_exchange_start(farside_exchange_t *plan);
 
 /**
- * Ends a run: the send buffer is reusable and the receive buffer is filled. After an error other
- * than #FARSIDE_ERR_SYNC (no run was started) the plan can only be freed.
+ * Ends a run: the send buffer is reusable and the receive buffer is filled. Without a run it
+ * returns #FARSIDE_ERR_SYNC. Once a run has failed, on any rank, the plan can only be freed, and
+ * the buffers belong to farside until then.
  */
 FARSIDE_API farside_status_t farside_exchange_wait(farside_exchange_t *plan);
+
+/**
+ * Moves a run on, and acts as farside_exchange_wait() if that would not block. It says in @p done
+ * whether it did, also when the run has failed.
+ */
+FARSIDE_API farside_status_t farside_exchange_test(farside_exchange_t *plan, bool *done);
 
 /** farside_exchange_start(), then farside_exchange_wait(). Runs may follow back to back. */
 FARSIDE_API farside_status_t farside_exchange_run(farside_exchange_t *plan);
