@@ -15,8 +15,7 @@ typedef struct {
     void *arg;
 } property_t;
 
-/* Collective, on up to four ranks, with world.seed and world.flavor. Gives the window's counters.
- */
+/* Collective, on up to four ranks, with world.seed and world.flavor. Gives its counters. */
 farside_stats_t property_run(const property_t *property);
 
 #endif

@@ -27,7 +27,7 @@ static void add_piece(shape_t *shape, int64_t offset, int64_t bytes)
         last->bytes += bytes;
         return;
     }
-    if (shape->piece_count == shape->piece_room) {
+    if (!shape->pieces || shape->piece_count == shape->piece_room) {
         shape->piece_room = 2 * shape->piece_room + 4;
         piece_t *grown = realloc(shape->pieces, (size_t)shape->piece_room * sizeof *grown);
         CHECK(grown != NULL);
@@ -278,8 +278,8 @@ static shape_t build_runs(order_t order)
 static shape_t build_struct(order_t order)
 {
     shape_t fields[MAX_FIELDS], shape = {0};
-    const farside_type_t *types[MAX_FIELDS];
-    int64_t lengths[MAX_FIELDS], offsets[MAX_FIELDS];
+    const farside_type_t *types[MAX_FIELDS] = {0};
+    int64_t lengths[MAX_FIELDS] = {0}, offsets[MAX_FIELDS] = {0};
     row_t row = new_row(order.random);
     int count = 0;
     for (int64_t left = order.units; left > 0; left -= order.units, count++) {
