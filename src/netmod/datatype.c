@@ -1,0 +1,96 @@
+/* MPICH's datatypes: reading them for the translation, and keeping the result in them. */
+#include "netmod/glue.h"
+
+#include "mpi/datatype.h"
+#include "mpi/host.h"
+
+_Static_assert(sizeof(MPI_Count) == sizeof(MPI_Aint), "MPICH keeps large counts as MPI_Aint");
+
+static MPIR_Datatype *object_of(MPI_Datatype datatype)
+{
+    MPIR_Datatype *object;
+    MPIR_Datatype_get_ptr(datatype, object);
+    return object;
+}
+
+int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents)
+{
+    static MPIR_Datatype_contents named = {.combiner = MPI_COMBINER_NAMED};
+    MPIR_Datatype_contents *stored = &named;
+    if (!HANDLE_IS_BUILTIN(datatype) && object_of(datatype)->contents)
+        stored = object_of(datatype)->contents;
+
+    int *integers = NULL;
+    MPI_Aint *addresses = NULL;
+    MPI_Aint *larges = NULL;
+    MPI_Datatype *types = NULL;
+    if (stored != &named)
+        MPIR_Datatype_access_contents(stored, &integers, &addresses, &larges, &types);
+    contents->combiner = stored->combiner;
+    contents->integer_count = stored->nr_ints;
+    contents->address_count = stored->nr_aints;
+    contents->large_count = stored->nr_counts;
+    contents->type_count = stored->nr_types;
+    contents->integers = integers;
+    contents->addresses = addresses;
+    contents->larges = (const MPI_Count *)larges;
+    contents->types = types;
+    return MPI_SUCCESS;
+}
+
+void fs_mpi_host_release_contents(fs_mpi_contents_t *contents)
+{
+    (void)contents;
+}
+
+int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bound,
+                         int64_t *extent)
+{
+    if (HANDLE_IS_BUILTIN(datatype)) {
+        *size = *extent = MPIR_Datatype_get_basic_size(datatype);
+        *lower_bound = 0;
+        return MPI_SUCCESS;
+    }
+    const MPIR_Datatype *object = object_of(datatype);
+    if (!object)
+        return FS_MPI_FAIL(MPI_ERR_TYPE, "0x%x is not a datatype", (unsigned)datatype);
+    *size = object->size;
+    *lower_bound = object->lb;
+    *extent = object->extent;
+    return MPI_SUCCESS;
+}
+
+int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type)
+{
+    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
+    if (predefined) {
+        *type = predefined->type;
+        return MPI_SUCCESS;
+    }
+    const farside_type_t **cached = &object_of(datatype)->dev.netmod.ucx.farside;
+    if (*cached) {
+        *type = *cached;
+        return MPI_SUCCESS;
+    }
+    farside_type_t *owned = NULL;
+    int error_class = fs_mpi_type_translate(datatype, type, &owned);
+    *cached = owned;
+    return error_class;
+}
+
+FS_DECLARE_WRAPPER(MPID_Type_commit_hook);
+FS_DECLARE_WRAPPER(MPID_Type_free_hook);
+
+/* MPICH does not clear a new object, so the cache has a meaning from the commit on. */
+int FS_WRAPPER(MPID_Type_commit_hook)(MPIR_Datatype *object)
+{
+    object->dev.netmod.ucx.farside = NULL;
+    return FS_WRAPPED(MPID_Type_commit_hook)(object);
+}
+
+int FS_WRAPPER(MPID_Type_free_hook)(MPIR_Datatype *object)
+{
+    if (object->is_committed && object->dev.netmod.ucx.farside)
+        farside_type_free((farside_type_t *)object->dev.netmod.ucx.farside);
+    return FS_WRAPPED(MPID_Type_free_hook)(object);
+}

@@ -1,0 +1,100 @@
+/*
+ * What the parts of the glue share.
+ *
+ * MPICH calls the glue with its global lock held. A call of farside that may wait is made with the
+ * lock released, between fs_mpich_leave() and fs_mpich_return(), so that other threads go on; the
+ * callbacks that run during such a call take the lock again.
+ */
+#ifndef FS_NETMOD_GLUE_H
+#define FS_NETMOD_GLUE_H
+
+#include <mpidimpl.h>
+
+#include <farside/farside.h>
+
+#include "mpi/error.h"
+
+#ifndef MPIDI_CH4_DIRECT_NETMOD
+#error "MPICH's shared-memory modules would take same-host operations past farside"
+#endif
+#if MPICH_THREAD_GRANULARITY != MPICH_THREAD_GRANULARITY__GLOBAL
+#error "The glue is written for MPICH's global lock"
+#endif
+
+/* The link sends MPICH's calls of `name` to FS_WRAPPER(name); FS_WRAPPED(name) is the original. */
+#define FS_WRAPPER(name) __wrap_##name
+#define FS_WRAPPED(name) __real_##name
+#define FS_DECLARE_WRAPPER(name) __typeof__(name) FS_WRAPPER(name), FS_WRAPPED(name)
+
+static inline void fs_mpich_enter(void)
+{
+    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
+static inline void fs_mpich_leave(void)
+{
+    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
+/* An error code of MPICH's, with fs_mpi_error_text() as its message. */
+FS_COLD int fs_mpich_error(int error_class);
+
+/* Sets the message and yields the code. */
+#define FS_MPICH_FAIL(error_class, ...) fs_mpich_error(FS_MPI_FAIL(error_class, __VA_ARGS__))
+
+/* Runs the error handler of `win`, which may be null, as MPICH's binding of `call` would. */
+FS_COLD int fs_mpich_raise(MPIR_Win *win, const char *call, int code);
+
+static inline int fs_mpich_code(farside_status_t status)
+{
+    return FS_LIKELY(status == FARSIDE_OK) ? MPI_SUCCESS
+                                           : fs_mpich_error(fs_mpi_error_class(status));
+}
+
+/* Takes the lock back after a call of farside, and gives that call's error code. */
+static inline int fs_mpich_return(farside_status_t status)
+{
+    fs_mpich_enter();
+    return fs_mpich_code(status);
+}
+
+/* Null once the window is freed. */
+static inline farside_win_t *fs_mpich_farside(const MPIR_Win *win)
+{
+    return win->dev.netmod.ucx.farside;
+}
+
+/* The live window with this handle, or null. It needs no lock. */
+FS_INLINE MPIR_Win *fs_mpich_find_window(MPI_Win handle)
+{
+    enum { PREALLOCATED = 8 };
+    const unsigned first = (unsigned)HANDLE_KIND_DIRECT << HANDLE_KIND_SHIFT |
+                           (unsigned)MPIR_WIN << HANDLE_MPI_KIND_SHIFT;
+    unsigned index = (unsigned)handle - first;
+    MPIR_Win *win = &MPIR_Win_direct[FS_LIKELY(index < PREALLOCATED) ? index : 0];
+    if (FS_UNLIKELY(index >= PREALLOCATED)) {
+        if (HANDLE_GET_KIND(handle) != HANDLE_KIND_INDIRECT)
+            return NULL;
+        win = MPIR_Handle_get_ptr_indirect(handle, &MPIR_Win_mem);
+        if (!win)
+            return NULL;
+    }
+    return FS_LIKELY(fs_mpich_farside(win)) ? win : NULL;
+}
+
+/* The process's context, made on first use. Returns an error class. */
+int fs_mpich_context(farside_context_t **context);
+
+/* Windows and requests under way. MPICH polls farside only while there are some. */
+extern __attribute__((visibility("hidden"))) int64_t fs_mpich_users;
+
+/* Blocks from MPI_Alloc_mem that are farside's and not yet freed. */
+extern __attribute__((visibility("hidden"))) int64_t fs_mpich_allocations;
+
+/* farside's type for a committed datatype, good for one call of farside. Returns an error class. */
+int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type);
+
+/* MPICH's request for one of farside's, which may be null. */
+int fs_mpich_request(farside_request_t *pending, MPIR_Request **request);
+
+#endif

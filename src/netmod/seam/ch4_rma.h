@@ -1,0 +1,48 @@
+/* Takes the place of MPICH's file of this name: the RMA operations go straight to the glue.
+ *
+ * The cut is above the netmod because the layer between narrows large counts to int. */
+#ifndef FARSIDE_NETMOD_SEAM_RMA_H
+#define FARSIDE_NETMOD_SEAM_RMA_H
+
+#define MPID_Put fs_mpich_put
+#define MPID_Get fs_mpich_get
+#define MPID_Accumulate fs_mpich_accumulate
+#define MPID_Get_accumulate fs_mpich_get_accumulate
+#define MPID_Rput fs_mpich_rput
+#define MPID_Rget fs_mpich_rget
+#define MPID_Raccumulate fs_mpich_raccumulate
+#define MPID_Rget_accumulate fs_mpich_rget_accumulate
+#define MPID_Fetch_and_op fs_mpich_fetch_and_op
+#define MPID_Compare_and_swap fs_mpich_compare_and_swap
+
+int fs_mpich_put(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
+                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win);
+int fs_mpich_get(void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
+                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win);
+int fs_mpich_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
+                        int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
+                        MPI_Op op, MPIR_Win *win);
+int fs_mpich_get_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
+                            void *result, MPI_Aint result_count, MPI_Datatype result_type, int rank,
+                            MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
+                            MPI_Op op, MPIR_Win *win);
+int fs_mpich_rput(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
+                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win,
+                  MPIR_Request **request);
+int fs_mpich_rget(void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
+                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win,
+                  MPIR_Request **request);
+int fs_mpich_raccumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
+                         int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
+                         MPI_Op op, MPIR_Win *win, MPIR_Request **request);
+int fs_mpich_rget_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
+                             void *result, MPI_Aint result_count, MPI_Datatype result_type,
+                             int rank, MPI_Aint disp, MPI_Aint target_count,
+                             MPI_Datatype target_type, MPI_Op op, MPIR_Win *win,
+                             MPIR_Request **request);
+int fs_mpich_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
+                          MPI_Aint disp, MPI_Op op, MPIR_Win *win);
+int fs_mpich_compare_and_swap(const void *origin, const void *compare, void *result,
+                              MPI_Datatype type, int rank, MPI_Aint disp, MPIR_Win *win);
+
+#endif

@@ -1,0 +1,313 @@
+/*
+ * The public calls that programs make by the million. Where the arguments are plainly valid and of
+ * one predefined datatype, they go straight to farside, without MPICH's checks and without its
+ * lock. Anything else goes to MPICH's own binding, which the link has renamed, and so to the rest
+ * of the glue. Nothing depends on this file but speed.
+ */
+#include "netmod/glue.h"
+
+#include "mpi/modes.h"
+#include "mpi/predefined.h"
+
+/* Declares MPICH's binding, and makes the MPI_ name an alias of the PMPI_ one, as MPICH does. */
+#define SHORTCUT(name) \
+    __typeof__(PMPI_##name) fs_mpich_checked_##name; \
+    extern __typeof__(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #name)))
+
+static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status)
+{
+    int code = fs_mpich_raise(win, call, fs_mpich_return(status));
+    fs_mpich_leave();
+    return code;
+}
+
+FS_INLINE int finish(MPIR_Win *win, const char *call, farside_status_t status)
+{
+    return FS_LIKELY(status == FARSIDE_OK) ? MPI_SUCCESS : fail(win, call, status);
+}
+
+static FS_NOINLINE int publish(MPIR_Win *win, const char *call, farside_request_t *pending,
+                               MPI_Request *handle)
+{
+    MPIR_Request *request;
+    fs_mpich_enter();
+    int code = fs_mpich_request(pending, &request);
+    *handle = code ? MPI_REQUEST_NULL : request->handle;
+    if (code)
+        code = fs_mpich_raise(win, call, code);
+    fs_mpich_leave();
+    return code;
+}
+
+FS_INLINE int finish_request(MPIR_Win *win, const char *call, farside_status_t status,
+                             farside_request_t *pending, MPI_Request *handle)
+{
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
+        *handle = MPI_REQUEST_NULL;
+        return fail(win, call, status);
+    }
+    if (pending)
+        return publish(win, call, pending, handle);
+    *handle = MPIR_REQUEST_COMPLETE_RMA;
+    return MPI_SUCCESS;
+}
+
+/* A negative rank may be MPI_PROC_NULL; the other negatives have error classes of their own. */
+FS_INLINE bool none_negative(int count, int rank, MPI_Aint disp)
+{
+    return ((count | rank) | disp) >= 0;
+}
+
+/* Both sides are the same run of a built-in datatype, whose handle holds its size. */
+FS_INLINE bool same_bytes(int count, MPI_Datatype type, int target_count, MPI_Datatype target_type)
+{
+    return type == target_type && count == target_count && type >> 16 == MPI_BYTE >> 16;
+}
+
+FS_INLINE int64_t bytes_of(int count, MPI_Datatype type)
+{
+    return (int64_t)(unsigned)count * MPIR_Datatype_get_basic_size(type);
+}
+
+FS_INLINE bool is_element(const fs_mpi_predefined_t *guess, MPI_Datatype type)
+{
+    return guess->handle == type && guess->type;
+}
+
+FS_INLINE bool is_integer(farside_element_t element)
+{
+    return element >= FARSIDE_ELEMENT_INT8 && element <= FARSIDE_ELEMENT_UINT64;
+}
+
+/* The operations of most programs. Others are translated out of line, so they take the long way. */
+FS_INLINE bool is_common_update(MPI_Op op)
+{
+    return op == MPI_SUM || op == MPI_REPLACE;
+}
+
+SHORTCUT(Put);
+
+int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+             int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+             MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || !origin_addr ||
+                    !none_negative(origin_count, target_rank, target_disp) ||
+                    !same_bytes(origin_count, origin_datatype, target_count, target_datatype)))
+        return fs_mpich_checked_Put(origin_addr, origin_count, origin_datatype, target_rank,
+                                    target_disp, target_count, target_datatype, win);
+    return finish(object, "MPI_Put",
+                  farside_put_bytes(fs_mpich_farside(object), origin_addr,
+                                    bytes_of(origin_count, origin_datatype), target_rank,
+                                    target_disp));
+}
+
+SHORTCUT(Get);
+
+int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+             MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || !origin_addr ||
+                    !none_negative(origin_count, target_rank, target_disp) ||
+                    !same_bytes(origin_count, origin_datatype, target_count, target_datatype)))
+        return fs_mpich_checked_Get(origin_addr, origin_count, origin_datatype, target_rank,
+                                    target_disp, target_count, target_datatype, win);
+    return finish(object, "MPI_Get",
+                  farside_get_bytes(fs_mpich_farside(object), origin_addr,
+                                    bytes_of(origin_count, origin_datatype), target_rank,
+                                    target_disp));
+}
+
+SHORTCUT(Rput);
+
+int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+              int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+              MPI_Win win, MPI_Request *request)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(
+            !object || !origin_addr || !none_negative(origin_count, target_rank, target_disp) ||
+            !same_bytes(origin_count, origin_datatype, target_count, target_datatype) || !request))
+        return fs_mpich_checked_Rput(origin_addr, origin_count, origin_datatype, target_rank,
+                                     target_disp, target_count, target_datatype, win, request);
+    farside_request_t *pending = NULL;
+    farside_status_t status = farside_rput_bytes(fs_mpich_farside(object), origin_addr,
+                                                 bytes_of(origin_count, origin_datatype),
+                                                 target_rank, target_disp, &pending);
+    return finish_request(object, "MPI_Rput", status, pending, request);
+}
+
+SHORTCUT(Rget);
+
+int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+              MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
+              MPI_Request *request)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(
+            !object || !origin_addr || !none_negative(origin_count, target_rank, target_disp) ||
+            !same_bytes(origin_count, origin_datatype, target_count, target_datatype) || !request))
+        return fs_mpich_checked_Rget(origin_addr, origin_count, origin_datatype, target_rank,
+                                     target_disp, target_count, target_datatype, win, request);
+    farside_request_t *pending = NULL;
+    farside_status_t status = farside_rget_bytes(fs_mpich_farside(object), origin_addr,
+                                                 bytes_of(origin_count, origin_datatype),
+                                                 target_rank, target_disp, &pending);
+    return finish_request(object, "MPI_Rget", status, pending, request);
+}
+
+SHORTCUT(Accumulate);
+
+int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                    int target_rank, MPI_Aint target_disp, int target_count,
+                    MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
+    if (FS_UNLIKELY(!object || !origin_addr ||
+                    !none_negative(origin_count, target_rank, target_disp) ||
+                    origin_datatype != target_datatype || origin_count != target_count ||
+                    !is_element(guess, target_datatype) || !is_common_update(op)))
+        return fs_mpich_checked_Accumulate(origin_addr, origin_count, origin_datatype, target_rank,
+                                           target_disp, target_count, target_datatype, op, win);
+    return finish(object, "MPI_Accumulate",
+                  farside_accumulate(fs_mpich_farside(object), origin_addr, origin_count,
+                                     guess->type, target_rank, target_disp, origin_count,
+                                     guess->type, fs_mpi_op(op)));
+}
+
+SHORTCUT(Get_accumulate);
+
+int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                        void *result_addr, int result_count, MPI_Datatype result_datatype,
+                        int target_rank, MPI_Aint target_disp, int target_count,
+                        MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
+    bool updates = is_common_update(op) && origin_addr && origin_datatype == target_datatype &&
+                   origin_count == target_count;
+    if (FS_UNLIKELY(!object || !result_addr ||
+                    !none_negative(target_count, target_rank, target_disp) ||
+                    result_datatype != target_datatype || result_count != target_count ||
+                    !is_element(guess, target_datatype) || !(op == MPI_NO_OP || updates)))
+        return fs_mpich_checked_Get_accumulate(
+            origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype,
+            target_rank, target_disp, target_count, target_datatype, op, win);
+    return finish(object, "MPI_Get_accumulate",
+                  farside_get_accumulate(fs_mpich_farside(object), origin_addr, target_count,
+                                         guess->type, result_addr, target_count, guess->type,
+                                         target_rank, target_disp, target_count, guess->type,
+                                         fs_mpi_op(op)));
+}
+
+SHORTCUT(Fetch_and_op);
+
+int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
+                      int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
+    if (FS_UNLIKELY(!object || !result_addr || !none_negative(0, target_rank, target_disp) ||
+                    !is_element(guess, datatype) ||
+                    !((is_common_update(op) && origin_addr) || op == MPI_NO_OP)))
+        return fs_mpich_checked_Fetch_and_op(origin_addr, result_addr, datatype, target_rank,
+                                             target_disp, op, win);
+    return finish(object, "MPI_Fetch_and_op",
+                  farside_fetch_and_op(fs_mpich_farside(object), origin_addr, result_addr,
+                                       guess->element, target_rank, target_disp, fs_mpi_op(op)));
+}
+
+SHORTCUT(Compare_and_swap);
+
+int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
+                          MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
+    if (FS_UNLIKELY(!object || !origin_addr || !compare_addr || !result_addr ||
+                    !none_negative(0, target_rank, target_disp) || guess->handle != datatype ||
+                    !is_integer(guess->element)))
+        return fs_mpich_checked_Compare_and_swap(origin_addr, compare_addr, result_addr, datatype,
+                                                 target_rank, target_disp, win);
+    return finish(object, "MPI_Compare_and_swap",
+                  farside_compare_and_swap(fs_mpich_farside(object), origin_addr, compare_addr,
+                                           result_addr, guess->element, target_rank, target_disp));
+}
+
+SHORTCUT(Win_lock);
+
+int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || rank < 0 || !fs_mpi_is_lock_type(lock_type) ||
+                    (assert & ~FS_MPI_ACCESS_MODES)))
+        return fs_mpich_checked_Win_lock(lock_type, rank, assert, win);
+    return finish(object, "MPI_Win_lock",
+                  farside_win_lock(fs_mpich_farside(object), fs_mpi_lock_kind(lock_type), rank,
+                                   fs_mpi_assertions(assert)));
+}
+
+SHORTCUT(Win_unlock);
+
+int PMPI_Win_unlock(int rank, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || rank < 0))
+        return fs_mpich_checked_Win_unlock(rank, win);
+    return finish(object, "MPI_Win_unlock", farside_win_unlock(fs_mpich_farside(object), rank));
+}
+
+SHORTCUT(Win_flush);
+
+int PMPI_Win_flush(int rank, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || rank < 0))
+        return fs_mpich_checked_Win_flush(rank, win);
+    return finish(object, "MPI_Win_flush", farside_win_flush(fs_mpich_farside(object), rank));
+}
+
+SHORTCUT(Win_flush_local);
+
+int PMPI_Win_flush_local(int rank, MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object || rank < 0))
+        return fs_mpich_checked_Win_flush_local(rank, win);
+    return finish(object, "MPI_Win_flush_local",
+                  farside_win_flush_local(fs_mpich_farside(object), rank));
+}
+
+SHORTCUT(Win_flush_all);
+
+int PMPI_Win_flush_all(MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object))
+        return fs_mpich_checked_Win_flush_all(win);
+    return finish(object, "MPI_Win_flush_all", farside_win_flush_all(fs_mpich_farside(object)));
+}
+
+SHORTCUT(Win_flush_local_all);
+
+int PMPI_Win_flush_local_all(MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object))
+        return fs_mpich_checked_Win_flush_local_all(win);
+    return finish(object, "MPI_Win_flush_local_all",
+                  farside_win_flush_local_all(fs_mpich_farside(object)));
+}
+
+SHORTCUT(Win_sync);
+
+int PMPI_Win_sync(MPI_Win win)
+{
+    MPIR_Win *object = fs_mpich_find_window(win);
+    if (FS_UNLIKELY(!object))
+        return fs_mpich_checked_Win_sync(win);
+    return finish(object, "MPI_Win_sync", farside_win_sync(fs_mpich_farside(object)));
+}

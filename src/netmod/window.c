@@ -1,0 +1,216 @@
+/*
+ * The life of a window. MPICH's object carries the handle, the attributes, the name and the error
+ * handler. It needs no communicator of its own, because farside uses the caller's only while the
+ * window is being made.
+ */
+#include "netmod/glue.h"
+
+#include "mpi/hints.h"
+#include "mpi/modes.h"
+
+/* What the caller asked for. */
+typedef struct order {
+    farside_flavor_t flavor;
+    void *base;
+    MPI_Aint bytes;
+    int disp_unit;
+} order_t;
+
+static int allgather(void *comm, const void *mine, void *all, size_t bytes)
+{
+    MPIR_Errflag_t failed = MPIR_ERR_NONE;
+    fs_mpich_enter();
+    int code = MPIR_Allgather(mine, (MPI_Aint)bytes, MPI_BYTE, all, (MPI_Aint)bytes, MPI_BYTE, comm,
+                              &failed);
+    fs_mpich_leave();
+    return code != MPI_SUCCESS || failed != MPIR_ERR_NONE;
+}
+
+static void read_hints(fs_mpi_hints_t *hints, const MPIR_Info *info, bool creating)
+{
+    for (const MPIR_Info *entry = info ? info->next : NULL; entry; entry = entry->next)
+        fs_mpi_hints_set(hints, entry->key, entry->value, creating);
+}
+
+static farside_status_t open_farside(farside_context_t *context, MPIR_Comm *comm, order_t *order,
+                                     const fs_mpi_hints_t *hints, farside_win_t **win)
+{
+    farside_win_options_t options = fs_mpi_hints_options(hints);
+    farside_group_t group = {.struct_size = sizeof group,
+                             .rank = comm->rank,
+                             .size = comm->local_size,
+                             .allgather = allgather,
+                             .arg = comm};
+    switch (order->flavor) {
+    case FARSIDE_FLAVOR_ALLOCATE:
+        return farside_win_allocate(context, &group, order->bytes, order->disp_unit, &options,
+                                    &order->base, win);
+    case FARSIDE_FLAVOR_SHARED:
+        return farside_win_allocate_shared(context, &group, order->bytes, order->disp_unit,
+                                           &options, &order->base, win);
+    case FARSIDE_FLAVOR_DYNAMIC:
+        return farside_win_create_dynamic(context, &group, &options, win);
+    default:
+        return farside_win_create(context, &group, order->base, order->bytes, order->disp_unit,
+                                  &options, win);
+    }
+}
+
+static MPIR_Win *new_object(MPIR_Comm *comm)
+{
+    fs_mpi_hints_t *hints = calloc(1, sizeof *hints);
+    MPIR_Win *win = hints ? MPIR_Handle_obj_alloc(&MPIR_Win_mem) : NULL;
+    if (!win) {
+        free(hints);
+        return NULL;
+    }
+    MPIR_Object_set_ref(win, 1);
+    MPIR_Comm_add_ref(comm);
+    win->comm_ptr = comm;
+    win->errhandler = NULL;
+    win->attributes = NULL;
+    win->model = MPI_WIN_UNIFIED;
+    win->dev.netmod.ucx.farside = NULL;
+    win->dev.netmod.ucx.hints = hints;
+    fs_mpich_users++;
+    return win;
+}
+
+static void free_object(MPIR_Win *win)
+{
+    fs_mpich_users--;
+    free(win->dev.netmod.ucx.hints);
+    MPIR_Comm_release(win->comm_ptr);
+    MPIR_Handle_obj_free(&MPIR_Win_mem, win);
+}
+
+static int make_window(order_t order, MPIR_Info *info, MPIR_Comm *comm, void *base, MPIR_Win **made)
+{
+    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
+        return FS_MPICH_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator");
+    farside_context_t *context;
+    int error_class = fs_mpich_context(&context);
+    if (error_class)
+        return fs_mpich_error(error_class);
+    MPIR_Win *win = new_object(comm);
+    if (!win)
+        return FS_MPICH_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
+    read_hints(win->dev.netmod.ucx.hints, info, true);
+
+    farside_win_t *farside = NULL;
+    fs_mpich_leave();
+    int code =
+        fs_mpich_return(open_farside(context, comm, &order, win->dev.netmod.ucx.hints, &farside));
+    if (code) {
+        free_object(win);
+        return code;
+    }
+    win->dev.netmod.ucx.farside = farside;
+    win->create_flavor = fs_mpi_flavor(order.flavor);
+    win->base = order.base;
+    win->size = order.bytes;
+    win->disp_unit = order.disp_unit;
+    if (base)
+        memcpy(base, &order.base, sizeof order.base);
+    *made = win;
+    return MPI_SUCCESS;
+}
+
+int MPIDI_UCX_mpi_win_create(void *base, MPI_Aint length, int disp_unit, MPIR_Info *info,
+                             MPIR_Comm *comm_ptr, MPIR_Win **win_p)
+{
+    order_t order = {FARSIDE_FLAVOR_CREATE, base, length, disp_unit};
+    return make_window(order, info, comm_ptr, NULL, win_p);
+}
+
+int MPIDI_UCX_mpi_win_allocate(MPI_Aint size, int disp_unit, MPIR_Info *info, MPIR_Comm *comm,
+                               void *baseptr, MPIR_Win **win_p)
+{
+    order_t order = {FARSIDE_FLAVOR_ALLOCATE, NULL, size, disp_unit};
+    return make_window(order, info, comm, baseptr, win_p);
+}
+
+int MPIDI_UCX_mpi_win_allocate_shared(MPI_Aint size, int disp_unit, MPIR_Info *info,
+                                      MPIR_Comm *comm_ptr, void **baseptr_p, MPIR_Win **win_p)
+{
+    order_t order = {FARSIDE_FLAVOR_SHARED, NULL, size, disp_unit};
+    return make_window(order, info, comm_ptr, (void *)baseptr_p, win_p);
+}
+
+int MPIDI_UCX_mpi_win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win_p)
+{
+    order_t order = {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1};
+    return make_window(order, info, comm, NULL, win_p);
+}
+
+/*
+ * After an error MPICH leaves the handle valid, so the object stays, with or without farside's
+ * window behind it. It has already dropped the object's reference to the error handler.
+ */
+int MPIDI_UCX_mpi_win_free(MPIR_Win **win_p)
+{
+    MPIR_Win *win = *win_p;
+    farside_win_t *farside = fs_mpich_farside(win);
+    fs_mpich_leave();
+    farside_status_t status = farside ? farside_win_free(farside) : FARSIDE_OK;
+    int code = fs_mpich_return(status);
+    if (status != FARSIDE_ERR_SYNC)
+        win->dev.netmod.ucx.farside = NULL;
+    if (status == FARSIDE_OK)
+        free_object(win);
+    else if (win->errhandler && !HANDLE_IS_BUILTIN(win->errhandler->handle))
+        MPIR_Errhandler_add_ref(win->errhandler);
+    return code;
+}
+
+int MPIDI_UCX_mpi_win_attach(MPIR_Win *win, void *base, MPI_Aint size)
+{
+    fs_mpich_leave();
+    return fs_mpich_return(farside_win_attach(fs_mpich_farside(win), base, size));
+}
+
+int MPIDI_UCX_mpi_win_detach(MPIR_Win *win, const void *base)
+{
+    fs_mpich_leave();
+    return fs_mpich_return(farside_win_detach(fs_mpich_farside(win), base));
+}
+
+int fs_mpich_shared_query(MPIR_Win *win, int rank, MPI_Aint *bytes, int *disp_unit, void *base)
+{
+    void *address = NULL;
+    int64_t size = 0;
+    int64_t unit = 0;
+    int target = rank == MPI_PROC_NULL ? FARSIDE_ANY_RANK : rank;
+    fs_mpich_leave();
+    int code = fs_mpich_return(
+        farside_win_shared_query(fs_mpich_farside(win), target, &address, &size, &unit));
+    if (code)
+        return code;
+    memcpy(base, &address, sizeof address);
+    *bytes = size;
+    *disp_unit = (int)unit;
+    return MPI_SUCCESS;
+}
+
+int MPIDI_UCX_mpi_win_set_info(MPIR_Win *win, MPIR_Info *info)
+{
+    read_hints(win->dev.netmod.ucx.hints, info, false);
+    return MPI_SUCCESS;
+}
+
+int MPIDI_UCX_mpi_win_get_info(MPIR_Win *win, MPIR_Info **info_p)
+{
+    int code = MPIR_Info_alloc(info_p);
+    for (int index = 0; code == MPI_SUCCESS && fs_mpi_hint_key(index); index++) {
+        char value[FS_MPI_HINT_VALUE_BYTES];
+        fs_mpi_hints_get(win->dev.netmod.ucx.hints, index, value);
+        code = MPIR_Info_set_impl(*info_p, fs_mpi_hint_key(index), value);
+    }
+    return code;
+}
+
+/* MPICH's start-up registers the timers of its generic windows, which are not linked. */
+int MPIDIG_RMA_Init_sync_pvars(void)
+{
+    return MPI_SUCCESS;
+}
