@@ -1,0 +1,110 @@
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "allocations.h"
+#include "base/heap.h"
+#include "unit.h"
+
+static fs_topology_t topology;
+static fs_heap_t heap;
+
+static int open_heap(void **state)
+{
+    (void)state;
+    fs_heap_init(&heap, &topology);
+    return 0;
+}
+
+static int close_heap(void **state)
+{
+    (void)state;
+    fs_heap_destroy(&heap);
+    return allocations.live != 0;
+}
+
+static void blocks_are_aligned_and_disjoint(void **state)
+{
+    (void)state;
+    uint64_t seed = 2;
+    struct {
+        unsigned char *memory;
+        size_t bytes;
+    } blocks[100] = {{0}};
+    for (int step = 0; step < 3000; step++) {
+        int i = (int)random_between(&seed, 0, FS_COUNT_OF(blocks) - 1);
+        if (blocks[i].memory) {
+            for (size_t at = 0; at < blocks[i].bytes; at++)
+                REQUIRE(blocks[i].memory[at] == i);
+            assert_true(fs_heap_free(&heap, blocks[i].memory));
+        }
+        uint64_t alignment = UINT64_C(1) << random_between(&seed, 0, 14);
+        blocks[i].bytes = random_between(&seed, 0, 1 << random_between(&seed, 0, 16));
+        assert_ok(fs_heap_alloc(&heap, blocks[i].bytes, alignment, (void **)&blocks[i].memory));
+        assert_int_equal((uintptr_t)blocks[i].memory % alignment, 0);
+        memset(blocks[i].memory, i, blocks[i].bytes);
+    }
+}
+
+static void only_live_blocks_can_be_freed(void **state)
+{
+    (void)state;
+    char *memory, outside;
+    assert_ok(fs_heap_alloc(&heap, 100, 0, (void **)&memory));
+    assert_false(fs_heap_free(&heap, memory + 1));
+    assert_false(fs_heap_free(&heap, &outside));
+    assert_true(fs_heap_free(&heap, memory));
+    assert_false(fs_heap_free(&heap, memory));
+}
+
+static void a_share_maps_the_same_bytes(void **state)
+{
+    (void)state;
+    char *first, *memory, *mapped;
+    assert_ok(fs_heap_alloc(&heap, 5000, 0, (void **)&first));
+    assert_ok(fs_heap_alloc(&heap, 5000, 0, (void **)&memory));
+    fs_share_t share = fs_heap_share(&heap, memory + 10, 100);
+    assert_ok(fs_map_file(heap.fd, share.extent_offset, share.extent_bytes, (void **)&mapped));
+    memory[10] = 42;
+    assert_int_equal(mapped[share.offset], 42);
+    munmap(mapped, share.extent_bytes);
+    assert_int_equal(fs_heap_share(&heap, &share, 1).extent_bytes, 0);
+    assert_int_equal(fs_heap_share(&heap, memory, share.extent_bytes + 1).extent_bytes, 0);
+
+    struct stat file;
+    assert_int_equal(fstat(heap.fd, &file), 0);
+    assert_int_equal(file.st_mode & (S_IRWXG | S_IRWXO), 0);
+}
+
+static void large_blocks_give_their_pages_back(void **state)
+{
+    (void)state;
+    void *memory;
+    struct stat file;
+    assert_ok(fs_heap_alloc(&heap, 40 << 20, 0, &memory));
+    memset(memory, 1, 1 << 20);
+    assert_true(fs_heap_free(&heap, memory));
+    assert_int_equal(fstat(heap.fd, &file), 0);
+    assert_int_equal(file.st_blocks, 0);
+}
+
+static void a_lack_of_memory_is_an_error(void **state)
+{
+    (void)state;
+    void *memory;
+    assert_fails(fs_heap_alloc(&heap, INT64_MAX, 0, &memory), FARSIDE_ERR_NO_MEMORY, "allocate");
+    allocations.fail_in = 1;
+    assert_fails(fs_heap_alloc(&heap, 64, 0, &memory), FARSIDE_ERR_NO_MEMORY, "no memory");
+    assert_ok(fs_heap_alloc(&heap, 64, 0, &memory));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(blocks_are_aligned_and_disjoint, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(only_live_blocks_can_be_freed, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(a_share_maps_the_same_bytes, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(large_blocks_give_their_pages_back, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(a_lack_of_memory_is_an_error, open_heap, close_heap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
