@@ -56,7 +56,8 @@ static inline void fs_cursor_enter_run(fs_cursor_t *cursor, char *at, int64_t le
 {
     cursor->at = at;
     cursor->left = left;
-    cursor->later = cursor->length = 0;
+    cursor->later = cursor->length = cursor->stride = 0;
+    cursor->offset = NULL;
 }
 
 /* The view's type is not empty. */
@@ -90,6 +91,14 @@ FS_INLINE void fs_cursor_pass_equal(fs_cursor_t *cursor, int64_t count)
     cursor->left = cursor->length;
 }
 
+FS_INLINE void fs_cursor_next_entry(fs_cursor_t *cursor)
+{
+    const fs_entry_t *entry = ++cursor->entry;
+    cursor->at = fs_offset(cursor->base, entry->offset);
+    cursor->left = entry->end - entry[-1].end;
+    cursor->later -= cursor->left;
+}
+
 /* Passes bytes of the current run. */
 FS_INLINE void fs_cursor_pass(fs_cursor_t *cursor, int64_t bytes)
 {
@@ -99,10 +108,7 @@ FS_INLINE void fs_cursor_pass(fs_cursor_t *cursor, int64_t bytes)
     } else if (cursor->length) {
         fs_cursor_pass_equal(cursor, 1);
     } else if (cursor->later) {
-        const fs_entry_t *entry = ++cursor->entry;
-        cursor->at = fs_offset(cursor->base, entry->offset);
-        cursor->left = entry->end - entry[-1].end;
-        cursor->later -= cursor->left;
+        fs_cursor_next_entry(cursor);
     } else {
         fs_cursor_next_series(cursor);
     }

@@ -99,7 +99,10 @@ static inline fs_piece_t fs_draft_repeat(fs_draft_t *draft, fs_piece_t piece, in
     return piece;
 }
 
-/* Pieces one after another, with their regular patterns found. None is empty; they get changed. */
+/*
+ * One or more pieces in a row, with their regular patterns found; they get changed. None is empty,
+ * and the caller has checked that their total size and the distances between them fit.
+ */
 fs_piece_t fs_draft_join(fs_draft_t *draft, fs_piece_t *pieces, int64_t count);
 
 /* Ends the draft, whatever the outcome. `root` is its latest piece. */

@@ -25,7 +25,7 @@ static bool adjoin(const fs_piece_t *a, const fs_piece_t *b)
 }
 
 /* How many pieces from the first on recur `period` pieces later, all at the same distance. */
-static int64_t recurring(const fs_piece_t *pieces, int64_t count, int64_t period)
+FS_INLINE int64_t recurring(const fs_piece_t *pieces, int64_t count, int64_t period)
 {
     int64_t shift = distance(pieces, pieces + period), i = 0;
     while (i + period < count && alike(&pieces[i], &pieces[i + period]) &&
@@ -75,13 +75,16 @@ static int64_t gather_strides(fs_draft_t *draft, fs_piece_t *pieces, int64_t cou
 
 static fs_node_kind_t table_kind(const fs_piece_t *pieces, int64_t count)
 {
-    bool listed = true, runs = true;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t offset = distance(pieces, &pieces[i]);
-        listed &= alike(pieces, &pieces[i]) && offset >= INT32_MIN && offset <= INT32_MAX;
-        runs &= !pieces[i].node;
-    }
-    return listed ? FS_NODE_LIST : runs ? FS_NODE_RUNS : FS_NODE_MIX;
+    int64_t i = 1;
+    while (i < count && alike(pieces, &pieces[i]) &&
+           distance(pieces, &pieces[i]) == (int32_t)distance(pieces, &pieces[i]))
+        i++;
+    if (i == count)
+        return FS_NODE_LIST;
+    for (i = 0; i < count; i++)
+        if (pieces[i].node)
+            return FS_NODE_MIX;
+    return FS_NODE_RUNS;
 }
 
 static fs_piece_t tabulate_list(fs_draft_t *draft, const fs_piece_t *pieces, int64_t count)
@@ -148,6 +151,11 @@ static int64_t merge_runs(fs_piece_t *pieces, int64_t count)
 /* A few chance neighbours in an irregular list of equal runs are better left apart. */
 static bool worth_merging(const fs_piece_t *pieces, int64_t count)
 {
+    int64_t first = 1;
+    while (first < count && !adjoin(&pieces[first - 1], &pieces[first]))
+        first++;
+    if (first == count)
+        return false;
     int64_t merged = 1, first_length = 0, length = 1;
     bool equal_before = true, equal_after = true;
     for (int64_t i = 1; i < count; i++) {
@@ -162,20 +170,12 @@ static bool worth_merging(const fs_piece_t *pieces, int64_t count)
         merged++;
     }
     equal_after &= first_length == 0 || length == first_length;
-    return merged < count && (!equal_before || equal_after || merged <= count / ENTRY_COST);
+    return !equal_before || equal_after || merged <= count / ENTRY_COST;
 }
 
 fs_piece_t fs_draft_join(fs_draft_t *draft, fs_piece_t *pieces, int64_t count)
 {
-    int64_t size = 0, lowest = INT64_MAX, highest = INT64_MIN;
-    for (int64_t i = 0; i < count; i++) {
-        size = fs_draft_add(draft, size, pieces[i].size);
-        lowest = fs_min(lowest, pieces[i].offset);
-        highest = fs_max(highest, pieces[i].offset);
-    }
-    if (count > 0)
-        fs_draft_subtract(draft, highest, lowest);
-    if (count == 0 || draft->status != FARSIDE_OK)
+    if (draft->status != FARSIDE_OK)
         return (fs_piece_t){0};
     draft->shared_nodes = draft->node_count;
     if (worth_merging(pieces, count))

@@ -140,6 +140,20 @@ FS_INLINE bool has_entries(const fs_cursor_t *cursor)
     return cursor->length == 0 && cursor->later > 0;
 }
 
+/* The same between two tables, for as long as their lengths agree. */
+FS_INLINE int64_t zip_tables(fs_kernel_t kernel, bool copying, fs_cursor_t *to, fs_cursor_t *from,
+                             int64_t bytes)
+{
+    int64_t done = 0, limit = fs_min(to->left + fs_min(to->later, from->later), bytes);
+    while (to->left == from->left && done + to->left < limit) {
+        apply_to_run(kernel, copying, to->at, from->at, to->left);
+        done += to->left;
+        fs_cursor_next_entry(to);
+        fs_cursor_next_entry(from);
+    }
+    return done;
+}
+
 FS_INLINE void zip(fs_kernel_t kernel, bool copying, fs_view_t to_view, int64_t to_position,
                    fs_view_t from_view, int64_t from_position, int64_t bytes)
 {
@@ -157,6 +171,8 @@ FS_INLINE void zip(fs_kernel_t kernel, bool copying, fs_view_t to_view, int64_t 
             bytes -= zip_entries(kernel, copying, &to, &from, true, bytes);
         else if (has_entries(&from) && from.left < to.left)
             bytes -= zip_entries(kernel, copying, &from, &to, false, bytes);
+        else if (has_entries(&to) && has_entries(&from))
+            bytes -= zip_tables(kernel, copying, &to, &from, bytes);
 
         int64_t length = fs_min(fs_min(to.left, from.left), bytes);
         int64_t ahead = fs_min(fs_min(reach(&to, length), reach(&from, length)), bytes);

@@ -1,130 +1,9 @@
-/* The public constructors. */
-#include <inttypes.h>
+/* The constructors that take lists of blocks. */
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "layout/draft.h"
+#include "layout/construct.h"
 #include "layout/reduce.h"
-
-static FS_COLD farside_status_t null_argument(const char *what)
-{
-    return FS_FAIL(FARSIDE_ERR_ARG, "%s is null", what);
-}
-
-static FS_COLD farside_status_t negative(const char *what, int64_t value)
-{
-    return FS_FAIL(FARSIDE_ERR_ARG, "%s is negative (%" PRId64 ")", what, value);
-}
-
-FS_INLINE farside_status_t check_handles(const farside_type_t *inner, farside_type_t **type)
-{
-    if (!type)
-        return null_argument("the pointer to the new type");
-    return inner ? FARSIDE_OK : null_argument("the inner type");
-}
-
-static fs_bounds_t bounds_of(const farside_type_t *type)
-{
-    return (fs_bounds_t){type->lower_bound, type->lower_bound + type->extent, type->bounded};
-}
-
-FS_INLINE fs_bounds_t repeat_bounds(fs_draft_t *draft, fs_bounds_t bounds, int64_t count,
-                                    int64_t stride)
-{
-    if (count == 0 || !bounds.set)
-        return (fs_bounds_t){0};
-    int64_t last = fs_draft_multiply(draft, count - 1, stride);
-    return (fs_bounds_t){fs_draft_add(draft, bounds.lower, fs_min(last, 0)),
-                         fs_draft_add(draft, bounds.upper, fs_max(last, 0)), true};
-}
-
-static farside_status_t make_vector(int64_t count, int64_t length, int64_t stride,
-                                    const farside_type_t *inner, farside_type_t **type)
-{
-    farside_status_t status = check_handles(inner, type);
-    if (status != FARSIDE_OK)
-        return status;
-    if (count < 0 || length < 0)
-        return count < 0 ? negative("the count", count) : negative("the block length", length);
-    if (count == 0)
-        length = 0;
-    fs_draft_t draft;
-    fs_draft_init(&draft);
-    fs_piece_t piece = fs_draft_import(&draft, inner);
-    piece = fs_draft_repeat(&draft, piece, length, inner->extent);
-    piece = fs_draft_repeat(&draft, piece, count, stride);
-    fs_bounds_t bounds = repeat_bounds(&draft, bounds_of(inner), length, inner->extent);
-    bounds = repeat_bounds(&draft, bounds, count, stride);
-    return fs_draft_finish(&draft, &piece, &bounds, inner->element, type);
-}
-
-farside_status_t farside_type_contiguous(int64_t count, const farside_type_t *inner,
-                                         farside_type_t **type)
-{
-    return fs_return(__func__, make_vector(count, 1, inner ? inner->extent : 0, inner, type));
-}
-
-farside_status_t farside_type_vector(int64_t count, int64_t block_length, int64_t stride_bytes,
-                                     const farside_type_t *inner, farside_type_t **type)
-{
-    return fs_return(__func__, make_vector(count, block_length, stride_bytes, inner, type));
-}
-
-static farside_status_t check_box(int dimensions, const int64_t *sizes, const int64_t *subsizes,
-                                  const int64_t *starts, farside_order_t order)
-{
-    if (dimensions < 1)
-        return FS_FAIL(FARSIDE_ERR_ARG, "an array cannot have %d dimensions", dimensions);
-    if (!sizes || !subsizes || !starts)
-        return null_argument("the array of sizes, subsizes or starts");
-    if (order != FARSIDE_ORDER_C && order != FARSIDE_ORDER_FORTRAN)
-        return FS_FAIL(FARSIDE_ERR_ARG, "the order %d is neither C nor Fortran", (int)order);
-    for (int d = 0; d < dimensions; d++)
-        if ((sizes[d] | subsizes[d] | starts[d]) < 0 || starts[d] > sizes[d] - subsizes[d])
-            return FS_FAIL(FARSIDE_ERR_ARG,
-                           "in dimension %d, %" PRId64 " elements from %" PRId64
-                           " on do not lie within %" PRId64,
-                           d, subsizes[d], starts[d], sizes[d]);
-    return FARSIDE_OK;
-}
-
-farside_status_t farside_type_subarray(int dimensions, const int64_t *sizes,
-                                       const int64_t *subsizes, const int64_t *starts,
-                                       farside_order_t order, const farside_type_t *inner,
-                                       farside_type_t **type)
-{
-    farside_status_t status = check_handles(inner, type);
-    if (status == FARSIDE_OK)
-        status = check_box(dimensions, sizes, subsizes, starts, order);
-    if (status != FARSIDE_OK)
-        return fs_return(__func__, status);
-    fs_draft_t draft;
-    fs_draft_init(&draft);
-    fs_piece_t piece = fs_draft_import(&draft, inner);
-    int64_t stride = inner->extent;
-    for (int i = 0; i < dimensions; i++) {
-        int d = order == FARSIDE_ORDER_C ? dimensions - 1 - i : i;
-        piece = fs_draft_repeat(&draft, piece, subsizes[d], stride);
-        piece.offset =
-            fs_draft_add(&draft, piece.offset, fs_draft_multiply(&draft, starts[d], stride));
-        stride = fs_draft_multiply(&draft, stride, sizes[d]);
-    }
-    fs_bounds_t bounds = {0, stride, true};
-    return fs_return(__func__, fs_draft_finish(&draft, &piece, &bounds, inner->element, type));
-}
-
-farside_status_t farside_type_resized(const farside_type_t *inner, int64_t lower_bound,
-                                      int64_t extent, farside_type_t **type)
-{
-    farside_status_t status = check_handles(inner, type);
-    if (status != FARSIDE_OK)
-        return fs_return(__func__, status);
-    fs_draft_t draft;
-    fs_draft_init(&draft);
-    fs_piece_t piece = fs_draft_import(&draft, inner);
-    fs_bounds_t bounds = {lower_bound, fs_draft_add(&draft, lower_bound, extent), true};
-    return fs_return(__func__, fs_draft_finish(&draft, &piece, &bounds, inner->element, type));
-}
 
 /* The arguments of the constructors that take lists. */
 typedef struct blocks {
@@ -153,20 +32,23 @@ typedef struct assembly {
     farside_element_t element;
     fs_piece_t *pieces;
     int64_t piece_count;
+    int64_t size; /* of all pieces, and their extreme offsets */
+    int64_t lowest;
+    int64_t highest;
 } assembly_t;
 
 static farside_status_t check_blocks(const blocks_t *blocks, farside_type_t **type)
 {
     if (!type)
-        return null_argument("the pointer to the new type");
+        return fs_null_argument("the pointer to the new type");
     if (blocks->one_inner && !blocks->inners[0])
-        return null_argument("the inner type");
+        return fs_null_argument("the inner type");
     if (blocks->count < 0)
-        return negative("the count", blocks->count);
+        return fs_negative_argument("the count", blocks->count);
     if (blocks->one_length && blocks->lengths[0] < 0)
-        return negative("the block length", blocks->lengths[0]);
+        return fs_negative_argument("the block length", blocks->lengths[0]);
     if (blocks->count > 0 && (!blocks->offsets || !blocks->lengths || !blocks->inners))
-        return null_argument("the array of offsets, lengths or types");
+        return fs_null_argument("the array of offsets, lengths or types");
     for (int64_t i = 0; i < blocks->count && !blocks->one_length; i++) {
         int64_t length = blocks->lengths[i];
         if (length < 0 || (blocks->lengths_in_bytes && length % blocks->inners[0]->size != 0))
@@ -204,44 +86,59 @@ static const shape_t *shape_of(assembly_t *assembly, const farside_type_t *inner
     shape->inner = inner;
     shape->length = length;
     shape->piece = fs_draft_repeat(draft, import_once(assembly, inner), length, inner->extent);
-    shape->bounds = repeat_bounds(draft, bounds_of(inner), length, inner->extent);
+    shape->bounds = fs_bounds_repeat(draft, fs_bounds_of(inner), length, inner->extent);
     draft->shared_nodes = draft->node_count;
     return shape;
 }
 
-FS_INLINE void add_block(assembly_t *assembly, const shape_t *shape, int64_t offset)
+/* Adds `count` blocks of one shape. Only the outermost two can overflow or move the bounds. */
+FS_INLINE void add_blocks(assembly_t *assembly, const shape_t *shape, const int64_t *offsets,
+                          int64_t count)
 {
     fs_draft_t *draft = &assembly->draft;
+    fs_piece_t piece = shape->piece, *pieces = assembly->pieces + assembly->piece_count;
+    int64_t lowest = INT64_MAX, highest = INT64_MIN;
+    for (int64_t i = 0; i < count; i++) {
+        lowest = fs_min(lowest, offsets[i]);
+        highest = fs_max(highest, offsets[i]);
+        pieces[i] = (fs_piece_t){(int64_t)((uint64_t)piece.offset + (uint64_t)offsets[i]),
+                                 piece.size, piece.node};
+    }
     if (shape->bounds.set) {
         fs_bounds_t *all = &assembly->bounds;
-        all->lower = fs_min(all->lower, fs_draft_add(draft, shape->bounds.lower, offset));
-        all->upper = fs_max(all->upper, fs_draft_add(draft, shape->bounds.upper, offset));
+        all->lower = fs_min(all->lower, fs_draft_add(draft, shape->bounds.lower, lowest));
+        all->upper = fs_max(all->upper, fs_draft_add(draft, shape->bounds.upper, highest));
         all->set = true;
     }
-    if (shape->piece.size == 0)
+    if (piece.size == 0)
         return;
+    assembly->size =
+        fs_draft_add(draft, assembly->size, fs_draft_multiply(draft, piece.size, count));
+    assembly->lowest = fs_min(assembly->lowest, fs_draft_add(draft, piece.offset, lowest));
+    assembly->highest = fs_max(assembly->highest, fs_draft_add(draft, piece.offset, highest));
     if (shape->inner->element != assembly->element)
         assembly->element = assembly->piece_count ? FARSIDE_ELEMENT_MIXED : shape->inner->element;
-    fs_piece_t *piece = &assembly->pieces[assembly->piece_count++];
-    *piece = shape->piece;
-    piece->offset = fs_draft_add(draft, piece->offset, offset);
+    assembly->piece_count += count;
 }
 
 static fs_piece_t assemble(assembly_t *assembly, const blocks_t *blocks)
 {
-    const shape_t *shape = NULL;
-    for (int64_t i = 0; i < blocks->count; i++) {
+    int64_t alike = blocks->one_length ? blocks->count : 1;
+    for (int64_t i = 0; i < blocks->count; i += alike) {
         const farside_type_t *inner = blocks->inners[blocks->one_inner ? 0 : i];
-        int64_t length = blocks->lengths[blocks->one_length ? 0 : i];
-        if (length == 0)
+        int64_t length = blocks->lengths[i];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): check_blocks saw every type. */
+        if (length == 0 || (inner->size == 0 && !inner->bounded))
             continue;
-        if (!shape || !blocks->one_length)
-            shape =
-                shape_of(assembly, inner, blocks->lengths_in_bytes ? length / inner->size : length);
-        add_block(assembly, shape, blocks->offsets[i]);
+        if (blocks->lengths_in_bytes)
+            length /= fs_element_bytes[inner->element];
+        add_blocks(assembly, shape_of(assembly, inner, length), blocks->offsets + i, alike);
     }
     if (!assembly->bounds.set)
         assembly->bounds = (fs_bounds_t){0};
+    if (assembly->piece_count == 0)
+        return (fs_piece_t){0};
+    fs_draft_subtract(&assembly->draft, assembly->highest, assembly->lowest);
     return fs_draft_join(&assembly->draft, assembly->pieces, assembly->piece_count);
 }
 
@@ -256,6 +153,8 @@ static farside_status_t make_blocks(const blocks_t *blocks, farside_type_t **typ
         .element =
             blocks->one_inner || blocks->count ? blocks->inners[0]->element : FARSIDE_ELEMENT_BYTE,
         .pieces = few,
+        .lowest = INT64_MAX,
+        .highest = INT64_MIN,
     };
     if (blocks->count > (int64_t)FS_COUNT_OF(few)) {
         size_t bytes;
