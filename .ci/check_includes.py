@@ -23,7 +23,7 @@ LAYERS: dict[str, set[str]] = {
     "src/netmod": {"src/mpi"},
     "src/pmpi": {"src/mpi"},
     "src/tools": set(),
-    "docs/examples": set(),
+    "docs": set(),
 }
 
 # Other people's headers, and the only folders that may name them.
@@ -32,7 +32,7 @@ CONFINED: dict[str, set[str]] = {
     r"cuda|nvrtc|hip/|(rccl/)?[nr]ccl": {"gpu"},
     r"hwloc": {"src/base", "src/launch", "src/net", "rma"},
     r"pmix": {"src/launch"},
-    r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "docs/examples", f"{PUBLIC}/mpix.h"},
+    r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "docs", f"{PUBLIC}/mpix.h"},
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
