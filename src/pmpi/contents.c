@@ -1,0 +1,101 @@
+/* Reading the host's datatypes through its public calls. */
+#include <stdlib.h>
+
+#include "mpi/host.h"
+#include "mpi/predefined.h"
+
+static int unreadable(void)
+{
+    return FS_MPI_FAIL(MPI_ERR_TYPE, "the MPI library cannot describe the datatype");
+}
+
+static inline int read_envelope(MPI_Datatype datatype, fs_mpi_contents_t *contents)
+{
+#if MPI_VERSION >= 4
+    MPI_Count integers = 0, addresses = 0, larges = 0, types = 0;
+    int error = PMPI_Type_get_envelope_c(datatype, &integers, &addresses, &larges, &types,
+                                         &contents->combiner);
+#else
+    int integers = 0, addresses = 0, larges = 0, types = 0;
+    int error =
+        PMPI_Type_get_envelope(datatype, &integers, &addresses, &types, &contents->combiner);
+#endif
+    contents->integer_count = integers;
+    contents->address_count = addresses;
+    contents->large_count = larges;
+    contents->type_count = types;
+    return error;
+}
+
+/* `room` has a word for every argument. */
+static int read_arguments(MPI_Datatype datatype, fs_mpi_contents_t *contents, void *room)
+{
+    MPI_Count *larges = room;
+    MPI_Aint *addresses = (MPI_Aint *)(larges + contents->large_count);
+    MPI_Datatype *types = (MPI_Datatype *)(addresses + contents->address_count);
+    int *integers = (int *)(types + contents->type_count);
+    contents->larges = larges;
+    contents->addresses = addresses;
+    contents->types = types;
+    contents->integers = integers;
+#if MPI_VERSION >= 4
+    return PMPI_Type_get_contents_c(datatype, contents->integer_count, contents->address_count,
+                                    contents->large_count, contents->type_count, integers,
+                                    addresses, larges, types);
+#else
+    return PMPI_Type_get_contents(datatype, contents->integer_count, contents->address_count,
+                                  contents->type_count, integers, addresses, types);
+#endif
+}
+
+int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents)
+{
+    contents->allocation = NULL;
+    if (read_envelope(datatype, contents) != MPI_SUCCESS)
+        return unreadable();
+    if (contents->combiner == MPI_COMBINER_NAMED)
+        return MPI_SUCCESS;
+    size_t words = contents->integer_count + contents->address_count + contents->large_count +
+                   contents->type_count;
+    void *room = contents->room;
+    if (words > FS_COUNT_OF(contents->room))
+        room = contents->allocation = calloc(words, sizeof contents->room[0]);
+    if (!room)
+        return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for a datatype's %zu arguments", words);
+    if (read_arguments(datatype, contents, room) == MPI_SUCCESS)
+        return MPI_SUCCESS;
+    free(contents->allocation);
+    return unreadable();
+}
+
+/* The host hands out a reference to each derived type, and none to a predefined one. */
+static FS_NOINLINE void release_if_derived(MPI_Datatype datatype)
+{
+    fs_mpi_contents_t inner;
+    if (read_envelope(datatype, &inner) == MPI_SUCCESS && inner.combiner != MPI_COMBINER_NAMED &&
+        inner.combiner != MPI_COMBINER_F90_INTEGER && inner.combiner != MPI_COMBINER_F90_REAL &&
+        inner.combiner != MPI_COMBINER_F90_COMPLEX)
+        PMPI_Type_free(&datatype);
+}
+
+void fs_mpi_host_release_contents(fs_mpi_contents_t *contents)
+{
+    for (int64_t i = 0; i < contents->type_count; i++)
+        if (!fs_mpi_predefined(contents->types[i]))
+            release_if_derived(contents->types[i]);
+    if (contents->allocation)
+        free(contents->allocation);
+}
+
+int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bound,
+                         int64_t *extent)
+{
+    MPI_Count host_size, host_lower_bound, host_extent;
+    if (PMPI_Type_size_x(datatype, &host_size) ||
+        PMPI_Type_get_extent_x(datatype, &host_lower_bound, &host_extent))
+        return unreadable();
+    *size = host_size;
+    *lower_bound = host_lower_bound;
+    *extent = host_extent;
+    return MPI_SUCCESS;
+}

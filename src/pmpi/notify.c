@@ -1,0 +1,129 @@
+/* Notified access. The host has no such calls, so a window that is not ours is an error. */
+#include <farside/mpix.h>
+#include <farside/notify.h>
+
+#include "pmpi/operation.h"
+#include "pmpi/progress.h"
+
+static FS_COLD int raise_foreign(const char *call, MPI_Win win)
+{
+    if (fs_runtime_disabled() && win != MPI_WIN_NULL) {
+        fs_mpi_set_error_text("FARSIDE_DISABLE is set");
+        fs_host.Win_call_errhandler(win, MPI_ERR_UNSUPPORTED_OPERATION);
+        return fs_raise(NULL, call, MPI_ERR_UNSUPPORTED_OPERATION);
+    }
+    return fs_raise_on_comm(MPI_COMM_WORLD, call,
+                            FS_MPI_FAIL(MPI_ERR_WIN, "the window is not one of farside's"));
+}
+
+static int issue(MPI_Win win, const fs_operation_t *operation)
+{
+    fs_window_t *window = fs_window_of(win);
+    return window ? fs_operation_issue(window, operation) : raise_foreign(operation->call, win);
+}
+
+#define NOTIFIED(...) \
+    (&(fs_operation_t){.call = __func__, \
+                       .notifies = true, \
+                       .counter = counter, \
+                       .rank = target_rank, \
+                       .disp = target_disp, \
+                       .origin_addr = (void *)origin_addr, \
+                       .origin = {origin_count, origin_datatype}, \
+                       .target = {target_count, target_datatype}, \
+                       __VA_ARGS__})
+
+int MPIX_Put_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                    MPI_Datatype target_datatype, int counter, MPI_Win win)
+{
+    return issue(win, NOTIFIED(.verb = FS_PUT));
+}
+
+int MPIX_Get_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                    MPI_Datatype target_datatype, int counter, MPI_Win win)
+{
+    return issue(win, NOTIFIED(.verb = FS_GET));
+}
+
+int MPIX_Accumulate_notify(const void *origin_addr, MPI_Count origin_count,
+                           MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
+                           MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
+                           int counter, MPI_Win win)
+{
+    return issue(win, NOTIFIED(.verb = FS_ACCUMULATE, .op = op));
+}
+
+int MPIX_Rput_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
+{
+    return issue(win, NOTIFIED(.verb = FS_PUT, .wants_request = true, .request = request));
+}
+
+int MPIX_Rget_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
+{
+    return issue(win, NOTIFIED(.verb = FS_GET, .wants_request = true, .request = request));
+}
+
+int MPIX_Raccumulate_notify(const void *origin_addr, MPI_Count origin_count,
+                            MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
+                            MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
+                            int counter, MPI_Win win, MPI_Request *request)
+{
+    return issue(
+        win, NOTIFIED(.verb = FS_ACCUMULATE, .op = op, .wants_request = true, .request = request));
+}
+
+int MPIX_Win_get_num_notify(MPI_Win win, int *counters)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return raise_foreign(__func__, win);
+    if (!counters)
+        return fs_raise_null(window, __func__, "counters");
+    farside_win_info_t info = {.struct_size = sizeof info};
+    farside_status_t status = farside_win_query(window->core, &info);
+    *counters = (int)info.counters;
+    return fs_finish(window, __func__, status);
+}
+
+int MPIX_Win_get_notify_value(MPI_Win win, int counter, MPI_Count *value)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return raise_foreign(__func__, win);
+    if (!value)
+        return fs_raise_null(window, __func__, "value");
+    uint64_t count = 0;
+    farside_status_t status = farside_notify_read(window->core, counter, &count);
+    *value = (MPI_Count)count;
+    return fs_finish_poll(window, __func__, status);
+}
+
+int MPIX_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return raise_foreign(__func__, win);
+    uint64_t count = 0;
+    farside_status_t status = farside_notify_reset(window->core, counter, &count);
+    if (value)
+        *value = (MPI_Count)count;
+    return fs_finish_poll(window, __func__, status);
+}
+
+int MPIX_Win_wait_notify(MPI_Win win, int counter, MPI_Count at_least)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return raise_foreign(__func__, win);
+    if (at_least < 0)
+        return FS_RAISE(window, MPI_ERR_COUNT, "the count %lld is negative", (long long)at_least);
+    return fs_finish(
+        window, __func__,
+        farside_notify_wait(window->core, counter, (uint64_t)at_least, FARSIDE_ANY_RANK));
+}

@@ -1,0 +1,181 @@
+#include "pmpi/progress.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "pmpi/runtime.h"
+
+enum {
+    /* Requests come in bursts, so after one the next is awaited here, not in the host's loop. */
+    POLLS_AFTER_WORK = 16,
+    /* But the host's own traffic must not starve. */
+    MOST_POLLS = 256,
+    /* A poll of the host may cost a system call, and a flush a few nanoseconds. */
+    CALLS_PER_HOST_POLL = 4096
+};
+
+static atomic_bool active;
+
+void fs_progress_host(void *unused)
+{
+    (void)unused;
+    int found;
+    if (atomic_load_explicit(&active, memory_order_acquire))
+        PMPI_Iprobe(0, 0, fs_runtime.self, &found, MPI_STATUS_IGNORE);
+}
+
+int fs_progress_overdue(fs_window_t *window)
+{
+    atomic_store_explicit(&window->calls_until_poll, CALLS_PER_HOST_POLL, memory_order_relaxed);
+    fs_progress_host(NULL);
+    return MPI_SUCCESS;
+}
+
+/* Returns whether there was work. A failure is reported by the call whose operation it hits. */
+static bool serve_windows(void)
+{
+    bool busy = false;
+    if (!atomic_load_explicit(&active, memory_order_acquire))
+        return false;
+    farside_progress(fs_runtime.context, &busy);
+    if (FS_LIKELY(!busy))
+        return false;
+    for (int polls = 0, idle = 0; polls < MOST_POLLS && idle < POLLS_AFTER_WORK; polls++) {
+        farside_progress(fs_runtime.context, &busy);
+        idle = busy ? 0 : idle + 1;
+    }
+    return true;
+}
+
+#if defined(OPEN_MPI)
+
+static int on_host_progress(void)
+{
+    return serve_windows();
+}
+
+/* Open MPI's components use these two; no installed header declares them. */
+static void call_opal(const char *name)
+{
+    int (*function)(int (*)(void)) = (int (*)(int (*)(void)))dlsym(RTLD_DEFAULT, name);
+    if (function)
+        function(on_host_progress);
+}
+
+static void add_hook(void)
+{
+    call_opal("opal_progress_register");
+}
+
+static void remove_hook(void)
+{
+    call_opal("opal_progress_unregister");
+}
+
+void fs_progress_finalizing(void)
+{
+}
+
+#elif MPICH_NUMVERSION >= 40300000
+
+/* MPICH polls a task until it says that it is done, and finalises only then. */
+static atomic_uintptr_t current_task;
+
+static int on_host_progress(MPIX_Async_thing task)
+{
+    if ((uintptr_t)PMPIX_Async_get_state(task) != atomic_load(&current_task))
+        return MPIX_ASYNC_DONE;
+    serve_windows();
+    return MPIX_ASYNC_NOPROGRESS;
+}
+
+static void add_hook(void)
+{
+    PMPIX_Async_start(on_host_progress, (void *)++current_task, MPIX_STREAM_NULL);
+}
+
+static void remove_hook(void)
+{
+    current_task++;
+}
+
+void fs_progress_finalizing(void)
+{
+    remove_hook();
+}
+
+#else
+
+/*
+ * Older MPICH has no hook, but its loop calls ucp_worker_progress, so we stand in front of that.
+ * Other workers pass too, farside's among them, on threads that may not enter the context. The
+ * host's is the one that it polls while we probe.
+ */
+struct ucp_worker;
+typedef unsigned worker_progress_t(struct ucp_worker *worker);
+worker_progress_t ucp_worker_progress;
+
+static worker_progress_t find_ucx;
+static worker_progress_t *_Atomic ucx_progress = find_ucx;
+static worker_progress_t *_Atomic next_progress = find_ucx;
+static struct ucp_worker *_Atomic host_worker;
+static pthread_t prober;
+
+static unsigned find_ucx(struct ucp_worker *worker)
+{
+    worker_progress_t *first = find_ucx;
+    ucx_progress = FS_HOST_FUNCTION(ucp_worker_progress);
+    atomic_compare_exchange_strong(&next_progress, &first, ucx_progress);
+    return ucx_progress(worker);
+}
+
+static unsigned note_host_worker(struct ucp_worker *worker)
+{
+    if (!host_worker && pthread_equal(prober, pthread_self()))
+        host_worker = worker;
+    return ucx_progress(worker);
+}
+
+static FS_NOINLINE unsigned progress_both(struct ucp_worker *worker)
+{
+    unsigned events = ucx_progress(worker);
+    if (events == 0)
+        serve_windows();
+    return events;
+}
+
+unsigned ucp_worker_progress(struct ucp_worker *worker)
+{
+    return worker == host_worker ? progress_both(worker) : next_progress(worker);
+}
+
+static void add_hook(void)
+{
+    prober = pthread_self();
+    next_progress = note_host_worker;
+    fs_progress_host(NULL);
+    next_progress = ucx_progress;
+}
+
+static void remove_hook(void)
+{
+    host_worker = NULL;
+}
+
+void fs_progress_finalizing(void)
+{
+}
+
+#endif
+
+void fs_progress_start(void)
+{
+    active = true;
+    add_hook();
+}
+
+void fs_progress_stop(void)
+{
+    remove_hook();
+    active = false;
+}

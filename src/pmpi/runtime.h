@@ -1,0 +1,40 @@
+/* What this library keeps for the whole process. None of it exists until it is first needed. */
+#ifndef FS_PMPI_RUNTIME_H
+#define FS_PMPI_RUNTIME_H
+
+#include <farside/context.h>
+
+#include "base/mutex.h"
+#include "mpi/error.h"
+#include "pmpi/host.h"
+
+typedef struct fs_runtime {
+    farside_context_t *context;
+    MPI_Comm self;           /* a private communicator of this process, while windows are served */
+    MPI_Status empty_status; /* the host's */
+    bool threaded;           /* whether several threads may be in MPI at once */
+    bool has_served;         /* whether a window was ever asked for */
+} fs_runtime_t;
+
+extern FS_HIDDEN fs_runtime_t fs_runtime;
+
+/* Whether FARSIDE_DISABLE is set. */
+bool fs_runtime_disabled(void);
+
+/* Counts a window that is about to be made over `comm`, and starts all that it needs. */
+int fs_runtime_add_window(MPI_Comm comm);
+void fs_runtime_drop_window(void);
+
+/* For locks that only matter under MPI_THREAD_MULTIPLE. */
+static inline void fs_runtime_lock(fs_mutex_t *mutex)
+{
+    if (fs_runtime.threaded)
+        fs_mutex_lock(mutex);
+}
+
+static inline void fs_runtime_unlock(fs_mutex_t *mutex)
+{
+    fs_mutex_unlock(mutex);
+}
+
+#endif

@@ -1,0 +1,176 @@
+/*
+ * Put, get and accumulate. Each entry point takes the commonest case, one predefined type and one
+ * count on all sides, straight to farside. The rest is left to a function with the same parameters,
+ * so that getting there is a jump and the short path saves no registers for it.
+ */
+#include "mpi/predefined.h"
+#include "pmpi/operation.h"
+
+/* The type of a call in the commonest case, else null. */
+FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t origin_count,
+                                           MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
+                                           int64_t target_count, MPI_Datatype target_datatype)
+{
+    const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(origin_datatype);
+    if (FS_LIKELY(window) && FS_LIKELY(origin_datatype == target_datatype) &&
+        FS_LIKELY(origin_count == target_count) && FS_LIKELY(type->handle == origin_datatype) &&
+        FS_LIKELY(type->bytes) && FS_LIKELY((uint64_t)origin_count < INT64_MAX / 64) &&
+        FS_LIKELY((rank | disp) >= 0))
+        return type;
+    return NULL;
+}
+
+/* The parameters that all these calls share, as a declaration, as arguments and as fields. */
+#define ORIGIN(count_t) count_t origin_count, MPI_Datatype origin_datatype
+#define TARGET(count_t) int rank, MPI_Aint disp, count_t target_count, MPI_Datatype target_datatype
+#define RESULT(count_t) void *result_addr, count_t result_count, MPI_Datatype result_datatype
+#define ORIGIN_ARGS origin_addr, origin_count, origin_datatype
+#define TARGET_ARGS rank, disp, target_count, target_datatype
+#define RESULT_ARGS result_addr, result_count, result_datatype
+#define PLAIN(window) plain(window, origin_count, origin_datatype, TARGET_ARGS)
+#define OPERATION(name, ...) \
+    (&(fs_operation_t){.call = "MPI_" #name, \
+                       .rank = rank, \
+                       .disp = disp, \
+                       .origin_addr = (void *)origin_addr, \
+                       .origin = {origin_count, origin_datatype}, \
+                       .target = {target_count, target_datatype}, \
+                       __VA_ARGS__})
+#define WITH_RESULT .result_addr = result_addr, .result = {result_count, result_datatype}
+#define WITH_REQUEST .wants_request = true, .request = request
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+
+#define DEFINE_TRANSFER(name, count_t, buffer_t, VERB, move_bytes) \
+    static FS_NOINLINE int general_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), \
+                                          MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win)); \
+        return fs_operation_issue(window, OPERATION(name, .verb = VERB)); \
+    } \
+    int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        const fs_mpi_predefined_t *type = PLAIN(window); \
+        if (!type) \
+            return general_##name(ORIGIN_ARGS, TARGET_ARGS, win); \
+        int64_t bytes = origin_count * type->bytes; \
+        return fs_finish(window, __func__, \
+                         move_bytes(window->core, origin_addr, bytes, rank, disp)); \
+    } \
+    FS_ALIAS(name)
+
+#define DEFINE_RTRANSFER(name, count_t, buffer_t, VERB, move_bytes) \
+    static FS_NOINLINE int general_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), \
+                                          MPI_Win win, MPI_Request *request) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win), request); \
+        return fs_operation_issue(window, OPERATION(name, .verb = VERB, WITH_REQUEST)); \
+    } \
+    int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
+                    MPI_Request *request) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        const fs_mpi_predefined_t *type = PLAIN(window); \
+        if (!type || FS_UNLIKELY(!request)) \
+            return general_##name(ORIGIN_ARGS, TARGET_ARGS, win, request); \
+        farside_request_t *pending = NULL; \
+        farside_status_t status = move_bytes(window->core, origin_addr, \
+                                             origin_count * type->bytes, rank, disp, &pending); \
+        return fs_finish_request(window, __func__, status, pending, request); \
+    } \
+    FS_ALIAS(name)
+
+#define DEFINE_ACCUMULATE(name, count_t) \
+    static FS_NOINLINE int general_##name(const void *origin_addr, ORIGIN(count_t), \
+                                          TARGET(count_t), MPI_Op op, MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
+        return fs_operation_issue(window, OPERATION(name, .verb = FS_ACCUMULATE, .op = op)); \
+    } \
+    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
+                    MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        const fs_mpi_predefined_t *type = PLAIN(window); \
+        if (!type || FS_UNLIKELY(op != MPI_SUM && op != MPI_REPLACE)) \
+            return general_##name(ORIGIN_ARGS, TARGET_ARGS, op, win); \
+        return fs_finish(window, __func__, \
+                         farside_accumulate(window->core, origin_addr, origin_count, type->type, \
+                                            rank, disp, origin_count, type->type, fs_mpi_op(op))); \
+    } \
+    FS_ALIAS(name)
+
+#define DEFINE_RACCUMULATE(name, count_t) \
+    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
+                    MPI_Win win, MPI_Request *request) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win), request); \
+        return fs_operation_issue(window, \
+                                  OPERATION(name, .verb = FS_ACCUMULATE, .op = op, WITH_REQUEST)); \
+    } \
+    FS_ALIAS(name)
+
+#define DEFINE_GET_ACCUMULATE(name, count_t) \
+    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
+                    MPI_Op op, MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
+        const fs_mpi_predefined_t *type = \
+            plain(window, result_count, result_datatype, TARGET_ARGS); \
+        bool same_origin = origin_count == result_count && origin_datatype == result_datatype; \
+        if (!type || !(op == MPI_NO_OP || (same_origin && (op == MPI_SUM || op == MPI_REPLACE)))) \
+            return fs_operation_issue( \
+                window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, WITH_RESULT)); \
+        return fs_finish(window, __func__, \
+                         farside_get_accumulate(window->core, origin_addr, result_count, \
+                                                type->type, result_addr, result_count, type->type, \
+                                                rank, disp, result_count, type->type, \
+                                                fs_mpi_op(op))); \
+    } \
+    FS_ALIAS(name)
+
+#define DEFINE_RGET_ACCUMULATE(name, count_t) \
+    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
+                    MPI_Op op, MPI_Win win, MPI_Request *request) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win), \
+                                request); \
+        return fs_operation_issue(window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, \
+                                                    WITH_RESULT, WITH_REQUEST)); \
+    } \
+    FS_ALIAS(name)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_TRANSFER(Put, int, const void, FS_PUT, farside_put_bytes);
+DEFINE_TRANSFER(Get, int, void, FS_GET, farside_get_bytes);
+DEFINE_RTRANSFER(Rput, int, const void, FS_PUT, farside_rput_bytes);
+DEFINE_RTRANSFER(Rget, int, void, FS_GET, farside_rget_bytes);
+DEFINE_ACCUMULATE(Accumulate, int);
+DEFINE_RACCUMULATE(Raccumulate, int);
+DEFINE_GET_ACCUMULATE(Get_accumulate, int);
+DEFINE_RGET_ACCUMULATE(Rget_accumulate, int);
+
+#if MPI_VERSION >= 4
+DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_PUT, farside_put_bytes);
+DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_GET, farside_get_bytes);
+DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_PUT, farside_rput_bytes);
+DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_GET, farside_rget_bytes);
+DEFINE_ACCUMULATE(Accumulate_c, MPI_Count);
+DEFINE_RACCUMULATE(Raccumulate_c, MPI_Count);
+DEFINE_GET_ACCUMULATE(Get_accumulate_c, MPI_Count);
+DEFINE_RGET_ACCUMULATE(Rget_accumulate_c, MPI_Count);
+#endif

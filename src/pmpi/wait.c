@@ -1,0 +1,376 @@
+/*
+ * Waiting for and testing requests. A call with none of ours goes straight to the host. Otherwise
+ * the host gets a copy of the array in which ours are null, and the two answers are merged.
+ */
+#include <stdlib.h>
+
+#include "pmpi/progress.h"
+#include "pmpi/request.h"
+
+/* An array with at least one request of ours. */
+typedef struct mixed {
+    int count;
+    MPI_Request *requests;
+    MPI_Request *hosts; /* the copy for the host */
+    MPI_Request few[64];
+} mixed_t;
+
+static inline bool is_ours(const MPI_Request *request)
+{
+    return request && fs_is_our_request(*request);
+}
+
+static inline bool has_ours(int count, const MPI_Request *requests)
+{
+    if (!fs_requests_possible() || !requests)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (fs_is_our_request(requests[i]))
+            return true;
+    return false;
+}
+
+static inline MPI_Status *status_at(MPI_Status *statuses, int index)
+{
+    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
+}
+
+static inline void set_status(MPI_Status *status, int error)
+{
+    if (status != MPI_STATUS_IGNORE && status) {
+        *status = fs_runtime.empty_status;
+        status->MPI_ERROR = error;
+    }
+}
+
+static inline int finish(MPI_Request *request, MPI_Status *status, const char *call)
+{
+    int error = *request == FS_REQUEST_DONE ? MPI_SUCCESS : fs_request_finish(*request, call);
+    *request = MPI_REQUEST_NULL;
+    set_status(status, error);
+    return error;
+}
+
+/* A program that tests in a loop counts on the host to move its messages meanwhile. */
+static bool test_one(MPI_Request request)
+{
+    bool done = fs_request_test(request);
+    if (!done)
+        fs_progress_host(NULL);
+    return done;
+}
+
+static int open_mixed(mixed_t *mixed, const char *call, int count, const MPI_Request *requests)
+{
+    mixed->count = count;
+    mixed->requests = (MPI_Request *)requests;
+    bool fits = (size_t)count <= FS_COUNT_OF(mixed->few);
+    mixed->hosts = fits ? mixed->few : calloc(count, sizeof(MPI_Request));
+    if (!mixed->hosts)
+        return fs_raise_on_comm(MPI_COMM_SELF, call,
+                                FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for %d requests", count));
+    for (int i = 0; i < count; i++)
+        mixed->hosts[i] = fs_is_our_request(requests[i]) ? MPI_REQUEST_NULL : requests[i];
+    return MPI_SUCCESS;
+}
+
+/* Hands back what the host did to its own requests. Ours must not have been finished yet. */
+static void close_mixed(mixed_t *mixed)
+{
+    for (int i = 0; i < mixed->count; i++)
+        if (!fs_is_our_request(mixed->requests[i]) && mixed->requests[i] != mixed->hosts[i])
+            mixed->requests[i] = mixed->hosts[i];
+    if (mixed->hosts != mixed->few)
+        free(mixed->hosts);
+}
+
+static int first_done(int count, const MPI_Request *requests)
+{
+    for (int i = 0; i < count; i++)
+        if (fs_is_our_request(requests[i]) && fs_request_test(requests[i]))
+            return i;
+    return MPI_UNDEFINED;
+}
+
+static bool all_done(int count, const MPI_Request *requests)
+{
+    for (int i = 0; i < count; i++)
+        if (fs_is_our_request(requests[i]) && !test_one(requests[i]))
+            return false;
+    return true;
+}
+
+/* Appends the indices of ours that are done, and returns the new length. */
+static int list_done(int count, const MPI_Request *requests, int length, int *indices)
+{
+    for (int i = 0; i < count; i++)
+        if (fs_is_our_request(requests[i]) && fs_request_test(requests[i]))
+            indices[length++] = i;
+    return length;
+}
+
+/* Under MPI_ERR_IN_STATUS every status has an error field, but a host that succeeded sets none. */
+static void clear_errors(int count, MPI_Status *statuses)
+{
+    for (int i = 0; statuses && statuses != MPI_STATUSES_IGNORE && i < count; i++)
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
+}
+
+/* Finishes ours, after the host has answered `error` for its own. */
+static int finish_all(int count, MPI_Request *requests, MPI_Status *statuses, const char *call,
+                      int error)
+{
+    if (!error)
+        clear_errors(count, statuses);
+    for (int i = 0; i < count; i++)
+        if (fs_is_our_request(requests[i]) && finish(&requests[i], status_at(statuses, i), call))
+            error = error ? error : MPI_ERR_IN_STATUS;
+    return error;
+}
+
+int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    return is_ours(request) ? finish(request, status, __func__) : fs_host.Wait(request, status);
+}
+FS_ALIAS(Wait);
+
+int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    if (!is_ours(request))
+        return fs_host.Test(request, flag, status);
+    *flag = test_one(*request);
+    return *flag ? finish(request, status, __func__) : MPI_SUCCESS;
+}
+FS_ALIAS(Test);
+
+int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    if (!fs_is_our_request(request))
+        return fs_host.Request_get_status(request, flag, status);
+    *flag = test_one(request);
+    if (*flag)
+        set_status(status, MPI_SUCCESS);
+    return MPI_SUCCESS;
+}
+FS_ALIAS(Request_get_status);
+
+int PMPI_Request_free(MPI_Request *request)
+{
+    if (!is_ours(request))
+        return fs_host.Request_free(request);
+    fs_request_abandon(*request);
+    *request = MPI_REQUEST_NULL;
+    return MPI_SUCCESS;
+}
+FS_ALIAS(Request_free);
+
+/* A one-sided operation is never cancelled, and its status says so. */
+int PMPI_Cancel(MPI_Request *request)
+{
+    return is_ours(request) ? MPI_SUCCESS : fs_host.Cancel(request);
+}
+FS_ALIAS(Cancel);
+
+static FS_NOINLINE int wait_all_mixed(int count, MPI_Request *requests, MPI_Status *statuses)
+{
+    mixed_t mixed;
+    int error = open_mixed(&mixed, "MPI_Waitall", count, requests);
+    if (error)
+        return error;
+    error = fs_host.Waitall(count, mixed.hosts, statuses);
+    close_mixed(&mixed);
+    return finish_all(count, requests, statuses, "MPI_Waitall", error);
+}
+
+static FS_NOINLINE int wait_all(int count, MPI_Request *requests, MPI_Status *statuses)
+{
+    for (int i = 0; i < count; i++)
+        if (!fs_is_our_request(requests[i]) && requests[i] != MPI_REQUEST_NULL)
+            return wait_all_mixed(count, requests, statuses);
+    int error = MPI_SUCCESS;
+    for (int i = 0; i < count; i++) {
+        if (requests[i] == MPI_REQUEST_NULL)
+            set_status(status_at(statuses, i), MPI_SUCCESS);
+        else if (finish(&requests[i], status_at(statuses, i), "MPI_Waitall"))
+            error = MPI_ERR_IN_STATUS;
+    }
+    return error;
+}
+
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Waitall(count, requests, statuses);
+    return wait_all(count, requests, statuses);
+}
+FS_ALIAS(Waitall);
+
+static FS_NOINLINE int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
+{
+    *flag = 0;
+    if (!all_done(count, requests))
+        return MPI_SUCCESS;
+    mixed_t mixed;
+    int error = open_mixed(&mixed, "MPI_Testall", count, requests);
+    if (error)
+        return error;
+    error = fs_host.Testall(count, mixed.hosts, flag, statuses);
+    close_mixed(&mixed);
+    return *flag || error ? finish_all(count, requests, statuses, "MPI_Testall", error)
+                          : MPI_SUCCESS;
+}
+
+int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Testall(count, requests, flag, statuses);
+    return test_all(count, requests, flag, statuses);
+}
+FS_ALIAS(Testall);
+
+/* Leaves `*index` undefined if none has ended and this is not to `block`. */
+static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI_Request *requests,
+                                    int *index, MPI_Status *status)
+{
+    int ours = first_done(count, requests), error = MPI_SUCCESS;
+    *index = MPI_UNDEFINED;
+    if (ours == MPI_UNDEFINED) {
+        mixed_t mixed;
+        if ((error = open_mixed(&mixed, call, count, requests)))
+            return error;
+        do {
+            int flag = 0;
+            error = fs_host.Testany(count, mixed.hosts, index, &flag, status);
+            if (error || (flag && *index != MPI_UNDEFINED))
+                break;
+            fs_progress_host(NULL);
+        } while (block && (ours = first_done(count, requests)) == MPI_UNDEFINED);
+        close_mixed(&mixed);
+    }
+    if (ours == MPI_UNDEFINED)
+        return error;
+    *index = ours;
+    return finish(&requests[ours], status, call);
+}
+
+int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Waitany(count, requests, index, status);
+    return complete_any(__func__, true, count, requests, index, status);
+}
+FS_ALIAS(Waitany);
+
+int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Testany(count, requests, index, flag, status);
+    int error = complete_any(__func__, false, count, requests, index, status);
+    *flag = *index != MPI_UNDEFINED;
+    return error;
+}
+FS_ALIAS(Testany);
+
+static FS_NOINLINE int complete_some(const char *call, bool block, int count, MPI_Request *requests,
+                                     int *outcount, int *indices, MPI_Status *statuses)
+{
+    mixed_t mixed;
+    int hosts, error = open_mixed(&mixed, call, count, requests);
+    if (error)
+        return error;
+    do {
+        hosts = 0;
+        error = fs_host.Testsome(count, mixed.hosts, &hosts, indices, statuses);
+        hosts = hosts == MPI_UNDEFINED ? 0 : hosts;
+        *outcount = list_done(count, requests, hosts, indices);
+        if (*outcount == 0)
+            fs_progress_host(NULL);
+    } while (block && *outcount == 0 && !error);
+    close_mixed(&mixed);
+    if (!error)
+        clear_errors(hosts, statuses);
+    for (int i = hosts; i < *outcount; i++)
+        if (finish(&requests[indices[i]], status_at(statuses, i), call))
+            error = error ? error : MPI_ERR_IN_STATUS;
+    return error;
+}
+
+int PMPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[],
+                  MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Waitsome(count, requests, outcount, indices, statuses);
+    return complete_some(__func__, true, count, requests, outcount, indices, statuses);
+}
+FS_ALIAS(Waitsome);
+
+int PMPI_Testsome(int count, MPI_Request requests[], int *outcount, int indices[],
+                  MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Testsome(count, requests, outcount, indices, statuses);
+    return complete_some(__func__, false, count, requests, outcount, indices, statuses);
+}
+FS_ALIAS(Testsome);
+
+#ifdef FS_HOST_MPI41
+
+int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
+                                MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Request_get_status_all(count, requests, flag, statuses);
+    *flag = 0;
+    if (!all_done(count, requests))
+        return MPI_SUCCESS;
+    mixed_t mixed;
+    int error = open_mixed(&mixed, __func__, count, requests);
+    if (error)
+        return error;
+    error = fs_host.Request_get_status_all(count, mixed.hosts, flag, statuses);
+    close_mixed(&mixed);
+    return error;
+}
+FS_ALIAS(Request_get_status_all);
+
+int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
+                                MPI_Status *status)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Request_get_status_any(count, requests, index, flag, status);
+    *index = first_done(count, requests);
+    if (*index != MPI_UNDEFINED)
+        return PMPI_Request_get_status(requests[*index], flag, status);
+    mixed_t mixed;
+    int error = open_mixed(&mixed, __func__, count, requests);
+    if (error)
+        return error;
+    fs_progress_host(NULL);
+    error = fs_host.Request_get_status_any(count, mixed.hosts, index, flag, status);
+    *flag = *flag && *index != MPI_UNDEFINED;
+    close_mixed(&mixed);
+    return error;
+}
+FS_ALIAS(Request_get_status_any);
+
+int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *outcount,
+                                 int indices[], MPI_Status *statuses)
+{
+    if (!has_ours(count, requests))
+        return fs_host.Request_get_status_some(count, requests, outcount, indices, statuses);
+    mixed_t mixed;
+    int hosts = 0, error = open_mixed(&mixed, __func__, count, requests);
+    if (error)
+        return error;
+    fs_progress_host(NULL);
+    error = fs_host.Request_get_status_some(count, mixed.hosts, &hosts, indices, statuses);
+    close_mixed(&mixed);
+    hosts = hosts == MPI_UNDEFINED ? 0 : hosts;
+    *outcount = list_done(count, requests, hosts, indices);
+    for (int i = hosts; i < *outcount; i++)
+        set_status(status_at(statuses, i), MPI_SUCCESS);
+    return error;
+}
+FS_ALIAS(Request_get_status_some);
+
+#endif
