@@ -432,7 +432,12 @@ static farside_status_t ipc_open(const fs_driver_t *driver, const fs_vendor_hand
 {
     hipIpcMemHandle_t given;
     memcpy(&given, handle, sizeof given);
-    return CALL(driver, hipIpcOpenMemHandle, base, given, hipIpcMemLazyEnablePeerAccess);
+    /* hipIpcMemLazyEnablePeerAccess went from 0 to 1, and each runtime refuses the other value. */
+    unsigned flag = driver->major >= 6;
+    hipError_t result = api(driver)->hipIpcOpenMemHandle(base, given, flag);
+    if (!succeeded(driver, result) && result == hipErrorInvalidValue)
+        result = api(driver)->hipIpcOpenMemHandle(base, given, !flag);
+    return translate(driver, "hipIpcOpenMemHandle", result);
 }
 
 static void ipc_close(const fs_driver_t *driver, void *base)
