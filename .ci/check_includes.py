@@ -26,6 +26,13 @@ LAYERS: dict[str, set[str]] = {
     "docs": set(),
 }
 
+# The MPI glue reaches farside through the public API, but need not copy these utilities.
+UTILITIES: dict[str, set[str]] = {
+    "src/mpi": {"compiler.h"},
+    "src/netmod": {"compiler.h"},
+    "src/pmpi": {"compiler.h", "log.h", "map.h", "mutex.h", "settings.h"},
+}
+
 # Other people's headers, and the only folders that may name them.
 CONFINED: dict[str, set[str]] = {
     r"uc[ptsm]/": {"src/net"},
@@ -51,6 +58,8 @@ def resolve(root: Path, source: Path, name: str, quoted: bool) -> Path | None:
 
 def objection(root: Path, source: Path, layer: str, name: str, quoted: bool) -> str | None:
     if header := resolve(root, source, name, quoted):
+        if header.parent == Path("src/base") and header.name in UTILITIES.get(layer, ()):
+            return None
         if layer_of(header) not in {layer, PUBLIC} | LAYERS[layer]:
             return f"{layer} may not include {header}"
         return None
