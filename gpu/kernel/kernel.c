@@ -116,7 +116,7 @@ DEVICE double widen(fs_part_t part, word_t bits)
 
 DEVICE int less(fs_part_t part, word_t left, word_t right)
 {
-    unsigned spare = 64 - 8 * part.bytes;
+    unsigned spare = (64 - 8 * part.bytes) % 64;
     if (part.number == FS_REAL)
         return widen(part, left) < widen(part, right);
     return part.number == FS_SIGNED ? (long)(left << spare) < (long)(right << spare) : left < right;

@@ -43,6 +43,7 @@ void runtime_copy(void *to, const void *from, int64_t bytes);
 
 /* Calls a function of the library, whose result is an enum, by its name and parameter list. */
 void *runtime_symbol(const char *name);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the second brings its own. */
 #define RUNTIME_CALL(name, parameters) ((int(*) parameters)runtime_symbol(name))
 
 #endif

@@ -10,7 +10,9 @@ endif()
 
 add_library(fake_gpu_model OBJECT control.c kernel.c memory.c stream.c)
 target_include_directories(fake_gpu_model PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_options(fake_gpu_model PRIVATE -ffp-contract=off)
+# The kernel stands for a device: it rounds as one, and the thread sanitizer would not see into it.
+set_source_files_properties(
+  kernel.c PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off;-fno-sanitize=thread")
 target_link_libraries(fake_gpu_model PUBLIC Threads::Threads)
 
 function(add_fake_gpu folder source headers name version)

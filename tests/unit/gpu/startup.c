@@ -18,6 +18,13 @@ int __wrap_access(const char *path, int mode)
     return has_amd_driver && strcmp(path, "/dev/kfd") == 0 ? 0 : -1;
 }
 
+/* A real HIP runtime, whose file name has a minor version, leaks when it finds no device. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libamdhip64.so.*.*.*";
+}
+
 static void keep_vendors_line(void *line, const char *section, const char *key, const char *value)
 {
     if (strcmp(section, "gpu") == 0 && strcmp(key, by_vendor("CUDA", "HIP")) == 0)
