@@ -4,7 +4,7 @@ set(FARSIDE_MPICC "" CACHE STRING
     "MPI compiler wrappers to build preload libraries for; empty to search, OFF for none")
 
 # farside_probe_mpi(WRAPPER): if it is the first of its family, makes the target farside_mpi_FAMILY,
-# whose properties MPICC, MPIFORT and MPIEXEC name its programs, and adds FAMILY to `families`.
+# whose properties MPICC and MPIEXEC name its programs, and adds FAMILY to `families`.
 function(farside_probe_mpi wrapper)
   execute_process(COMMAND ${wrapper} -show OUTPUT_VARIABLE line RESULT_VARIABLE failed ERROR_QUIET)
   separate_arguments(words UNIX_COMMAND "${line}")
@@ -42,14 +42,12 @@ function(farside_probe_mpi wrapper)
   endif()
 
   add_library(farside_mpi_${family} SHARED IMPORTED GLOBAL)
-  string(REGEX REPLACE "mpicc([^/]*)$" "mpifort\\1" mpifort ${wrapper})
   string(REGEX REPLACE "mpicc([^/]*)$" "mpiexec\\1" mpiexec ${wrapper})
   set_target_properties(
     farside_mpi_${family}
     PROPERTIES IMPORTED_LOCATION ${library}
                INTERFACE_INCLUDE_DIRECTORIES "${I_values}"
                MPICC ${wrapper}
-               MPIFORT ${mpifort}
                MPIEXEC ${mpiexec})
   message(STATUS "Preload library for ${family}: ${library}")
   set(families ${families} ${family} PARENT_SCOPE)

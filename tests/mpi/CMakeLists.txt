@@ -1,0 +1,40 @@
+# Plain MPI programs, built for each MPI that has a preload library and run under it.
+
+find_package(Python3 3.10 COMPONENTS Interpreter)
+get_property(families GLOBAL PROPERTY FARSIDE_MPI_FAMILIES)
+
+# farside_mpi_test(FAMILY NAME LABELS SCRIPT ARGUMENT...)
+function(farside_mpi_test family name labels script)
+  get_target_property(mpicc farside_mpi_${family} MPICC)
+  get_target_property(mpiexec farside_mpi_${family} MPIEXEC)
+  add_test(NAME mpi.${family}.${name}
+           COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/${script} --preload
+                   $<TARGET_FILE:farside-${family}> --mpicc ${mpicc} --mpiexec ${mpiexec} ${ARGN})
+  set_tests_properties(mpi.${family}.${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77
+                                                        TIMEOUT 900 PROCESSORS 2)
+endfunction()
+
+foreach(family IN LISTS families)
+  add_executable(mpi_test_${family} atomics.c completion.c datatypes.c errors.c harness.c notify.c
+                                    objects.c requests.c)
+  target_include_directories(mpi_test_${family} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(mpi_test_${family} PRIVATE farside_mpi_${family} Threads::Threads)
+  add_executable(lifetime_${family} lifetime.c)
+  target_link_libraries(lifetime_${family} PRIVATE farside_mpi_${family})
+  if(NOT Python3_FOUND)
+    message(STATUS "The tests under ${family} are left out: they need Python 3.10")
+    continue()
+  endif()
+
+  set(own run.py --programs ${CMAKE_CURRENT_BINARY_DIR})
+  farside_mpi_test(${family} cases mpi ${own} cases hook)
+  farside_mpi_test(${family} tcp mpi ${own} --network tcp cases)
+  farside_mpi_test(${family} library mpi ${own} symbols no_window wrong_library lifetimes)
+  farside_mpi_test(${family} fortran mpi ${own} fortran)
+  farside_mpi_test(${family} mpi4py mpi ${own} mpi4py)
+  farside_mpi_test(${family} threads "mpi;long" ${own} threads)
+  farside_mpi_test(${family} rdma "mpi;long" ${own} --routes rdma cases)
+  farside_mpi_test(${family} disabled_and_linked "mpi;long" ${own} disable linked)
+  farside_mpi_test(${family} nwchem "mpi;long" nwchem.py)
+  farside_mpi_test(${family} coarrays "mpi;long" coarrays.py)
+endforeach()

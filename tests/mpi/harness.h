@@ -1,0 +1,85 @@
+/* What the MPI test cases share. They are plain MPI programs, for two ranks or more. */
+#ifndef TESTS_MPI_HARNESS_H
+#define TESTS_MPI_HARNESS_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* The ranks form a ring. */
+extern int rank, ranks, next, previous;
+
+void check_failed(const char *file, int line, const char *text, long long got, long long expected);
+
+static inline void check_equal(const char *file, int line, const char *text, long long got,
+                               long long expected)
+{
+    if (got != expected)
+        check_failed(file, line, text, got, expected);
+}
+
+#define CHECK_EQUAL(got, expected) check_equal(__FILE__, __LINE__, #got, got, expected)
+#define CHECK(condition) CHECK_EQUAL(!!(condition), 1)
+#define CHECK_CLASS(call, expected) CHECK_EQUAL(error_class(call), expected)
+
+int error_class(int code);
+
+/* Zeroed; never null. */
+void *allocate(size_t count, size_t size);
+
+/* A zeroed window of the flavour under test, with a unit of one byte and fatal errors. */
+typedef struct window {
+    MPI_Win win;
+    void *base;
+    MPI_Aint *start; /* the displacement of each rank's first byte */
+} window_t;
+
+window_t window_open(size_t bytes);
+void window_close(window_t *window);
+
+/* The same, inside an epoch of MPI_Win_lock_all. */
+window_t window_open_locked(size_t bytes);
+void window_close_locked(window_t *window);
+
+/* Under lock_all: every rank's stores and operations so far become visible to all. */
+void settle(const window_t *window);
+
+/* MPI_WIN_FLAVOR_* of the windows that window_open makes. */
+int window_flavor(void);
+
+void barrier(void);
+MPI_Group group_of(int member);
+
+static inline MPI_Datatype committed(MPI_Datatype type)
+{
+    MPI_Type_commit(&type);
+    return type;
+}
+
+/* `count` elements, `stride` elements apart; committed. */
+MPI_Datatype strided(int count, int stride, MPI_Datatype element);
+
+enum {
+    ONE_FLAVOR = 1 << 0, /* it makes its own windows */
+    THREADS = 1 << 1     /* it needs MPI_THREAD_MULTIPLE */
+};
+
+typedef struct test_case {
+    const char *name;
+    void (*run)(void);
+    unsigned flags;
+} test_case_t;
+
+/* clang-format off */
+#define CASE(function, flags) {#function, function, flags}
+/* clang-format on */
+
+/* Each list ends with an empty case. */
+extern const test_case_t atomic_cases[], completion_cases[], datatype_cases[], error_cases[],
+    notify_cases[], object_cases[], request_cases[];
+
+#endif

@@ -1,0 +1,156 @@
+"""Starts programs on an MPI that has farside in it, and reads farside's counters."""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+SKIPPED = 77
+TOTALS = re.compile(r"farside .*: total: (.*)")
+ROUTES = ("direct", "rdma", "frames")
+
+
+@dataclass
+class Run:
+    """What a job left behind. The status is None after a hang."""
+
+    status: int | None
+    out: str
+    err: str
+
+    @property
+    def counters(self) -> Counter[str]:
+        """farside's totals, summed over the ranks."""
+        total: Counter[str] = Counter()
+        for line in TOTALS.findall(self.err):
+            total.update({name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", line)})
+        return total
+
+    def __str__(self) -> str:
+        errors = [line for line in self.err.splitlines() if not re.search(r": window \d", line)]
+        lines = [*self.out.splitlines()[-8:], *errors[:20]]
+        ending = "timed out" if self.status is None else f"exit status {self.status}"
+        return "\n    ".join([ending, *lines])
+
+
+@dataclass
+class Host:
+    family: str
+    mpicc: str
+    launcher: list[str]
+    rank_env: dict[str, str]  # what brings farside in
+    env: dict[str, str] = field(default_factory=dict)
+    route: str = "direct"  # one that must carry some of the traffic
+
+    @property
+    def mpifort(self) -> str:
+        return re.sub(r"mpicc([^/]*)$", r"mpifort\1", self.mpicc)
+
+    def stock(self) -> "Host":
+        """The same MPI without the preload."""
+        return replace(self, rank_env={})
+
+    def setting(self, **variables: str) -> "Host":
+        return replace(self, rank_env=self.rank_env | variables)
+
+    def run(self, ranks: int, *command: str | Path, seconds: float = 120, cwd: str = ".") -> Run:
+        settings = [f"{name}={value}" for name, value in self.rank_env.items()]
+        with subprocess.Popen(
+            [*self.launcher, "-n", str(ranks), "env", *settings, *command],
+            env=os.environ | self.env,
+            cwd=cwd,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as job:
+            try:
+                out, err = job.communicate(timeout=seconds)
+                return Run(job.returncode, out, err)
+            except subprocess.TimeoutExpired:
+                job.terminate()
+            try:
+                return Run(None, *job.communicate(timeout=10))
+            except subprocess.TimeoutExpired:
+                os.killpg(job.pid, signal.SIGKILL)
+                return Run(None, "", "")
+
+    def carried(self, counters: Counter[str]) -> bool:
+        return counters["windows"] > 0 and counters[self.route] > 0
+
+
+def describe(counters: Counter[str]) -> str:
+    return " ".join(f"{name}={counters[name]}" for name in ("windows", *ROUTES))
+
+
+def skip(reason: str) -> None:
+    print(f"skipped: {reason}")
+    sys.exit(SKIPPED)
+
+
+def require(program: str) -> str:
+    path = shutil.which(program)
+    if not path:
+        skip(f"{program} is not installed")
+    return str(path)
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    p = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    where = p.add_mutually_exclusive_group(required=True)
+    where.add_argument("--preload", type=Path, metavar="LIBRARY", help="for MPICH or Open MPI")
+    where.add_argument("--netmod", type=Path, metavar="PREFIX", help="an MPICH built with farside")
+    p.add_argument("--mpicc", help="the host's compiler wrapper, if it is not Debian's")
+    p.add_argument("--mpiexec", help="the host's launcher, if it is not Debian's")
+    p.add_argument("--network", choices=["shm", "tcp"], default="shm")
+    p.add_argument("--routes", choices=ROUTES, help="a value for FARSIDE_ROUTES")
+    return p
+
+
+def environment(args: argparse.Namespace, family: str) -> dict[str, str]:
+    env = {"UCX_NET_DEVICES": "lo", "UCX_WARN_UNUSED_ENV_VARS": "n", "FARSIDE_STATS": "1"}
+    if args.routes:
+        env["FARSIDE_ROUTES"] = args.routes
+    if args.network == "tcp":
+        # Stock MPICH 4.0 hangs in MPI_Finalize over TCP, so there only farside is sent over it.
+        whole_job = args.netmod or family == "openmpi"
+        env["UCX_TLS" if whole_job else "FARSIDE_UCX_TLS"] = "tcp,self"
+        env["MPIR_CVAR_NOLOCAL"] = "1"
+    if family == "mpich":
+        return env | {"MPIR_CVAR_CH4_NETMOD": "ucx"}
+    return env | {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "tcp,self" if args.network == "tcp" else "vader,self",
+        "OMPI_MCA_btl_tcp_if_include": "lo",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+    }
+
+
+def choose(args: argparse.Namespace) -> Host:
+    if args.netmod:
+        family, prefix = "mpich", args.netmod.resolve()
+        mpicc, mpiexec = f"{prefix}/bin/mpicc", f"{prefix}/bin/mpiexec"
+        rank_env = {"LD_LIBRARY_PATH": f"{prefix}/lib"}
+    else:
+        family = "openmpi" if "openmpi" in args.preload.name else "mpich"
+        mpicc, mpiexec = f"mpicc.{family}", f"mpiexec.{family}"
+        rank_env = {"LD_PRELOAD": str(args.preload.resolve(strict=True))}
+    launcher = [require(args.mpiexec or mpiexec)]
+    if family == "mpich":
+        launcher += ["-hosts", "127.0.0.1", "-iface", "lo"]
+    else:
+        launcher += ["--oversubscribe", "--bind-to", "none"]
+    route = args.routes or ("frames" if args.network == "tcp" else "direct")
+    return Host(family, args.mpicc or mpicc, launcher, rank_env, environment(args, family), route)
