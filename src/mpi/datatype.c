@@ -88,8 +88,7 @@ static bool make_key(const fs_mpi_contents_t *contents, memo_key_t *key, uint64_
         return false;
     key->inner = inner->type;
     key->combiner = contents->combiner * 2 + (contents->large_count > 0);
-    key->count = (int)count;
-    fs_mpi_flatten(contents, key->numbers);
+    key->count = (int)fs_mpi_flatten(contents, key->numbers);
     uint64_t sum = inner->element;
     for (int i = 0; i < key->count; i++)
         sum = (sum + (uint64_t)key->numbers[i]) * 0x9e3779b97f4a7c15U;

@@ -24,16 +24,18 @@ farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
 
 /*
  * Integers, addresses and large counts in a row. Apart from subarrays and distributed arrays, this
- * is the order of the constructor's parameters, for its large-count form too.
+ * is the order of the constructor's parameters, for its large-count form too. Returns how many.
  */
-static inline void fs_mpi_flatten(const fs_mpi_contents_t *contents, int64_t *numbers)
+static inline int64_t fs_mpi_flatten(const fs_mpi_contents_t *contents, int64_t *numbers)
 {
+    int64_t count = 0;
     for (int64_t i = 0; i < contents->integer_count; i++)
-        *numbers++ = contents->integers[i];
+        numbers[count++] = contents->integers[i];
     for (int64_t i = 0; i < contents->address_count; i++)
-        *numbers++ = contents->addresses[i];
+        numbers[count++] = contents->addresses[i];
     for (int64_t i = 0; i < contents->large_count; i++)
-        *numbers++ = contents->larges[i];
+        numbers[count++] = contents->larges[i];
+    return count;
 }
 
 /* A new type, with the bounds that the host gives `datatype`. */

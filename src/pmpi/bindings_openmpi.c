@@ -7,7 +7,7 @@ typedef void fortran_delete_t(MPI_Fint *win, MPI_Fint *keyval, MPI_Aint *value, 
 typedef void fortran_handler_t(MPI_Fint *win, MPI_Fint *error);
 
 #define NAME_ALSO(name, other) \
-    extern __typeof__(ompi_##name##_f) other __attribute__((weak, alias("ompi_" #name "_f")))
+    extern __typeof__(ompi_##name##_f)(other) __attribute__((weak, alias("ompi_" #name "_f")))
 
 /* Every name that Open MPI gives a Fortran call. */
 #define FORTRAN_NAMES_WITH(lower_prefix, PREFIX, name, Name, NAME) \

@@ -62,7 +62,8 @@ static void run_handler(const fs_window_t *window, int error)
         PMPI_Abort(has_world ? MPI_COMM_WORLD : fs_runtime.self, error);
     } else if (handle != MPI_ERRORS_RETURN) {
         fs_handler_t handler = find_handler(handle);
-        handler.invoke(&handler, window->handle, error);
+        if (handler.invoke)
+            handler.invoke(&handler, window->handle, error);
     }
 }
 

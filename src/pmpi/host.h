@@ -65,8 +65,9 @@
 #define FS_HIDDEN __attribute__((visibility("hidden")))
 
 typedef struct fs_host {
-#define FS_HOST_FIELD(name) __typeof__(PMPI_##name) *name; /* NOLINT(bugprone-macro-parentheses) \
-                                                            */
+#define FS_HOST_FIELD(name) \
+    __typeof__(PMPI_##name) *name; /* NOLINT(bugprone-macro-parentheses) \
+                                    */
     FS_HOST_CALLS(FS_HOST_FIELD)
 #undef FS_HOST_FIELD
 } fs_host_t;

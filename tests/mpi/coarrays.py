@@ -13,6 +13,7 @@ from hosts import Host, Run  # noqa: E402
 # Those that need another number of images than four.
 IMAGES = {
     "issue-493-coindex-slice": 8,
+    "issue-515-mimic-mpi-gatherv": 2,
     "issue-552-send_by_ref-singleton": 2,
     "sync_team": 8,
     "team_number": 8,
