@@ -120,7 +120,7 @@ bool fs_type_walk(const farside_type_t *type, int64_t position, int64_t bytes,
     fs_cursor_start(&cursor, (fs_view_t){NULL, type}, position);
     for (;;) {
         fs_runs_t runs = {(intptr_t)cursor.at, fs_min(cursor.left, bytes), 1, 0};
-        if (runs.length == cursor.length && !cursor.offset)
+        if (cursor.length && runs.length == cursor.length && !cursor.offset)
             runs.count = fs_min(cursor.left + cursor.later, bytes) / runs.length;
         runs.stride = runs.count > 1 ? cursor.stride : runs.length;
         if (!visit(arg, &runs))

@@ -54,7 +54,7 @@ void fs_cursor_next_series(fs_cursor_t *cursor);
 
 static inline void fs_cursor_enter_run(fs_cursor_t *cursor, char *at, int64_t left)
 {
-    cursor->at = at;
+    cursor->at = cursor->base = at;
     cursor->left = left;
     cursor->later = cursor->length = cursor->stride = 0;
     cursor->offset = NULL;
