@@ -27,7 +27,7 @@ typedef enum farside_flavor {
 
 /** Promises about a window's use, named after MPI's info keys. None changes a result. */
 enum farside_win_hints {
-    /** Nobody locks this rank's window; a lock call on a rank that said so is a sync error. */
+    /** Nobody locks this rank's window. Locks cost nothing until used, and work all the same. */
     FARSIDE_HINT_NO_LOCKS = 1 << 0,
     /** `accumulate_ordering=none`: accumulates from one origin may apply in any order. */
     FARSIDE_HINT_UNORDERED_ACCUMULATES = 1 << 1,

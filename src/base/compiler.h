@@ -60,4 +60,14 @@ static inline void fs_memory_fence(void)
 #endif
 }
 
+/* Keeps later accesses behind earlier loads. x86 does that by itself. */
+static inline void fs_load_fence(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("" ::: "memory");
+#else
+    atomic_thread_fence(memory_order_acquire);
+#endif
+}
+
 #endif

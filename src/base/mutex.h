@@ -14,6 +14,11 @@ static inline bool fs_mutex_contended(const fs_mutex_t *mutex)
     return atomic_load_explicit(&mutex->waiters, memory_order_relaxed) != 0;
 }
 
+static inline bool fs_mutex_held(const fs_mutex_t *mutex)
+{
+    return atomic_load_explicit(&mutex->held, memory_order_relaxed);
+}
+
 /* For pollers, who give way to threads that have work to do. */
 static inline bool fs_mutex_try(fs_mutex_t *mutex)
 {

@@ -1,0 +1,130 @@
+#include "net/endpoint.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "net/ucx.h"
+
+static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)endpoint;
+    fs_peer_doom(arg, FS_FAIL(FARSIDE_ERR_PEER_FAILED, "UCX lost the connection to it: %s",
+                              ucs_status_string(status)));
+}
+
+static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
+{
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                              .address = (const ucp_address_t *)(peer->card + 1)};
+    if (abortable) {
+        params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+        params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+        params.err_handler = (ucp_err_handler_t){on_error, peer};
+    }
+    ucp_ep_h created;
+    ucs_status_t status = ucp_ep_create(peer->net->ucx.worker, &params, &created);
+    if (status == UCS_OK) {
+        *endpoint = created;
+        peer->net->endpoints++;
+        peer->net->ucx_users++;
+    }
+    return status;
+}
+
+/* When in doubt the answer is yes, since the RDMA route is right everywhere. */
+static bool uses_hardware(ucp_ep_h endpoint)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream)
+        return true;
+    ucp_ep_print_info(endpoint, stream);
+    bool hardware = fclose(stream) != 0 || !text || fs_ucx_names_hardware(text);
+    free(text);
+    return hardware;
+}
+
+farside_status_t fs_endpoint_open(fs_peer_t *peer)
+{
+    if (peer->fault.status != FARSIDE_OK || peer->endpoint)
+        return fs_fault_raise(&peer->fault);
+    /* Error reporting would rule out UCX's shared memory; /proc tells of those peers instead. */
+    const fs_ucx_t *ucx = &peer->net->ucx;
+    peer->abortable = !(peer->near && ucx->has_shared_memory);
+    ucs_status_t status = create(peer, peer->abortable, &peer->endpoint);
+    if (status == UCS_ERR_UNREACHABLE && peer->abortable) {
+        peer->abortable = false;
+        status = create(peer, false, &peer->endpoint);
+    }
+    if (status == UCS_OK)
+        peer->hardware = ucx->has_hardware && uses_hardware(peer->endpoint);
+    return fs_ucx_check(status, "ucp_ep_create");
+}
+
+/* UCX's new protocols have no atomics on an endpoint that reports errors. */
+farside_status_t fs_endpoint_open_atomic(fs_peer_t *peer)
+{
+    farside_status_t status = fs_endpoint_open(peer);
+    if (status != FARSIDE_OK || peer->atomic_endpoint)
+        return status;
+    if (peer->abortable && peer->net->ucx.new_protocols)
+        return fs_ucx_check(create(peer, false, &peer->atomic_endpoint), "ucp_ep_create");
+    peer->atomic_endpoint = peer->endpoint;
+    return FARSIDE_OK;
+}
+
+void fs_endpoint_abort(fs_peer_t *peer)
+{
+    if (!peer->endpoint || !peer->abortable)
+        return;
+    ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                 .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    ucs_status_ptr_t request = ucp_ep_close_nbx(peer->endpoint, &force);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+    if (peer->atomic_endpoint == peer->endpoint)
+        peer->atomic_endpoint = NULL;
+    peer->endpoint = NULL;
+}
+
+static void on_flushed(void *request, ucs_status_t status, void *arg)
+{
+    (void)status;
+    ((fs_peer_t *)arg)->closing = false;
+    ucp_request_free(request);
+}
+
+static bool any_closing(fs_net_t *net)
+{
+    FS_LIST_EACH (node, &net->peers) {
+        const fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
+        if (peer->closing && peer->fault.status == FARSIDE_OK)
+            return true;
+    }
+    return false;
+}
+
+/* A flush, then force: an orderly close would wait for ever on a peer that has left. */
+void fs_endpoints_close(fs_net_t *net, int64_t deadline)
+{
+    FS_LIST_EACH (node, &net->peers) {
+        fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
+        if (!peer->endpoint || peer->fault.status != FARSIDE_OK)
+            continue;
+        ucp_request_param_t param = {
+            .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+            .cb.send = on_flushed,
+            .user_data = peer,
+        };
+        ucs_status_ptr_t request = ucp_ep_flush_nbx(peer->endpoint, &param);
+        peer->closing = UCS_PTR_IS_PTR(request);
+    }
+    while (any_closing(net) && fs_now() < deadline)
+        if (!ucp_worker_progress(net->ucx.worker))
+            sched_yield();
+    FS_LIST_EACH (node, &net->peers)
+        fs_endpoint_abort(FS_CONTAINER_OF(node, fs_peer_t, node));
+    while (ucp_worker_progress(net->ucx.worker) && fs_now() < deadline)
+        continue;
+}

@@ -1,0 +1,107 @@
+#include "net/frame.h"
+
+#include <string.h>
+
+#include "base/process.h"
+#include "net/message.h"
+#include "net/ring.h"
+
+/* Bounds the memory of an origin that addresses very many targets between synchronisations. */
+enum { MOST_OPEN_FRAMES = 128 };
+
+static farside_status_t choose_carrier(fs_peer_t *peer)
+{
+    if (peer->near && fs_ring_connect(peer))
+        return FARSIDE_OK;
+    if (peer->same_host && !fs_process_alive(peer->card->pid))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process, %d, has ended", (int)peer->card->pid);
+    return fs_message_connect(peer);
+}
+
+bool fs_frame_connect(fs_peer_t *peer)
+{
+    if (FS_UNLIKELY(!peer->carrier) && peer->fault.status == FARSIDE_OK) {
+        farside_status_t status = choose_carrier(peer);
+        if (status != FARSIDE_OK)
+            fs_peer_doom(peer, status);
+    }
+    return peer->fault.status == FARSIDE_OK;
+}
+
+static char *open_buffer(fs_peer_t *peer, size_t bytes)
+{
+    char *buffer = peer->carrier->open(peer, bytes);
+    if (FS_UNLIKELY(!buffer))
+        fs_peer_doom(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
+    return buffer;
+}
+
+static void close_frame(fs_peer_t *peer, size_t bytes)
+{
+    char *frame = peer->frame;
+    peer->frame = peer->cursor = peer->limit = NULL;
+    fs_list_remove(&peer->open_node);
+    peer->net->open_frame_count--;
+    if (frame == peer->small_frame) {
+        frame = bytes ? open_buffer(peer, FS_SMALL_FRAME) : NULL;
+        if (!frame)
+            return;
+        memcpy(frame, peer->small_frame, bytes);
+    }
+    peer->net->frames_sent += bytes != 0;
+    peer->carrier->send(peer, frame, bytes);
+}
+
+void fs_frame_send(fs_peer_t *peer)
+{
+    if (peer->frame)
+        close_frame(peer, peer->fault.status ? 0 : (size_t)(peer->cursor - peer->frame));
+}
+
+void fs_frame_discard(fs_peer_t *peer)
+{
+    if (peer->frame)
+        close_frame(peer, 0);
+}
+
+/*
+ * A frame starts in private memory. A short one then reaches the cache line that its reader is
+ * polling in one go, instead of losing the line after every record.
+ */
+static void open_small(fs_peer_t *peer)
+{
+    fs_net_t *net = peer->net;
+    if (net->open_frame_count == MOST_OPEN_FRAMES)
+        fs_frame_send(FS_CONTAINER_OF(net->open_frames.next, fs_peer_t, open_node));
+    net->open_frame_count++;
+    fs_list_append(&net->open_frames, &peer->open_node);
+    peer->frame = peer->cursor = peer->small_frame;
+    peer->limit = peer->frame + FS_SMALL_FRAME;
+}
+
+static bool enlarge(fs_peer_t *peer)
+{
+    size_t used = (size_t)(peer->cursor - peer->frame);
+    char *frame = open_buffer(peer, peer->frame_bytes);
+    if (!frame)
+        return false;
+    memcpy(frame, peer->small_frame, used);
+    peer->frame = frame;
+    peer->cursor = frame + used;
+    peer->limit = frame + peer->frame_bytes;
+    return true;
+}
+
+char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes)
+{
+    if (peer->frame && (size_t)(peer->cursor - peer->frame) + bytes > peer->frame_bytes)
+        fs_frame_send(peer);
+    if (!fs_frame_connect(peer))
+        return NULL;
+    if (!peer->frame)
+        open_small(peer);
+    if (!fs_frame_fits(peer, bytes) && !enlarge(peer))
+        return NULL;
+    peer->cursor += bytes;
+    return peer->cursor - bytes;
+}

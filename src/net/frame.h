@@ -1,0 +1,85 @@
+/*
+ * Frames to a peer: one ordered stream, written into an open frame that leaves when it is full, or
+ * sent, or at the next poll. Appending never waits, so handlers may do it; an origin keeps the
+ * queue short by asking fs_frame_has_room first. A stream that loses a frame dooms its peer.
+ */
+#ifndef FS_NET_FRAME_H
+#define FS_NET_FRAME_H
+
+#include "net/net.h"
+
+/* What carries frames, and wakes their reader. */
+typedef struct fs_carrier {
+    /* Whether the open frame and a full one more would leave without piling up. */
+    bool (*has_room)(fs_peer_t *peer);
+    /* Whether all that was sent will arrive with no more help from this process. */
+    bool (*drained)(const fs_peer_t *peer);
+    /* A buffer of `bytes`, aligned to 8; null if there is no memory. One is open at a time. */
+    char *(*open)(fs_peer_t *peer, size_t bytes);
+    /* Sends the start of the open buffer; with zero bytes it only gives the buffer back. */
+    void (*send)(fs_peer_t *peer, char *frame, size_t bytes);
+} fs_carrier_t;
+
+/* Every carrier takes frames of this size. */
+enum { FS_SMALLEST_FRAME = 4096 };
+
+/* Picks the carrier, unless that is done. Returns false if the peer is doomed. */
+bool fs_frame_connect(fs_peer_t *peer);
+
+char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes);
+
+static inline bool fs_frame_fits(const fs_peer_t *peer, size_t bytes)
+{
+    return bytes <= (uintptr_t)peer->limit - (uintptr_t)peer->cursor;
+}
+
+/* Space for `bytes`: a multiple of 8, from 8 to frame_bytes. Null if the peer is doomed. */
+static inline char *fs_frame_append(fs_peer_t *peer, size_t bytes)
+{
+    if (FS_UNLIKELY(!fs_frame_fits(peer, bytes)))
+        return fs_frame_append_slowly(peer, bytes);
+    peer->cursor += bytes;
+    return peer->cursor - bytes;
+}
+
+/* Takes back the latest append. */
+static inline void fs_frame_retract(fs_peer_t *peer, size_t bytes)
+{
+    peer->cursor -= bytes;
+}
+
+/* How much of a long payload to append next: the rest of the open frame, unless that is little. */
+static inline size_t fs_frame_space(const fs_peer_t *peer)
+{
+    size_t left = peer->frame_bytes - ((uintptr_t)peer->cursor - (uintptr_t)peer->frame);
+    return left >= peer->frame_bytes / 8 ? left : peer->frame_bytes;
+}
+
+/* The peer is connected. */
+static inline bool fs_frame_has_room(fs_peer_t *peer, size_t bytes)
+{
+    return fs_frame_fits(peer, bytes) || peer->carrier->has_room(peer);
+}
+
+static inline bool fs_frame_drained(const fs_peer_t *peer)
+{
+    return !peer->frame && (!peer->carrier || peer->carrier->drained(peer));
+}
+
+void fs_frame_send(fs_peer_t *peer);
+void fs_frame_discard(fs_peer_t *peer);
+
+static inline void fs_frames_send_all(fs_net_t *net)
+{
+    while (!fs_list_empty(&net->open_frames))
+        fs_frame_send(FS_CONTAINER_OF(net->open_frames.next, fs_peer_t, open_node));
+}
+
+/* For carriers: hands a frame to the client, and sends what that has to say to it. */
+static inline void fs_frame_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
+{
+    peer->net->client->deliver(peer, frame, bytes);
+    fs_frame_send(peer);
+}
+
+#endif

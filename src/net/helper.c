@@ -1,0 +1,168 @@
+#include "net/helper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "net/ring.h"
+#include "net/ucx.h"
+
+/* An application that has polled this recently is taken to be at it still. */
+#define STILL_POLLING (50 * FS_MICROSECOND)
+#define SHORTEST_SLICE (100 * FS_MICROSECOND)
+
+enum { FIRST_NAP_SHARE = 8, MOST_BUSY_ARMS = 64 };
+
+/* The C library's exit handlers with an argument; the handle lets one be run and removed alone. */
+extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
+extern void __cxa_finalize(void *handle);
+
+farside_status_t fs_bell_open(fs_helper_t *helper)
+{
+    if (pipe2(helper->bell, O_CLOEXEC | O_NONBLOCK) != 0)
+        return FS_FAIL_ERRNO("cannot make a pipe");
+    return FARSIDE_OK;
+}
+
+void fs_bell_close(fs_helper_t *helper)
+{
+    close(helper->bell[0]);
+    close(helper->bell[1]);
+}
+
+void fs_bell_ring(int fd)
+{
+    /* A full pipe is ringing already. */
+    while (write(fd, "", 1) < 0 && errno == EINTR)
+        continue;
+}
+
+void fs_helper_wake(fs_helper_t *helper)
+{
+    if (helper->running)
+        fs_bell_ring(helper->bell[1]);
+}
+
+/* Until the bell rings, `event_fd` is ready or the time is up. */
+static void sleep_on(const fs_helper_t *helper, int event_fd, int64_t time)
+{
+    struct pollfd fds[] = {{helper->bell[0], POLLIN, 0}, {event_fd, POLLIN, 0}};
+    ppoll(fds, FS_COUNT_OF(fds), &(struct timespec){time / FS_SECOND, time % FS_SECOND}, NULL);
+    char rings[256];
+    while ((fds[0].revents & POLLIN) && read(fds[0].fd, rings, sizeof rings) == sizeof rings)
+        continue;
+}
+
+/* A thread with a short time slice gets a busy core as soon as it wakes (from Linux 6.12). */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = SHORTEST_SLICE;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+typedef enum outcome { WORKED, ARMED, UNARMED } outcome_t;
+
+static outcome_t serve(fs_net_t *net)
+{
+    if (fs_net_serve(net))
+        return WORKED;
+    /* A backlog moves when its reader does, which rings no bell. */
+    if (!fs_list_empty(&net->mailbox.backlogged))
+        return UNARMED;
+    fs_mailbox_set_sleeping(net, true);
+    fs_memory_fence();
+    if (fs_mailbox_poll(net)) {
+        fs_mailbox_set_sleeping(net, false);
+        return WORKED;
+    }
+    return ucp_worker_arm(net->ucx.worker) == UCS_OK ? ARMED : UNARMED;
+}
+
+static bool application_is_polling(const fs_helper_t *helper)
+{
+    return fs_now() - atomic_load_explicit(&helper->application_polled_at, memory_order_relaxed) <
+           STILL_POLLING;
+}
+
+static void *run(void *arg)
+{
+    fs_net_t *net = arg;
+    fs_helper_t *helper = &net->helper;
+    fs_topology_widen_binding(&net->topology);
+    ask_for_short_slices();
+    int64_t longest_nap = net->settings->helper_nap;
+    int64_t nap = 0;
+    unsigned unarmed = 0;
+    while (!atomic_load(&helper->stopping)) {
+        outcome_t outcome = UNARMED;
+        bool away = application_is_polling(helper) || !fs_mutex_try(&net->mutex);
+        if (!away) {
+            outcome = serve(net);
+            fs_mutex_unlock(&net->mutex);
+        }
+        if (outcome != UNARMED)
+            nap = unarmed = 0;
+        if (outcome == ARMED) {
+            sleep_on(helper, net->ucx.event_fd, FS_AUDIT_PERIOD);
+            fs_mailbox_set_sleeping(net, false);
+        } else if (outcome == UNARMED && (away || ++unarmed > MOST_BUSY_ARMS)) {
+            nap = fs_min(longest_nap, fs_max(2 * nap, longest_nap / FIRST_NAP_SHARE));
+            sleep_on(helper, -1, nap);
+        }
+    }
+    return NULL;
+}
+
+/* Also at exit, before UCX's destructors pull the worker from under the thread. */
+static void stop(void *arg)
+{
+    fs_helper_t *helper = arg;
+    if (helper->pid != getpid() || pthread_equal(helper->thread, pthread_self()) ||
+        atomic_exchange(&helper->stopping, true))
+        return;
+    fs_bell_ring(helper->bell[1]);
+    pthread_join(helper->thread, NULL);
+}
+
+farside_status_t fs_helper_start(fs_net_t *net)
+{
+    fs_helper_t *helper = &net->helper;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&helper->thread, NULL, run, net);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        errno = error;
+        return FS_FAIL_ERRNO("cannot start the helper thread");
+    }
+    pthread_setname_np(helper->thread, "farside");
+    helper->pid = getpid();
+    helper->running = true;
+    __cxa_atexit(stop, helper, helper);
+    return FARSIDE_OK;
+}
+
+void fs_helper_stop(fs_helper_t *helper)
+{
+    if (!helper->running)
+        return;
+    stop(helper);
+    __cxa_finalize(helper);
+    helper->running = false;
+}

@@ -1,0 +1,30 @@
+/* The thread that serves peers while the application is elsewhere, and the bell that wakes it. */
+#ifndef FS_NET_HELPER_H
+#define FS_NET_HELPER_H
+
+#include <pthread.h>
+
+#include "base/status.h"
+
+struct fs_net;
+
+typedef struct fs_helper {
+    _Atomic int64_t application_polled_at;
+    atomic_bool stopping;
+    bool running;
+    int pid;
+    int bell[2]; /* a pipe, which peers can open through /proc, unlike an eventfd */
+    pthread_t thread;
+} fs_helper_t;
+
+farside_status_t fs_bell_open(fs_helper_t *helper);
+void fs_bell_close(fs_helper_t *helper);
+void fs_bell_ring(int fd);
+
+farside_status_t fs_helper_start(struct fs_net *net);
+void fs_helper_wake(fs_helper_t *helper);
+
+/* Called without the mutex. */
+void fs_helper_stop(fs_helper_t *helper);
+
+#endif

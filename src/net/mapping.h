@@ -1,0 +1,21 @@
+/* Same-host peers' heaps, mapped here. Mappings are shared, and a few unused ones are kept. */
+#ifndef FS_NET_MAPPING_H
+#define FS_NET_MAPPING_H
+
+#include "net/net.h"
+
+typedef struct fs_mapping fs_mapping_t;
+
+/* Finds `bytes` of the peer's heap in this process. */
+farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, uint64_t bytes,
+                                    fs_mapping_t **mapping, char **memory);
+
+/* Null is ignored. */
+void fs_mapping_release(fs_mapping_t *mapping);
+void fs_mappings_free(fs_peer_t *peer);
+
+/* A mapping of the caller's own. */
+farside_status_t fs_peer_map_file(const fs_peer_t *peer, uint64_t file_offset, uint64_t bytes,
+                                  void **memory);
+
+#endif

@@ -1,0 +1,41 @@
+/* The carrier that reaches any peer: UCX's active messages, put back in order. */
+#ifndef FS_NET_MESSAGE_H
+#define FS_NET_MESSAGE_H
+
+#include "net/net.h"
+
+enum { FS_MESSAGE_ID = 1 };
+
+typedef enum fs_message_kind {
+    /* Numbered, and delivered in order: */
+    FS_MESSAGE_HELLO, /* the first, with the sender's card */
+    FS_MESSAGE_FRAME,
+    /* Not numbered: */
+    FS_MESSAGE_PROBE,
+    FS_MESSAGE_ECHO,
+    FS_MESSAGE_SEVERED /* the sender has given up on us */
+} fs_message_kind_t;
+
+/* Starts the payload. UCX's own header is not used, since some transports keep it tiny. */
+typedef struct fs_envelope {
+    uint32_t protocol;
+    uint32_t kind;
+    uint64_t sender;
+    uint64_t number;
+} fs_envelope_t;
+
+farside_status_t fs_messages_start(fs_net_t *net);
+
+/* Makes messages the peer's carrier. */
+farside_status_t fs_message_connect(fs_peer_t *peer);
+
+/* Delivers what could not be delivered inside UCX's callback. */
+bool fs_messages_deliver_held(fs_net_t *net);
+
+void fs_message_probe(fs_peer_t *peer);
+void fs_message_sever(fs_peer_t *peer);
+
+/* After the worker is gone. */
+void fs_messages_free(fs_peer_t *peer);
+
+#endif

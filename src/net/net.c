@@ -1,0 +1,220 @@
+#include "net/net.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "net/endpoint.h"
+#include "net/frame.h"
+#include "net/message.h"
+#include "net/rdma.h"
+#include "net/ring.h"
+#include "net/ucx.h"
+
+/* How long the end of a context waits for peers to take its last frames. */
+#define LINGER (2 * FS_SECOND)
+
+enum {
+    POLLS_PER_CLOCK = 16,
+    POLLS_PER_UNUSED_UCX = 256, /* polling TCP is a system call */
+    POLLS_BEFORE_BURIAL = 4096
+};
+
+void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_client_t *client)
+{
+    net->settings = settings;
+    net->client = client;
+    fs_list_t *lists[] = {&net->open_frames,     &net->holding,
+                          &net->doomed,          &net->peers,
+                          &net->free_bounces,    &net->idle_mappings,
+                          &net->mailbox.readers, &net->mailbox.backlogged};
+    for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
+        fs_list_init(lists[i]);
+    fs_heap_init(&net->heap, &net->topology);
+}
+
+static uint64_t new_identity(const fs_net_t *net)
+{
+    uint64_t facts[] = {0, (uint64_t)getpid(), (uint64_t)fs_now(), (uintptr_t)net};
+    if (getrandom(facts, sizeof facts[0], GRND_NONBLOCK) < 0)
+        facts[0] = (uint64_t)time(NULL);
+    return fs_hash(net->topology.host, facts, sizeof facts);
+}
+
+static void fill_card(fs_net_t *net, bool with_helper)
+{
+    fs_card_t *card = net->card;
+    card->protocol = FS_PROTOCOL;
+    card->id = new_identity(net);
+    card->machine = net->topology.machine;
+    card->host = net->topology.host;
+    card->pid = getpid();
+    card->flags = (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) |
+                  (with_helper ? FS_CARD_HELPER : 0);
+    fs_mailbox_open(net, card);
+    card->heap = (fs_card_file_t){net->heap.fd, fs_inode_of(net->heap.fd)};
+    card->bell = (fs_card_file_t){net->helper.bell[1], fs_inode_of(net->helper.bell[1])};
+}
+
+static void free_peers(fs_net_t *net)
+{
+    for (fs_list_t *node; (node = fs_list_pop(&net->peers));)
+        fs_peer_destroy(FS_CONTAINER_OF(node, fs_peer_t, node));
+    fs_map_destroy(&net->peers_by_id);
+    net->on_this_machine = 0;
+}
+
+static void stop(fs_net_t *net)
+{
+    /* The worker goes first, as it may still call back about peers and use bounce buffers. */
+    if (net->ucx.worker)
+        ucp_worker_destroy(net->ucx.worker);
+    net->ucx.worker = NULL;
+    free_peers(net);
+    fs_rdma_stop(net);
+    fs_pool_drain(&net->small_messages);
+    fs_pool_drain(&net->large_messages);
+    fs_ucx_stop(&net->ucx);
+    fs_mailbox_close(net);
+    fs_bell_close(&net->helper);
+    free(net->card);
+    net->card = NULL;
+}
+
+farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
+{
+    if (net->card)
+        return FARSIDE_OK;
+    farside_status_t status = fs_bell_open(&net->helper);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_topology_load(&net->topology);
+    fs_rdma_start(net);
+    net->now = fs_now();
+    status = fs_ucx_start(&net->ucx);
+    if (status == FARSIDE_OK)
+        status = fs_messages_start(net);
+    if (status == FARSIDE_OK)
+        status = fs_ucx_card(&net->ucx, &net->card);
+    if (status == FARSIDE_OK) {
+        fs_peer_t *self;
+        fill_card(net, with_helper);
+        status = fs_peer_meet(net, net->card, net->card->bytes, &self);
+    }
+    if (status == FARSIDE_OK && with_helper)
+        status = fs_helper_start(net);
+    if (status != FARSIDE_OK)
+        stop(net);
+    return status;
+}
+
+static bool take_in(fs_net_t *net, bool with_ucx)
+{
+    bool busy = fs_mailbox_poll(net);
+    if (with_ucx) {
+        busy |= ucp_worker_progress(net->ucx.worker) != 0;
+        if (FS_UNLIKELY(!fs_list_empty(&net->holding)))
+            busy |= fs_messages_deliver_held(net);
+    }
+    return busy;
+}
+
+/* What a peer sent before it ended still counts, such as its part of a last barrier. */
+static FS_COLD void bury(fs_net_t *net)
+{
+    for (int i = 0; i < POLLS_BEFORE_BURIAL && take_in(net, true); i++)
+        continue;
+    fs_peers_bury(net);
+}
+
+static void read_clock(fs_net_t *net)
+{
+    net->now = fs_now();
+    if (FS_UNLIKELY(net->now >= net->next_audit)) {
+        net->next_audit = net->now + FS_AUDIT_PERIOD;
+        net->client->audit(net);
+    }
+}
+
+static bool turn(fs_net_t *net, bool with_ucx)
+{
+    fs_frames_send_all(net);
+    bool busy = take_in(net, with_ucx);
+    if (FS_UNLIKELY(!fs_list_empty(&net->doomed))) {
+        bury(net);
+        busy = true;
+    }
+    fs_frames_send_all(net);
+    return busy;
+}
+
+bool fs_net_poll(fs_net_t *net)
+{
+    bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
+    if (++net->polls % POLLS_PER_CLOCK == 0 || (busy && net->ucx_users)) {
+        read_clock(net);
+        atomic_store_explicit(&net->helper.application_polled_at, net->now, memory_order_relaxed);
+    }
+    return busy;
+}
+
+bool fs_net_serve(fs_net_t *net)
+{
+    read_clock(net);
+    return turn(net, true);
+}
+
+static bool all_drained(fs_net_t *net)
+{
+    bool drained = true;
+    FS_LIST_EACH (node, &net->peers) {
+        fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
+        if (!peer->failed && !fs_frame_drained(peer)) {
+            fs_peer_watch(peer);
+            drained = false;
+        }
+    }
+    return drained;
+}
+
+void fs_net_destroy(fs_net_t *net)
+{
+    if (net->card) {
+        fs_helper_stop(&net->helper);
+        int64_t deadline = fs_now() + LINGER;
+        while (!all_drained(net) && fs_now() < deadline)
+            if (!fs_net_serve(net))
+                sched_yield();
+        fs_endpoints_close(net, deadline);
+        stop(net);
+    }
+    fs_heap_destroy(&net->heap);
+    fs_topology_unload(&net->topology);
+}
+
+static void describe_number(fs_describe_t visit, void *arg, const char *section, const char *key,
+                            int64_t number)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    visit(arg, section, key, text);
+}
+
+void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg)
+{
+    describe_number(visit, arg, "farside", "protocol", FS_PROTOCOL);
+    visit(arg, "farside", "helper thread", net->helper.running ? "yes" : "no");
+    visit(arg, "ucx", "version", ucp_get_version_string());
+    visit(arg, "ucx", "transports", net->ucx.transports);
+    visit(arg, "ucx", "hardware RDMA", net->ucx.has_hardware ? "yes" : "no");
+    visit(arg, "ucx", "same-host shortcuts", net->ucx.has_shared_memory ? "yes" : "no");
+    describe_number(visit, arg, "topology", "processors", net->topology.processors);
+    describe_number(visit, arg, "topology", "NUMA nodes", net->topology.numa_nodes);
+    describe_number(visit, arg, "topology", "L2 cache bytes", net->topology.l2_bytes);
+    describe_number(visit, arg, "sizes", "frame bytes", (int64_t)net->message_bytes);
+    describe_number(visit, arg, "sizes", "ring bytes", net->card->ring_bytes);
+    describe_number(visit, arg, "sizes", "bounce buffer bytes", (int64_t)net->bounce_bytes);
+}

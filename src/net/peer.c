@@ -1,0 +1,164 @@
+#include "net/peer.h"
+
+#include <farside/group.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/process.h"
+#include "net/endpoint.h"
+#include "net/frame.h"
+#include "net/mapping.h"
+#include "net/message.h"
+#include "net/rdma.h"
+#include "net/ring.h"
+
+#define PROBE_PERIOD FS_SECOND
+
+fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id)
+{
+    fs_peer_t *peer = fs_map_find(&net->peers_by_id, id);
+    return peer && peer->card ? peer : NULL;
+}
+
+farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **added)
+{
+    fs_peer_t *peer = fs_map_find(&net->peers_by_id, id);
+    if (peer) {
+        *added = peer;
+        return FARSIDE_OK;
+    }
+    farside_status_t status = fs_map_reserve(&net->peers_by_id);
+    if (status != FARSIDE_OK)
+        return status;
+    peer = calloc(1, net->client->peer_bytes);
+    if (!peer)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a peer");
+    peer->net = net;
+    peer->id = id;
+    fs_list_init(&peer->open_node);
+    fs_list_init(&peer->doomed_node);
+    fs_list_init(&peer->holding_node);
+    fs_list_init(&peer->sending);
+    fs_list_init(&peer->held);
+    fs_list_init(&peer->transfers);
+    fs_list_append(&net->peers, &peer->node);
+    fs_map_add(&net->peers_by_id, id, peer);
+    net->client->peer_added(peer);
+    *added = peer;
+    return FARSIDE_OK;
+}
+
+static farside_status_t read_card(const void *bytes, size_t most, fs_card_t *card)
+{
+    *card = (fs_card_t){0};
+    memcpy(card, bytes, most < sizeof *card ? most : sizeof *card);
+    if (card->protocol != FS_PROTOCOL)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL,
+                       "a peer speaks protocol version %" PRIu32 ", and this library version %d",
+                       card->protocol, FS_PROTOCOL);
+    if (card->bytes <= sizeof *card || card->bytes > most ||
+        card->bytes > FARSIDE_MAX_ADDRESS_BYTES)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a peer's address claims %" PRIu32 " of %zu bytes",
+                       card->bytes, most);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **met)
+{
+    fs_card_t card;
+    farside_status_t status = read_card(bytes, most, &card);
+    if (status == FARSIDE_OK)
+        status = fs_peer_add(net, card.id, met);
+    if (status != FARSIDE_OK || (*met)->card)
+        return status;
+    fs_peer_t *peer = *met;
+    peer->card = malloc(card.bytes);
+    if (!peer->card)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a peer's address");
+    memcpy(peer->card, bytes, card.bytes);
+    *peer->card = card;
+    const fs_card_t *own = net->card;
+    peer->same_host = card.host == own->host;
+    peer->near =
+        card.id == own->id || (peer->same_host && (card.flags & own->flags & FS_CARD_SHORTCUTS));
+    if (card.machine == own->machine && ++net->on_this_machine > net->topology.processors)
+        atomic_store_explicit(&net->crowded, true, memory_order_relaxed);
+    return FARSIDE_OK;
+}
+
+static farside_status_t check_process(const fs_peer_t *peer)
+{
+    const fs_card_t *card = peer->card;
+    if (!fs_process_alive(card->pid))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process, %d, has ended", (int)card->pid);
+    if (!fs_process_holds(card->pid, (int)card->bell.fd, card->bell.inode))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its context is gone");
+    if (fs_ring_severed(peer))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
+    return FARSIDE_OK;
+}
+
+/* Sending is what makes a transport notice that the other end is gone. */
+static farside_status_t probe(fs_peer_t *peer)
+{
+    const fs_net_t *net = peer->net;
+    int64_t timeout = net->settings->peer_timeout;
+    if (peer->probed_at && timeout && (peer->card->flags & FS_CARD_HELPER) &&
+        net->now - peer->probed_at > timeout)
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED,
+                       "it has answered no probe for %.1f s (FARSIDE_PEER_TIMEOUT)",
+                       (double)(net->now - peer->probed_at) / FS_SECOND);
+    if (!peer->probed_at)
+        peer->probed_at = net->now;
+    peer->next_check = net->now + (timeout ? fs_min(PROBE_PERIOD, timeout / 4) : PROBE_PERIOD);
+    fs_message_probe(peer);
+    return FARSIDE_OK;
+}
+
+void fs_peer_watch(fs_peer_t *peer)
+{
+    const fs_net_t *net = peer->net;
+    if (net->now < peer->next_check || peer->fault.status || peer->id == net->card->id)
+        return;
+    /* Silence counts only while we were listening: this process may have been the stopped one. */
+    if (net->now - peer->next_check > 2 * PROBE_PERIOD)
+        peer->probed_at = 0;
+    peer->next_check = net->now + FS_AUDIT_PERIOD;
+    farside_status_t status = peer->same_host ? check_process(peer) : probe(peer);
+    if (status != FARSIDE_OK)
+        fs_peer_doom(peer, status);
+}
+
+void fs_peer_doom(fs_peer_t *peer, farside_status_t status)
+{
+    if (peer->fault.status != FARSIDE_OK)
+        return;
+    fs_fault_keep(&peer->fault, status);
+    fs_list_append(&peer->net->doomed, &peer->doomed_node);
+}
+
+void fs_peers_bury(fs_net_t *net)
+{
+    for (fs_list_t *node; (node = fs_list_pop(&net->doomed));) {
+        fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, doomed_node);
+        peer->failed = true;
+        fs_frame_discard(peer);
+        fs_ring_sever(peer);
+        fs_message_sever(peer);
+        fs_endpoint_abort(peer);
+        fs_transfers_abandon(peer);
+        net->client->peer_failed(peer);
+    }
+}
+
+void fs_peer_destroy(fs_peer_t *peer)
+{
+    fs_frame_discard(peer);
+    fs_ring_close(peer);
+    fs_messages_free(peer);
+    fs_transfers_free(peer);
+    fs_mappings_free(peer);
+    fs_fault_clear(&peer->fault);
+    free(peer->card);
+    free(peer);
+}

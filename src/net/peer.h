@@ -1,0 +1,77 @@
+/* Other contexts, and this one as its own peer: meeting them, and noticing when they fail. */
+#ifndef FS_NET_PEER_H
+#define FS_NET_PEER_H
+
+#include "base/list.h"
+#include "base/ranges.h"
+#include "net/card.h"
+
+typedef struct fs_net fs_net_t;
+
+/* With a ring's 8-byte header, two cache lines. */
+enum { FS_SMALL_FRAME = 120 };
+
+typedef struct fs_peer {
+    /* The open frame; all three are null if there is none. */
+    char *cursor;
+    char *limit;
+    char *frame;
+    fs_list_t open_node;
+    const struct fs_carrier *carrier; /* null until connected */
+    size_t frame_bytes;
+    size_t reply_bytes; /* how much it may be asked to send us at once */
+    fs_net_t *net;
+
+    fs_fault_t fault; /* once set, nothing more is sent */
+    bool failed;      /* nor received, and the client knows */
+    bool same_host;
+    bool near;      /* on this host, and both sides allow shortcuts */
+    bool hardware;  /* its endpoint has real RDMA */
+    bool abortable; /* its endpoint reports errors, and can be closed by force */
+    bool closing;
+    uint64_t id;
+    fs_card_t *card; /* null if its first message was overtaken */
+    fs_list_t node;
+    fs_list_t doomed_node;
+    int64_t next_check;
+    int64_t probed_at; /* zero if it has been heard since */
+
+    struct fs_ring_writer *writer;
+    struct fs_ring_reader *reader;
+    fs_ranges_t mappings;
+
+    struct ucp_ep *endpoint;
+    struct ucp_ep *atomic_endpoint;
+    uint64_t messages_sent;
+    uint64_t messages_delivered;
+    fs_list_t sending;
+    size_t sending_count;
+    fs_list_t held;
+    size_t held_bytes;
+    fs_list_t holding_node;
+    fs_list_t transfers;
+
+    _Alignas(8) char small_frame[FS_SMALL_FRAME];
+} fs_peer_t;
+
+/* Null unless its card is known. */
+fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id);
+
+/* Finds or adds a peer, with or without a card. */
+farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **peer);
+
+/* The same, from an untrusted card in at most `bytes`. It makes no connection. */
+farside_status_t fs_peer_meet(fs_net_t *net, const void *card, size_t bytes, fs_peer_t **peer);
+
+/* Whoever depends on a peer calls this now and then, so that its death is noticed. */
+void fs_peer_watch(fs_peer_t *peer);
+
+/* Gives up on a peer, for `status` and this thread's last error. */
+void fs_peer_doom(fs_peer_t *peer, farside_status_t status);
+
+/* Tells the client of the doomed peers. */
+void fs_peers_bury(fs_net_t *net);
+
+void fs_peer_destroy(fs_peer_t *peer);
+
+#endif

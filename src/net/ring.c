@@ -1,0 +1,396 @@
+#include "net/ring.h"
+
+#include <farside/group.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "net/frame.h"
+#include "net/mapping.h"
+
+enum {
+    HEADER = sizeof(uint64_t), /* a frame's length; zero until the frame is there */
+    FRAMES_IN_RING = 16,
+    SMALLEST_RING = FRAMES_IN_RING * FS_SMALLEST_FRAME,
+    LARGEST_RING = 1 << 30,
+    ALL_RINGS = 8 << 20, /* the automatic size keeps a full host's rings to one reader in this */
+    FEWEST_SLOTS = 256
+};
+
+struct fs_mailbox_head {
+    atomic_uint claimed; /* slots */
+    atomic_uint filled;  /* slots that have had their card written, in any order */
+    atomic_bool sleeping;
+};
+
+/*
+ * A frame starts on a cache line. It never wraps: it runs on into spare room behind the ring, and
+ * the next one starts as if it had.
+ */
+typedef struct slot {
+    _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t consumed;
+    _Alignas(2 * FS_CACHE_LINE) atomic_bool filled;
+    atomic_bool severed;
+    bool accepted;
+    char card[FARSIDE_MAX_ADDRESS_BYTES];
+    _Alignas(2 * FS_CACHE_LINE) char ring[];
+} slot_t;
+
+typedef struct fs_ring_reader {
+    fs_list_t node;
+    slot_t *slot;
+    uint64_t consumed;
+    fs_peer_t *peer;
+} reader_t;
+
+typedef struct fs_ring_writer {
+    slot_t *slot;
+    struct fs_mailbox_head *head;
+    uint64_t ring_bytes;
+    uint64_t produced;
+    uint64_t consumed; /* as last read */
+    uint64_t cleared;  /* a later position whose header is zero already */
+    int bell;
+    bool open_in_ring;
+    fs_list_t backlog;
+    fs_list_t backlogged_node;
+} writer_t;
+
+/* A frame that found its ring full. */
+typedef struct queued {
+    fs_list_t node;
+    size_t bytes;
+    char frame[];
+} queued_t;
+
+static size_t frame_bytes_of(uint64_t ring_bytes)
+{
+    return ring_bytes / FRAMES_IN_RING;
+}
+
+static size_t footprint(size_t frame_bytes)
+{
+    return fs_align_up(HEADER + frame_bytes, FS_CACHE_LINE);
+}
+
+static size_t slot_bytes(uint64_t ring_bytes)
+{
+    return fs_align_up(sizeof(slot_t) + ring_bytes + footprint(frame_bytes_of(ring_bytes)),
+                       fs_page_bytes());
+}
+
+static uint64_t slot_offset(const fs_card_t *card, uint64_t index)
+{
+    return fs_page_bytes() + index * slot_bytes(card->ring_bytes);
+}
+
+static _Atomic uint64_t *header_at(slot_t *slot, uint64_t ring_bytes, uint64_t position)
+{
+    return (_Atomic uint64_t *)(void *)(slot->ring + (position & (ring_bytes - 1)));
+}
+
+static uint32_t choose_ring_bytes(const fs_net_t *net)
+{
+    int64_t wanted = net->settings->ring_size;
+    if (wanted == FS_AUTO)
+        wanted = fs_min(net->topology.l2_bytes / 2, ALL_RINGS / net->topology.processors);
+    uint32_t bytes = SMALLEST_RING;
+    while (bytes < LARGEST_RING && 2 * (int64_t)bytes <= wanted)
+        bytes *= 2;
+    return bytes;
+}
+
+void fs_mailbox_open(fs_net_t *net, fs_card_t *card)
+{
+    card->ring_bytes = choose_ring_bytes(net);
+    uint32_t slots = (uint32_t)fs_max(FEWEST_SLOTS, 4 * net->topology.processors);
+    uint64_t bytes = slot_offset(card, slots);
+    void *memory;
+    if (fs_heap_extend(&net->heap, bytes, &card->mailbox_offset) != FARSIDE_OK ||
+        fs_map_file(net->heap.fd, card->mailbox_offset, bytes, &memory) != FARSIDE_OK)
+        return;
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    net->mailbox.head = memory;
+    card->ring_slots = slots;
+}
+
+void fs_mailbox_close(fs_net_t *net)
+{
+    if (net->mailbox.head)
+        munmap(net->mailbox.head, slot_offset(net->card, net->card->ring_slots));
+    net->mailbox.head = NULL;
+}
+
+void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping)
+{
+    if (net->mailbox.head)
+        atomic_store(&net->mailbox.head->sleeping, sleeping);
+}
+
+/* Reading. */
+
+/* Without the memory to record the writer, this is tried again at the next poll. */
+static void accept_writer(fs_net_t *net, slot_t *slot)
+{
+    fs_peer_t *peer;
+    reader_t *reader = calloc(1, sizeof *reader);
+    farside_status_t status =
+        reader ? fs_peer_meet(net, slot->card, sizeof slot->card, &peer) : FARSIDE_ERR_NO_MEMORY;
+    if (status != FARSIDE_ERR_NO_MEMORY) {
+        slot->accepted = true;
+        net->mailbox.accepted++;
+    }
+    if (status != FARSIDE_OK || peer->reader || peer->failed) {
+        atomic_store(&slot->severed, slot->accepted);
+        free(reader);
+        return;
+    }
+    *reader = (reader_t){.slot = slot, .peer = peer};
+    fs_list_append(&net->mailbox.readers, &reader->node);
+    peer->reader = reader;
+    fs_frame_connect(peer);
+}
+
+static FS_COLD void accept_writers(fs_net_t *net)
+{
+    struct fs_mailbox_head *head = net->mailbox.head;
+    uint32_t claimed = (uint32_t)fs_min(atomic_load(&head->claimed), net->card->ring_slots);
+    for (uint32_t i = 0; i < claimed; i++) {
+        slot_t *slot = (slot_t *)(void *)((char *)head + slot_offset(net->card, i));
+        if (atomic_load(&slot->filled) && !slot->accepted)
+            accept_writer(net, slot);
+    }
+}
+
+static bool read_frames(reader_t *reader, uint64_t ring_bytes)
+{
+    slot_t *slot = reader->slot;
+    uint64_t start = reader->consumed;
+    do {
+        _Atomic uint64_t *header = header_at(slot, ring_bytes, reader->consumed);
+        uint64_t bytes = atomic_load_explicit(header, memory_order_acquire);
+        if (bytes == 0)
+            break;
+        if (FS_UNLIKELY(bytes > frame_bytes_of(ring_bytes))) {
+            fs_peer_doom(reader->peer, FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent an overlong frame"));
+            break;
+        }
+        fs_frame_deliver(reader->peer, (const char *)header + HEADER, bytes);
+        reader->consumed += footprint(bytes);
+        atomic_store_explicit(&slot->consumed, reader->consumed, memory_order_release);
+        /* After a short frame the next header is a cache miss that nobody should wait for. */
+        if (bytes <= FS_SMALL_FRAME)
+            break;
+    } while (reader->consumed - start < ring_bytes);
+    return reader->consumed != start;
+}
+
+/* Writing. */
+
+/* The line after a frame must be free too, for the header that ends the stream. */
+static bool fits(writer_t *writer, size_t bytes)
+{
+    uint64_t end = writer->produced + bytes + FS_CACHE_LINE;
+    if (FS_UNLIKELY(end - writer->consumed > writer->ring_bytes))
+        writer->consumed = atomic_load_explicit(&writer->slot->consumed, memory_order_acquire);
+    return end - writer->consumed <= writer->ring_bytes;
+}
+
+static char *next_frame(const writer_t *writer)
+{
+    return (char *)header_at(writer->slot, writer->ring_bytes, writer->produced) + HEADER;
+}
+
+static void clear_header(writer_t *writer, uint64_t position)
+{
+    atomic_store_explicit(header_at(writer->slot, writer->ring_bytes, position), 0,
+                          memory_order_relaxed);
+    writer->cleared = position;
+}
+
+static void publish(writer_t *writer, size_t bytes)
+{
+    _Atomic uint64_t *header = header_at(writer->slot, writer->ring_bytes, writer->produced);
+    writer->produced += footprint(bytes);
+    if (writer->cleared != writer->produced)
+        clear_header(writer, writer->produced);
+    /* Sequentially consistent, against the reader's setting `sleeping` and looking once more. */
+    atomic_store(header, bytes);
+    if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) &&
+        atomic_exchange(&writer->head->sleeping, false))
+        fs_bell_ring(writer->bell);
+    /* Ahead of time, so that a frame of one line waits for one line. */
+    if (fits(writer, FS_CACHE_LINE))
+        clear_header(writer, writer->produced + FS_CACHE_LINE);
+}
+
+static bool write_backlog(writer_t *writer)
+{
+    bool wrote = false;
+    FS_LIST_EACH (node, &writer->backlog) {
+        queued_t *queued = FS_CONTAINER_OF(node, queued_t, node);
+        if (!fits(writer, footprint(queued->bytes)))
+            return wrote;
+        memcpy(next_frame(writer), queued->frame, queued->bytes);
+        publish(writer, queued->bytes);
+        fs_list_remove(node);
+        free(queued);
+        wrote = true;
+    }
+    fs_list_remove(&writer->backlogged_node);
+    return wrote;
+}
+
+static bool ring_drained(const fs_peer_t *peer)
+{
+    return fs_list_empty(&peer->writer->backlog);
+}
+
+static bool ring_has_room(fs_peer_t *peer)
+{
+    return ring_drained(peer) && fits(peer->writer, 2 * footprint(peer->frame_bytes));
+}
+
+static char *ring_open(fs_peer_t *peer, size_t bytes)
+{
+    writer_t *writer = peer->writer;
+    writer->open_in_ring = ring_drained(peer) && fits(writer, footprint(bytes));
+    if (FS_LIKELY(writer->open_in_ring)) {
+        if (bytes > FS_SMALL_FRAME)
+            writer->cleared = writer->produced;
+        return next_frame(writer);
+    }
+    queued_t *queued = malloc(sizeof *queued + bytes);
+    return queued ? queued->frame : NULL;
+}
+
+static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
+{
+    writer_t *writer = peer->writer;
+    if (FS_LIKELY(writer->open_in_ring)) {
+        if (bytes)
+            publish(writer, bytes);
+        return;
+    }
+    queued_t *queued = FS_CONTAINER_OF(frame, queued_t, frame);
+    if (!bytes) {
+        free(queued);
+        return;
+    }
+    queued_t *trimmed = realloc(queued, sizeof *queued + bytes);
+    queued = trimmed ? trimmed : queued;
+    queued->bytes = bytes;
+    fs_list_append(&writer->backlog, &queued->node);
+    if (!fs_list_linked(&writer->backlogged_node)) {
+        fs_list_append(&peer->net->mailbox.backlogged, &writer->backlogged_node);
+        fs_helper_wake(&peer->net->helper);
+    }
+}
+
+static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open, ring_send};
+
+bool fs_mailbox_poll(fs_net_t *net)
+{
+    fs_mailbox_t *mailbox = &net->mailbox;
+    bool busy = false;
+    if (mailbox->head && FS_UNLIKELY(atomic_load(&mailbox->head->filled) != mailbox->accepted))
+        accept_writers(net);
+    FS_LIST_EACH (node, &mailbox->readers)
+        busy |= read_frames(FS_CONTAINER_OF(node, reader_t, node), net->card->ring_bytes);
+    FS_LIST_EACH (node, &mailbox->backlogged)
+        busy |= write_backlog(FS_CONTAINER_OF(node, writer_t, backlogged_node));
+    return busy;
+}
+
+/* Connecting. */
+
+static void drop_backlog(writer_t *writer)
+{
+    for (fs_list_t *node; (node = fs_list_pop(&writer->backlog));)
+        free(FS_CONTAINER_OF(node, queued_t, node));
+    fs_list_remove(&writer->backlogged_node);
+}
+
+static void free_writer(writer_t *writer)
+{
+    drop_backlog(writer);
+    if (writer->slot)
+        munmap(writer->slot, slot_bytes(writer->ring_bytes));
+    if (writer->head)
+        munmap(writer->head, fs_page_bytes());
+    if (writer->bell >= 0)
+        close(writer->bell);
+    free(writer);
+}
+
+static bool claim_slot(fs_peer_t *peer, writer_t *writer)
+{
+    const fs_card_t *card = peer->card;
+    void *memory;
+    if (fs_peer_map_file(peer, card->mailbox_offset, fs_page_bytes(), &memory) != FARSIDE_OK)
+        return false;
+    writer->head = memory;
+    uint32_t index = atomic_fetch_add(&writer->head->claimed, 1);
+    if (index >= card->ring_slots ||
+        fs_peer_map_file(peer, card->mailbox_offset + slot_offset(card, index),
+                         slot_bytes(card->ring_bytes), &memory) != FARSIDE_OK)
+        return false;
+    writer->slot = memory;
+    memcpy(writer->slot->card, peer->net->card, peer->net->card->bytes);
+    atomic_store(&writer->slot->filled, true);
+    atomic_fetch_add(&writer->head->filled, 1);
+    return true;
+}
+
+bool fs_ring_connect(fs_peer_t *peer)
+{
+    const fs_card_t *card = peer->card;
+    if (!card->ring_slots || card->ring_bytes < SMALLEST_RING ||
+        (card->ring_bytes & (card->ring_bytes - 1)))
+        return false;
+    writer_t *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return false;
+    fs_list_init(&writer->backlog);
+    fs_list_init(&writer->backlogged_node);
+    writer->ring_bytes = card->ring_bytes;
+    writer->bell = fs_process_open(card->pid, (int)card->bell.fd, card->bell.inode);
+    if (writer->bell < 0 || !claim_slot(peer, writer)) {
+        free_writer(writer);
+        return false;
+    }
+    peer->writer = writer;
+    peer->carrier = &ring_carrier;
+    peer->frame_bytes = frame_bytes_of(card->ring_bytes);
+    /* Replies that fit our ring are copied once on each side, and never pile up. */
+    peer->reply_bytes = peer->net->card->ring_bytes / 4 * 3;
+    return true;
+}
+
+void fs_ring_sever(fs_peer_t *peer)
+{
+    if (peer->reader) {
+        atomic_store(&peer->reader->slot->severed, true);
+        fs_list_remove(&peer->reader->node);
+    }
+    if (peer->writer) {
+        atomic_store(&peer->writer->slot->severed, true);
+        drop_backlog(peer->writer);
+    }
+}
+
+bool fs_ring_severed(const fs_peer_t *peer)
+{
+    return (peer->reader && atomic_load(&peer->reader->slot->severed)) ||
+           (peer->writer && atomic_load(&peer->writer->slot->severed));
+}
+
+void fs_ring_close(fs_peer_t *peer)
+{
+    if (peer->reader)
+        fs_list_remove(&peer->reader->node);
+    free(peer->reader);
+    if (peer->writer)
+        free_writer(peer->writer);
+}

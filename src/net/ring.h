@@ -1,0 +1,29 @@
+/*
+ * The carrier between processes of one host: a ring with one writer and one reader. The rings lie
+ * in the reader's mailbox, so that frames outlive a writer that exits.
+ */
+#ifndef FS_NET_RING_H
+#define FS_NET_RING_H
+
+#include "net/net.h"
+
+/* Fills in the card. Without the memory there is no mailbox, and peers go through UCX. */
+void fs_mailbox_open(fs_net_t *net, fs_card_t *card);
+void fs_mailbox_close(fs_net_t *net);
+
+/* Delivers frames, and moves our backlogs into their rings. */
+bool fs_mailbox_poll(fs_net_t *net);
+
+/* While it is set, the next writer rings the bell. */
+void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
+
+/* Makes a ring the peer's carrier; false if that cannot be done. */
+bool fs_ring_connect(fs_peer_t *peer);
+
+/* Tells the peer that we have given up on it, and learns the same. */
+void fs_ring_sever(fs_peer_t *peer);
+bool fs_ring_severed(const fs_peer_t *peer);
+
+void fs_ring_close(fs_peer_t *peer);
+
+#endif

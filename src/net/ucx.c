@@ -1,0 +1,183 @@
+#include "net/ucx.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Room for our envelope and UCX's headers. */
+enum { TCP_SEGMENT = FS_TCP_FRAME + 1024 };
+
+farside_status_t fs_ucx_error(ucs_status_t status, const char *call)
+{
+    fs_set_error("%s failed: %s", call, ucs_status_string(status));
+    if (status == UCS_ERR_NO_MEMORY)
+        return FARSIDE_ERR_NO_MEMORY;
+    if (status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED ||
+        status == UCS_ERR_CANCELED || UCS_IS_ENDPOINT_ERROR(status))
+        return FARSIDE_ERR_PEER_FAILED;
+    return FARSIDE_ERR_NETWORK;
+}
+
+/* UCX prints a resource as "transport/device", after a space or a colon. */
+static bool names_transport(const char *text, const char *prefix)
+{
+    for (const char *at = text; (at = strstr(at, prefix)); at++)
+        if ((at == text || at[-1] == ' ' || at[-1] == ':') && at[strcspn(at, "/ \n")] == '/')
+            return true;
+    return false;
+}
+
+bool fs_ucx_names_hardware(const char *text)
+{
+    static const char *const hardware[] = {"rc_", "dc_", "srd", "ugni_rdma"};
+    for (size_t i = 0; i < FS_COUNT_OF(hardware); i++)
+        if (names_transport(text, hardware[i]))
+            return true;
+    return false;
+}
+
+static void list_transports(fs_ucx_t *ucx, char *text)
+{
+    size_t used = 0;
+    char *rest;
+    ucx->transports[0] = '\0';
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        const char *name = strrchr(line, ' ');
+        if (strstr(line, " resource ") && name && used < sizeof ucx->transports)
+            used += (size_t)snprintf(ucx->transports + used, sizeof ucx->transports - used, "%s",
+                                     name + (used == 0));
+    }
+}
+
+/* UCX has no query for the transports of a context, but it prints them. */
+static farside_status_t survey(fs_ucx_t *ucx)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream)
+        return FS_FAIL_ERRNO("cannot list UCX's transports");
+    ucp_context_print_info(ucx->context, stream);
+    if (fclose(stream) != 0 || !text) {
+        free(text);
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to list UCX's transports");
+    }
+    ucx->has_tcp = names_transport(text, "tcp");
+    ucx->has_shared_memory = names_transport(text, "posix") || names_transport(text, "sysv");
+    ucx->has_hardware = fs_ucx_names_hardware(text);
+    list_transports(ucx, text);
+    free(text);
+    return FARSIDE_OK;
+}
+
+static bool user_has_set(const char *name)
+{
+    char variable[64];
+    snprintf(variable, sizeof variable, "FARSIDE_UCX_%s", name);
+    return fs_environment(variable) || fs_environment(variable + strlen("FARSIDE_"));
+}
+
+static farside_status_t open_context(fs_ucx_t *ucx, bool large_segments)
+{
+    ucp_config_t *config;
+    farside_status_t status =
+        fs_ucx_check(ucp_config_read("FARSIDE", NULL, &config), "ucp_config_read");
+    if (status != FARSIDE_OK)
+        return status;
+    if (large_segments) {
+        char bytes[16];
+        snprintf(bytes, sizeof bytes, "%d", TCP_SEGMENT);
+        ucp_config_modify(config, ucx->new_protocols ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", bytes);
+        ucp_config_modify(config, ucx->new_protocols ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", bytes);
+    }
+    ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_NAME,
+        .features = UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM |
+                    UCP_FEATURE_WAKEUP,
+        .name = "farside",
+    };
+    status = fs_ucx_check(ucp_init(&params, config, &ucx->context), "ucp_init");
+    ucp_config_release(config);
+    if (status != FARSIDE_OK)
+        ucx->context = NULL;
+    return status;
+}
+
+/* UCX warns of settings for a transport that it does not use, so a first context looks for TCP. */
+static farside_status_t open_tuned_context(fs_ucx_t *ucx)
+{
+    farside_status_t status = open_context(ucx, false);
+    if (status == FARSIDE_OK)
+        status = survey(ucx);
+    if (status != FARSIDE_OK || !ucx->has_tcp || user_has_set("TCP_TX_SEG_SIZE") ||
+        user_has_set("TCP_RX_SEG_SIZE"))
+        return status;
+    ucp_cleanup(ucx->context);
+    ucx->context = NULL;
+    return open_context(ucx, true);
+}
+
+static farside_status_t open_worker(fs_ucx_t *ucx)
+{
+    ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                  .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    ucp_worker_h worker;
+    farside_status_t status =
+        fs_ucx_check(ucp_worker_create(ucx->context, &params, &worker), "ucp_worker_create");
+    if (status != FARSIDE_OK)
+        return status;
+    ucx->worker = worker;
+    ucp_context_attr_t offers = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    status = fs_ucx_check(ucp_context_query(ucx->context, &offers), "ucp_context_query");
+    ucx->memory_types = offers.memory_types;
+    if (status != FARSIDE_OK)
+        return status;
+    return fs_ucx_check(ucp_worker_get_efd(worker, &ucx->event_fd), "ucp_worker_get_efd");
+}
+
+farside_status_t fs_ucx_start(fs_ucx_t *ucx)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned release;
+    ucp_get_version(&major, &minor, &release);
+    ucx->new_protocols = major > 1 || minor >= 16;
+    farside_status_t status = open_tuned_context(ucx);
+    if (status == FARSIDE_OK)
+        status = open_worker(ucx);
+    if (status != FARSIDE_OK)
+        fs_ucx_stop(ucx);
+    return status;
+}
+
+void fs_ucx_stop(fs_ucx_t *ucx)
+{
+    if (ucx->worker)
+        ucp_worker_destroy(ucx->worker);
+    if (ucx->context)
+        ucp_cleanup(ucx->context);
+    *ucx = (fs_ucx_t){0};
+}
+
+farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made)
+{
+    ucp_address_t *address;
+    size_t bytes;
+    farside_status_t status = fs_ucx_check(ucp_worker_get_address(ucx->worker, &address, &bytes),
+                                           "ucp_worker_get_address");
+    if (status != FARSIDE_OK)
+        return status;
+    fs_card_t *card = NULL;
+    if (sizeof *card + bytes > FARSIDE_MAX_ADDRESS_BYTES)
+        status = FS_FAIL(FARSIDE_ERR_LIMIT,
+                         "UCX's address has %zu bytes; name fewer devices in UCX_NET_DEVICES",
+                         bytes);
+    else if (!(card = calloc(1, sizeof *card + bytes)))
+        status = FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
+    if (card) {
+        card->bytes = (uint32_t)(sizeof *card + bytes);
+        memcpy(card + 1, address, bytes);
+        *made = card;
+    }
+    ucp_worker_release_address(ucx->worker, address);
+    return status;
+}

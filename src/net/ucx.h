@@ -1,0 +1,41 @@
+/* UCX's context and worker. This header is for src/net alone. */
+#ifndef FS_NET_UCX_H
+#define FS_NET_UCX_H
+
+#include <ucp/api/ucp.h>
+
+#include "gpu/memory.h"
+#include "net/net.h"
+
+/* A frame of this size is one TCP segment. It is fixed, as a sender must not exceed its receiver. */
+enum { FS_TCP_FRAME = 256 << 10 };
+
+farside_status_t fs_ucx_start(fs_ucx_t *ucx);
+void fs_ucx_stop(fs_ucx_t *ucx);
+
+/* Makes a card, zeroed but for its length and the worker's address. */
+farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **card);
+
+/* Sets the last error, and translates. */
+FS_COLD farside_status_t fs_ucx_error(ucs_status_t status, const char *call);
+
+/* Lets the analyser see that a failure stays one. */
+static inline farside_status_t fs_ucx_check(ucs_status_t status, const char *call)
+{
+    if (FS_LIKELY(status == UCS_OK))
+        return FARSIDE_OK;
+    farside_status_t error = fs_ucx_error(status, call);
+    return error == FARSIDE_OK ? FARSIDE_ERR_NETWORK : error;
+}
+
+static inline ucs_memory_type_t fs_ucx_memory_type(fs_memory_kind_t kind)
+{
+    if (kind == FS_MEMORY_HOST)
+        return UCS_MEMORY_TYPE_HOST;
+    return kind == FS_MEMORY_CUDA ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_ROCM;
+}
+
+/* Whether text that UCX printed about its resources names a transport with real RDMA. */
+bool fs_ucx_names_hardware(const char *text);
+
+#endif
