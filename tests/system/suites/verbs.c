@@ -60,6 +60,9 @@ static void count_and_swap(const window_t *w)
     OK(farside_compare_and_swap(w->win, &fresh, &expected, &old, FARSIDE_ELEMENT_INT64, 1,
                                 w->at[1] + 8 * 5));
     OK(farside_win_flush(w->win, 1));
+    FAILS(farside_accumulate(w->win, &fresh, 1, FARSIDE_TYPE(DOUBLE), 1, w->at[1] + 8 * 5, 1,
+                             FARSIDE_TYPE(DOUBLE), FARSIDE_OP_SUM),
+          FARSIDE_ERR_UNSUPPORTED, "farside_accumulate");
     CHECK_EQ(old, ROUNDS);
     CHECK_EQ(get_word(w, 1, 5), fresh);
     CHECK_EQ(stats_of(w).ucx_atomics - before, ROUNDS + 1);

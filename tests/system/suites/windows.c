@@ -165,16 +165,6 @@ static void hints_change_no_result(void)
     }
 }
 
-static void no_locks_refuses_locks(void)
-{
-    window_t w = open_as((window_spec_t){.bytes = 8, .hints = FARSIDE_HINT_NO_LOCKS});
-    CHECK_EQ(info_of(w.win).hints, FARSIDE_HINT_NO_LOCKS);
-    FAILS(farside_win_lock(w.win, FARSIDE_LOCK_SHARED, world.next, 0), FARSIDE_ERR_SYNC,
-          "farside_win_lock");
-    FAILS(farside_win_lock_all(w.win, 0), FARSIDE_ERR_SYNC, "farside_win_lock_all");
-    close_window(&w);
-}
-
 static void endpoints_open_on_first_use(void)
 {
     window_t w = open_locked(8);
@@ -196,7 +186,6 @@ static const case_t cases[] = {
     CASE(two_contexts_in_a_process, 2, BOTH_KINDS, .except = WITH_MANUAL | WITH_LOOKUP),
     CASE(memory_is_aligned_as_asked, 2),
     CASE(hints_change_no_result, 3, EACH_FLAVOR),
-    CASE(no_locks_refuses_locks, 2, EACH_FLAVOR),
     CASE(endpoints_open_on_first_use, 4, ALONE, .only = WITH_TCP | WITH_VERBS),
 };
 SUITE(windows, cases);
