@@ -54,8 +54,10 @@ static inline fs_list_t *fs_list_pop(fs_list_t *list)
 }
 
 /* The body may remove `node`, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `node`. */
 #define FS_LIST_EACH(node, list) \
     for (fs_list_t *node = (list)->next, *node##_next = node->next; node != (list); \
          node = node##_next, node##_next = node->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -27,9 +27,8 @@ void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_clie
 {
     net->settings = settings;
     net->client = client;
-    fs_list_t *lists[] = {&net->open_frames,     &net->holding,
-                          &net->doomed,          &net->peers,
-                          &net->free_bounces,    &net->idle_mappings,
+    fs_list_t *lists[] = {&net->open_frames,     &net->holding,           &net->doomed,
+                          &net->peers,           &net->free_bounces,      &net->idle_mappings,
                           &net->mailbox.readers, &net->mailbox.backlogged};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
@@ -52,8 +51,8 @@ static void fill_card(fs_net_t *net, bool with_helper)
     card->machine = net->topology.machine;
     card->host = net->topology.host;
     card->pid = getpid();
-    card->flags = (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) |
-                  (with_helper ? FS_CARD_HELPER : 0);
+    card->flags =
+        (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) | (with_helper ? FS_CARD_HELPER : 0);
     fs_mailbox_open(net, card);
     card->heap = (fs_card_file_t){net->heap.fd, fs_inode_of(net->heap.fd)};
     card->bell = (fs_card_file_t){net->helper.bell[1], fs_inode_of(net->helper.bell[1])};
@@ -205,9 +204,9 @@ static void describe_number(fs_describe_t visit, void *arg, const char *section,
 
 void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg)
 {
-    describe_number(visit, arg, "farside", "protocol", FS_PROTOCOL);
-    visit(arg, "farside", "helper thread", net->helper.running ? "yes" : "no");
-    visit(arg, "ucx", "version", ucp_get_version_string());
+    describe_number(visit, arg, "versions", "protocol", FS_PROTOCOL);
+    visit(arg, "versions", "UCX", ucp_get_version_string());
+    visit(arg, "progress", "helper thread", net->helper.running ? "yes" : "no");
     visit(arg, "ucx", "transports", net->ucx.transports);
     visit(arg, "ucx", "hardware RDMA", net->ucx.has_hardware ? "yes" : "no");
     visit(arg, "ucx", "same-host shortcuts", net->ucx.has_shared_memory ? "yes" : "no");

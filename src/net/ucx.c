@@ -168,9 +168,9 @@ farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made)
         return status;
     fs_card_t *card = NULL;
     if (sizeof *card + bytes > FARSIDE_MAX_ADDRESS_BYTES)
-        status = FS_FAIL(FARSIDE_ERR_LIMIT,
-                         "UCX's address has %zu bytes; name fewer devices in UCX_NET_DEVICES",
-                         bytes);
+        status =
+            FS_FAIL(FARSIDE_ERR_LIMIT,
+                    "UCX's address has %zu bytes; name fewer devices in UCX_NET_DEVICES", bytes);
     else if (!(card = calloc(1, sizeof *card + bytes)))
         status = FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
     if (card) {

@@ -7,7 +7,8 @@
 #include "gpu/memory.h"
 #include "net/net.h"
 
-/* A frame of this size is one TCP segment. It is fixed, as a sender must not exceed its receiver. */
+/* A frame of this size is one TCP segment. It is fixed, as a sender must not exceed its receiver.
+ */
 enum { FS_TCP_FRAME = 256 << 10 };
 
 farside_status_t fs_ucx_start(fs_ucx_t *ucx);

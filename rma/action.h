@@ -1,0 +1,25 @@
+/* What an operation does to memory at hand. The direct route and the frame handler share it. */
+#ifndef FS_RMA_ACTION_H
+#define FS_RMA_ACTION_H
+
+#include "gpu/memory.h"
+#include "rma/control.h"
+#include "rma/protocol.h"
+
+typedef struct fs_action {
+    fs_record_kind_t kind; /* one with data */
+    farside_op_t op;
+    farside_element_t element;
+    fs_buffer_t origin; /* for a compare-and-swap, host memory with both values */
+    fs_buffer_t result;
+} fs_action_t;
+
+/* Whether the action is defined on its element; the numbers may be anything. */
+farside_status_t fs_action_check(const fs_action_t *action);
+
+/* Acts on `bytes` of the target's stream from `position`, and of the others' from their start. */
+farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *target,
+                                 int64_t position, int64_t bytes, fs_control_t *control,
+                                 fs_holder_t self);
+
+#endif

@@ -1,0 +1,195 @@
+/* Accumulates and atomics: the public calls, and the shortest way for one element. */
+#include "base/bytes.h"
+#include "rma/operation.h"
+#include "rma/wait.h"
+
+FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs_side_t *result,
+                                  int rank, int64_t disp, fs_side_t target, farside_op_t op,
+                                  farside_request_t **request)
+{
+    fs_record_kind_t kind = FS_RECORD_ACCUMULATE;
+    if (result)
+        kind = op == FARSIDE_OP_NO_OP ? FS_RECORD_ATOMIC_GET : FS_RECORD_FETCH;
+    fs_operation_t operation;
+    fs_operation_init(&operation, kind, rank, disp, request);
+    operation.action.op = op;
+    return fs_operation_run(win, &operation, &origin, result, &target);
+}
+
+/* Null unless the element has no padding and the operation is defined on it. */
+FS_INLINE fs_reduce_one_t reducer_of(farside_element_t element, farside_op_t op)
+{
+    bool known = (unsigned)element < FARSIDE_ELEMENT_SHORT_INT && (unsigned)op < FS_OP_COUNT;
+    return FS_LIKELY(known) ? fs_reduce_one[element][op] : NULL;
+}
+
+/* Enters the target's domain and gives its element; null if it has to take the long way. */
+FS_INLINE char *enter_direct(farside_win_t *win, int rank, int64_t disp, int64_t bytes,
+                             fs_control_t **control)
+{
+    fs_link_t *link;
+    char *target = fs_direct_address(win, win->direct_atomic_ranks, rank, disp, bytes, &link);
+    if (FS_UNLIKELY(!target))
+        return NULL;
+    fs_traffic_count(&win->stats.direct, bytes);
+    *control = link->control;
+    fs_domain_enter(*control, win->holder);
+    return target;
+}
+
+FS_INLINE farside_status_t leave_direct(farside_win_t *win, fs_control_t *control)
+{
+    fs_domain_leave(control);
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_accumulate(farside_win_t *win, const void *origin, int64_t origin_count,
+                                    const farside_type_t *origin_type, int rank, int64_t disp,
+                                    int64_t target_count, const farside_type_t *target_type,
+                                    farside_op_t op)
+{
+    if (origin_count == 1 && target_count == 1 && origin_type == target_type && origin_type &&
+        origin_type->size == fs_element_bytes[origin_type->element] &&
+        origin_type->true_lower == 0 && origin_type->one_run && origin && win) {
+        fs_reduce_one_t reduce = reducer_of(origin_type->element, op);
+        fs_control_t *control;
+        char *target = reduce ? enter_direct(win, rank, disp, origin_type->size, &control) : NULL;
+        if (target) {
+            reduce(target, origin);
+            return leave_direct(win, control);
+        }
+    }
+    return fs_return(__func__,
+                     update(win, (fs_side_t){origin, origin_count, origin_type}, NULL, rank, disp,
+                            (fs_side_t){NULL, target_count, target_type}, op, NULL));
+}
+
+farside_status_t farside_raccumulate(farside_win_t *win, const void *origin, int64_t origin_count,
+                                     const farside_type_t *origin_type, int rank, int64_t disp,
+                                     int64_t target_count, const farside_type_t *target_type,
+                                     farside_op_t op, farside_request_t **request)
+{
+    if (!request)
+        return fs_no_request(__func__);
+    return fs_return(__func__,
+                     update(win, (fs_side_t){origin, origin_count, origin_type}, NULL, rank, disp,
+                            (fs_side_t){NULL, target_count, target_type}, op, request));
+}
+
+farside_status_t farside_get_accumulate(farside_win_t *win, const void *origin,
+                                        int64_t origin_count, const farside_type_t *origin_type,
+                                        void *result, int64_t result_count,
+                                        const farside_type_t *result_type, int rank, int64_t disp,
+                                        int64_t target_count, const farside_type_t *target_type,
+                                        farside_op_t op)
+{
+    return fs_return(__func__, update(win, (fs_side_t){origin, origin_count, origin_type},
+                                      &(fs_side_t){result, result_count, result_type}, rank, disp,
+                                      (fs_side_t){NULL, target_count, target_type}, op, NULL));
+}
+
+farside_status_t farside_rget_accumulate(farside_win_t *win, const void *origin,
+                                         int64_t origin_count, const farside_type_t *origin_type,
+                                         void *result, int64_t result_count,
+                                         const farside_type_t *result_type, int rank, int64_t disp,
+                                         int64_t target_count, const farside_type_t *target_type,
+                                         farside_op_t op, farside_request_t **request)
+{
+    if (!request)
+        return fs_no_request(__func__);
+    return fs_return(__func__, update(win, (fs_side_t){origin, origin_count, origin_type},
+                                      &(fs_side_t){result, result_count, result_type}, rank, disp,
+                                      (fs_side_t){NULL, target_count, target_type}, op, request));
+}
+
+static FS_NOINLINE farside_status_t fetch_and_op_slowly(farside_win_t *win, const void *origin,
+                                                        void *result, farside_element_t element,
+                                                        int rank, int64_t disp, farside_op_t op)
+{
+    const farside_type_t *type = farside_type_of(element);
+    farside_status_t status =
+        type ? update(win, (fs_side_t){origin, 1, type}, &(fs_side_t){result, 1, type}, rank, disp,
+                      (fs_side_t){NULL, 1, type}, op, NULL)
+             : FS_FAIL(FARSIDE_ERR_TYPE, "%d is no element, for rank %d", (int)element, rank);
+    return fs_return("farside_fetch_and_op", status);
+}
+
+farside_status_t farside_fetch_and_op(farside_win_t *win, const void *origin, void *result,
+                                      farside_element_t element, int rank, int64_t disp,
+                                      farside_op_t op)
+{
+    fs_reduce_one_t reduce = reducer_of(element, op);
+    if (FS_LIKELY(reduce && win && result && (origin || op == FARSIDE_OP_NO_OP) &&
+                  origin != result)) {
+        fs_control_t *control;
+        size_t bytes = fs_element_bytes[element];
+        char *target = enter_direct(win, rank, disp, (int64_t)bytes, &control);
+        if (FS_LIKELY(target)) {
+            fs_copy_bytes(result, target, bytes);
+            if (op != FARSIDE_OP_NO_OP)
+                reduce(target, origin);
+            return leave_direct(win, control);
+        }
+    }
+    return fetch_and_op_slowly(win, origin, result, element, rank, disp, op);
+}
+
+static farside_status_t read_value(farside_win_t *win, char *to, const void *value, size_t bytes)
+{
+    if (!win->asks_gpu) {
+        fs_copy_bytes(to, value, bytes);
+        return FARSIDE_OK;
+    }
+    fs_buffer_t copy = fs_host_bytes(to);
+    fs_buffer_t from = fs_host_bytes(value);
+    farside_status_t status = fs_gpu_locate(win->context->gpu, value, &from.device);
+    return status == FARSIDE_OK ? fs_buffer_copy(&copy, 0, &from, 0, (int64_t)bytes) : status;
+}
+
+static FS_NOINLINE farside_status_t compare_and_swap_slowly(farside_win_t *win, const void *origin,
+                                                            const void *compare, void *result,
+                                                            farside_element_t element, int rank,
+                                                            int64_t disp)
+{
+    if (!win || !origin || !compare || !result)
+        return FS_NULL_ARGUMENT(win ? "origin, comparand or result" : "window");
+    fs_operation_t operation;
+    fs_operation_init(&operation, FS_RECORD_COMPARE_AND_SWAP, rank, disp, NULL);
+    operation.action.element = element;
+    farside_status_t status = fs_action_check(&operation.action);
+    if (status != FARSIDE_OK)
+        return FS_FAIL(status, "for rank %d: %s", rank, farside_last_error());
+    char values[2 * sizeof(uint64_t)];
+    size_t bytes = fs_element_bytes[element];
+    status = read_value(win, values, origin, bytes);
+    if (status == FARSIDE_OK)
+        status = read_value(win, values + bytes, compare, bytes);
+    operation.action.origin = fs_host_bytes(values);
+    operation.action.result = fs_host_bytes(result);
+    operation.span = (fs_span_t){(int64_t)bytes, 0, (int64_t)bytes, true};
+    return status == FARSIDE_OK ? fs_operation_issue(win, &operation) : status;
+}
+
+farside_status_t farside_compare_and_swap(farside_win_t *win, const void *origin,
+                                          const void *compare, void *result,
+                                          farside_element_t element, int rank, int64_t disp)
+{
+    bool comparable = element > FARSIDE_ELEMENT_MIXED && element <= FARSIDE_ELEMENT_BOOL;
+    if (FS_LIKELY(comparable && win && origin && compare && result)) {
+        fs_control_t *control;
+        size_t bytes = fs_element_bytes[element];
+        char *target = enter_direct(win, rank, disp, (int64_t)bytes, &control);
+        if (FS_LIKELY(target)) {
+            uint64_t found = 0;
+            uint64_t expected = 0;
+            fs_copy_bytes(&found, target, bytes);
+            fs_copy_bytes(&expected, compare, bytes);
+            if (found == expected)
+                fs_copy_bytes(target, origin, bytes);
+            fs_copy_bytes(result, &found, bytes);
+            return leave_direct(win, control);
+        }
+    }
+    return fs_return(__func__,
+                     compare_and_swap_slowly(win, origin, compare, result, element, rank, disp));
+}

@@ -1,0 +1,68 @@
+#include "rma/control.h"
+
+#include <sched.h>
+
+#include "base/process.h"
+
+enum { SPINS_BEFORE_YIELD = 256, YIELDS_PER_CHECK = 512 };
+
+bool fs_holder_is_dead(fs_holder_t holder)
+{
+    int pid = (int)(holder >> 32);
+    return pid != 0 && !fs_process_alive(pid);
+}
+
+void fs_domain_wait(fs_control_t *control, fs_holder_t self)
+{
+    for (uint64_t spins = 1;; spins++) {
+        fs_holder_t holder = atomic_load_explicit(&control->updater, memory_order_relaxed);
+        /* A dead holder leaves each element either updated or not, so the rest can go on. */
+        bool available = !holder || (spins % YIELDS_PER_CHECK == 0 && fs_holder_is_dead(holder));
+        if (available && atomic_compare_exchange_strong(&control->updater, &holder, self))
+            return;
+        if (spins < SPINS_BEFORE_YIELD)
+            fs_cpu_relax();
+        else
+            sched_yield();
+    }
+}
+
+static bool has_readers(fs_control_t *control, uint32_t reader_slots)
+{
+    for (uint32_t i = 0; i < reader_slots; i++)
+        if (atomic_load(&control->readers[i]))
+            return true;
+    return atomic_load(&control->served_readers) != 0;
+}
+
+static bool claim(_Atomic fs_holder_t *word, fs_holder_t self)
+{
+    fs_holder_t nobody = 0;
+    return !atomic_load(word) && atomic_compare_exchange_strong(word, &nobody, self);
+}
+
+_Atomic fs_holder_t *fs_lock_try_write(fs_control_t *control, uint32_t reader_slots,
+                                       fs_holder_t self)
+{
+    if (has_readers(control, reader_slots) || !claim(&control->writer, self))
+        return NULL;
+    if (!has_readers(control, reader_slots))
+        return &control->writer;
+    atomic_store(&control->writer, 0);
+    return NULL;
+}
+
+_Atomic fs_holder_t *fs_lock_try_read(fs_control_t *control, uint32_t reader_slots,
+                                      fs_holder_t self)
+{
+    uint32_t slot = (uint32_t)fs_holder_rank(self);
+    for (uint32_t tried = 0; tried < reader_slots && !atomic_load(&control->writer); tried++) {
+        _Atomic fs_holder_t *word = &control->readers[(slot + tried) % reader_slots];
+        if (!claim(word, self))
+            continue;
+        if (!atomic_load(&control->writer))
+            return word;
+        atomic_store(word, 0);
+    }
+    return NULL;
+}

@@ -1,0 +1,220 @@
+#include "rma/flush.h"
+
+#include "rma/epoch.h"
+#include "rma/pending.h"
+#include "rma/region.h"
+#include "rma/wait.h"
+
+void fs_link_start_rdma_flush(fs_link_t *link)
+{
+    if (!(link->owed & FS_OWES_RDMA))
+        return;
+    fs_transfer_t *transfer;
+    farside_status_t status = fs_link_begin_transfer(link, NULL, false, &transfer);
+    if (status != FARSIDE_OK) {
+        /* Nothing else can tell when UCX is done with the caller's buffers. */
+        fs_peer_doom(link->peer, status);
+        fs_fault_keep(&link->fault, status);
+    } else {
+        if (link->owed & FS_OWES_BUFFERS)
+            link->local_ticket = link->transfers_begun;
+        fs_transfer_flush(transfer);
+        fs_transfer_commit(transfer);
+    }
+    link->owed &= ~(unsigned)(FS_OWES_RDMA | FS_OWES_BUFFERS);
+}
+
+static void await_transfers(fs_link_t *link, uint64_t ticket)
+{
+    fs_wait_t wait = fs_wait_on(link, "the end of RDMA operations", &link->win->stats.rdma.wait_ns);
+    while (!fs_link_transferred(link, ticket))
+        fs_wait_step(&wait);
+}
+
+void fs_link_flush_rdma(fs_link_t *link)
+{
+    fs_link_start_rdma_flush(link);
+    link->rdma_in_flight = 0;
+    if (!fs_list_empty(&link->transfers))
+        await_transfers(link, link->transfers_begun);
+}
+
+void fs_link_start_flush(fs_link_t *link, fs_reach_t reach)
+{
+    if (link->owed & (reach == FS_REACH_REMOTE ? FS_OWES_RDMA : FS_OWES_BUFFERS))
+        fs_link_start_rdma_flush(link);
+    if (reach == FS_REACH_LOCAL || link->broken.status)
+        return;
+    if (link->owed & FS_OWES_LOCK)
+        fs_link_ask_gate(link);
+    if (link->owed & FS_OWES_FRAMES) {
+        fs_link_signal(link, FS_RECORD_FLUSH, 0);
+        fs_link_expect_answer(link, NULL);
+    }
+}
+
+static void await_answers(fs_link_t *link)
+{
+    uint64_t ticket = link->asked;
+    const char *what = "the answer to a flush";
+    if (fs_link_is_gated(link))
+        what = link->lock_asked ? "a lock and the answer to a flush" : "a post";
+    fs_wait_t wait = fs_wait_on(link, what, &link->win->stats.frames.wait_ns);
+    while (link->answered < ticket && !link->broken.status)
+        fs_wait_step(&wait);
+}
+
+static void settle(fs_link_t *link)
+{
+    bool idle = !(link->owed & ~(unsigned)FS_OWES_ORDER) && link->answered == link->asked;
+    if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers))
+        return;
+    link->owed = 0;
+    link->rdma_in_flight = 0;
+    fs_list_remove(&link->dirty_node);
+    if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions)))
+        fs_regions_sweep(link);
+}
+
+farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
+{
+    uint64_t ticket = reach == FS_REACH_REMOTE ? link->transfers_begun : link->local_ticket;
+    if (link->answered < link->asked)
+        await_answers(link);
+    if (!fs_list_empty(&link->transfers))
+        await_transfers(link, ticket);
+    settle(link);
+    if (FS_LIKELY(!link->broken.status))
+        return fs_fault_take(&link->fault);
+    fs_fault_clear(&link->fault);
+    return fs_link_health(link);
+}
+
+/* One thread at a time, so that none can take a link out of another's sight. */
+static void begin_sweep(farside_win_t *win)
+{
+    fs_wait_t wait = {win, .what = "another thread's flush", .account = &win->stats.sync_wait_ns};
+    while (win->sweeping)
+        fs_wait_step(&wait);
+    win->sweeping = true;
+}
+
+farside_status_t fs_window_flush(farside_win_t *win, fs_reach_t reach)
+{
+    begin_sweep(win);
+    fs_list_t unvisited;
+    fs_list_init(&unvisited);
+    for (fs_list_t *node; (node = fs_list_pop(&win->dirty));) {
+        fs_list_append(&unvisited, node);
+        fs_link_start_flush(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach);
+    }
+    fs_fault_t first = {0};
+    for (fs_list_t *node; (node = fs_list_pop(&unvisited));) {
+        fs_list_append(&win->dirty, node);
+        fs_keep_first(&first,
+                      fs_link_finish_flush(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach));
+    }
+    win->sweeping = false;
+    return fs_fault_take(&first);
+}
+
+static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach_t reach)
+{
+    farside_status_t status = fs_window_check_rank(win, rank);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_t *link = fs_link_at(win, rank);
+    if (!win->locked_all && !(link && link->access == FS_ACCESS_LOCKED))
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked", rank);
+    bool had_work = link && fs_list_linked(&link->dirty_node);
+    if (link && link->access != FS_ACCESS_CLOSED) {
+        status = fs_link_flush(link, reach);
+        link->quiet = link->access && !fs_list_linked(&link->dirty_node) && !link->broken.status;
+    }
+    if (!had_work || link->control)
+        fs_memory_fence();
+    if (status == FARSIDE_OK && !had_work)
+        fs_window_count_down(win);
+    return status;
+}
+
+static FS_NOINLINE farside_status_t flush_rank(farside_win_t *win, int rank, fs_reach_t reach,
+                                               const char *call)
+{
+    if (!win)
+        return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(call, win, flush_locked_rank(win, rank, reach));
+}
+
+static FS_NOINLINE farside_status_t flush_ranks(farside_win_t *win, fs_reach_t reach,
+                                                const char *call)
+{
+    if (!win)
+        return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    if (!win->locked_all && win->lock_count == 0)
+        return fs_window_return(call, win, FS_FAIL(FARSIDE_ERR_SYNC, "no rank is locked"));
+    farside_status_t status = fs_window_flush(win, reach);
+    fs_memory_fence();
+    if (win->quiet_ranks)
+        win->quiet = fs_list_empty(&win->dirty);
+    if (status == FARSIDE_OK)
+        fs_window_count_down(win);
+    return fs_window_return(call, win, status);
+}
+
+FS_INLINE bool is_quiet(const farside_win_t *win, int rank)
+{
+    if (!win || (unsigned)rank >= win->quiet_ranks)
+        return false;
+    const fs_link_t *link = fs_link_at(win, rank);
+    return link && link->quiet;
+}
+
+FS_INLINE bool all_are_quiet(const farside_win_t *win)
+{
+    return win && win->quiet_ranks && win->quiet;
+}
+
+farside_status_t farside_win_flush(farside_win_t *win, int rank)
+{
+    if (FS_UNLIKELY(!is_quiet(win, rank)))
+        return flush_rank(win, rank, FS_REACH_REMOTE, __func__);
+    fs_memory_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
+{
+    if (FS_UNLIKELY(!is_quiet(win, rank)))
+        return flush_rank(win, rank, FS_REACH_LOCAL, __func__);
+    fs_load_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_all(farside_win_t *win)
+{
+    if (FS_UNLIKELY(!all_are_quiet(win)))
+        return flush_ranks(win, FS_REACH_REMOTE, __func__);
+    fs_memory_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_local_all(farside_win_t *win)
+{
+    if (FS_UNLIKELY(!all_are_quiet(win)))
+        return flush_ranks(win, FS_REACH_LOCAL, __func__);
+    fs_load_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_sync(farside_win_t *win)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    /* The mutex orders this call with what the helper thread has written. */
+    fs_context_lock(win->context);
+    fs_window_count_down(win);
+    return fs_window_return(__func__, win, fs_window_make_visible(win));
+}

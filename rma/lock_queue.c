@@ -1,0 +1,137 @@
+#include "rma/lock_queue.h"
+
+#include "rma/target.h"
+
+static fs_link_t *link_of(fs_list_t *node)
+{
+    return FS_CONTAINER_OF(node, fs_link_t, served.lock_node);
+}
+
+static bool take_shared(fs_control_t *control)
+{
+    if (atomic_load(&control->writer))
+        return false;
+    atomic_fetch_add(&control->served_readers, 1);
+    if (!atomic_load(&control->writer))
+        return true;
+    atomic_fetch_sub(&control->served_readers, 1);
+    return false;
+}
+
+static bool take(fs_link_t *link)
+{
+    farside_win_t *win = link->win;
+    fs_served_t *served = &link->served;
+    fs_holder_t holder = fs_holder_of(link->rank, 0);
+    served->has_lock = served->lock == FS_LOCK_EXCLUSIVE
+                           ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
+                           : take_shared(win->control);
+    if (served->has_lock) {
+        fs_list_remove(&served->lock_node);
+        fs_list_append(&win->lock_holders, &served->lock_node);
+    }
+    return served->has_lock;
+}
+
+static void give_back(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->lock == FS_LOCK_EXCLUSIVE)
+        atomic_store(&link->win->control->writer, 0);
+    else
+        atomic_fetch_sub(&link->win->control->served_readers, 1);
+    served->has_lock = false;
+    served->lock = FS_LOCK_NONE;
+    fs_list_remove(&served->lock_node);
+}
+
+void fs_lock_queue_advance(farside_win_t *win)
+{
+    if (!fs_list_linked(&win->contended_node))
+        return;
+    bool in_turn = true;
+    FS_LIST_EACH (node, &win->lock_queue) {
+        fs_link_t *link = link_of(node);
+        if ((in_turn || link->served.lock == FS_LOCK_LATE) && take(link))
+            fs_target_unblock(link);
+        else if (atomic_load(&win->control->writer))
+            break;
+        else
+            in_turn = false;
+    }
+    if (fs_list_empty(&win->lock_queue)) {
+        atomic_store(&win->control->waiters, false);
+        fs_list_remove(&win->contended_node);
+    }
+}
+
+farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
+{
+    farside_win_t *win = link->win;
+    fs_served_t *served = &link->served;
+    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || served->lock != FS_LOCK_NONE)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock was asked for twice, or of no known kind");
+    served->lock = (fs_lock_mode_t)mode;
+    served->refused_for = -1;
+    if (fs_list_empty(&win->lock_queue) && take(link))
+        return FARSIDE_OK;
+    served->blocked = FS_BLOCKED_ON_LOCK;
+    fs_list_append(&win->lock_queue, &served->lock_node);
+    if (!fs_list_linked(&win->contended_node))
+        fs_list_append(&win->context->contended, &win->contended_node);
+    /* A direct holder that has missed this flag has also released the lock. */
+    atomic_store(&win->control->waiters, true);
+    fs_lock_queue_advance(win);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_lock_queue_release(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->refused_for >= 0) {
+        served->refused_for = -1;
+        return FARSIDE_OK;
+    }
+    if (!served->has_lock)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock that is not held was released");
+    give_back(link);
+    fs_lock_queue_advance(link->win);
+    return FARSIDE_OK;
+}
+
+static void clear_if_dead(_Atomic fs_holder_t *word, int *dead_rank)
+{
+    fs_holder_t holder = atomic_load(word);
+    if (fs_holder_is_dead(holder) && atomic_compare_exchange_strong(word, &holder, 0))
+        *dead_rank = fs_holder_rank(holder);
+}
+
+/* Returns one of them, or -1. */
+static int evict_dead_holders(farside_win_t *win)
+{
+    int dead_rank = -1;
+    clear_if_dead(&win->control->writer, &dead_rank);
+    for (uint32_t i = 0; i < win->reader_slots; i++)
+        clear_if_dead(&win->control->readers[i], &dead_rank);
+    FS_LIST_EACH (node, &win->lock_holders) {
+        fs_link_t *link = link_of(node);
+        fs_peer_watch(link->peer);
+        if (link->peer->failed) {
+            dead_rank = link->rank;
+            give_back(link);
+        }
+    }
+    return dead_rank;
+}
+
+void fs_lock_queue_audit(farside_win_t *win)
+{
+    int dead_rank = evict_dead_holders(win);
+    for (fs_list_t *node; dead_rank >= 0 && (node = fs_list_pop(&win->lock_queue));) {
+        fs_link_t *link = link_of(node);
+        link->served.lock = FS_LOCK_NONE;
+        link->served.refused_for = dead_rank;
+        fs_target_unblock(link);
+    }
+    fs_lock_queue_advance(win);
+}

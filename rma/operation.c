@@ -1,0 +1,81 @@
+/* From a call's counts and types to an operation. */
+#include "rma/operation.h"
+
+#include <inttypes.h>
+
+FS_INLINE farside_status_t measure(const fs_side_t *side, const char *name, int rank,
+                                   fs_span_t *span)
+{
+    if (FS_UNLIKELY(!side->type))
+        return FS_FAIL(FARSIDE_ERR_ARG, "the %s's type for rank %d is null", name, rank);
+    if (FS_UNLIKELY(side->count < 0))
+        return FS_FAIL(FARSIDE_ERR_ARG, "the %s's count for rank %d is %" PRId64, name, rank,
+                       side->count);
+    if (FS_UNLIKELY(!fs_span_of(side->type, side->count, span)))
+        return FS_FAIL(FARSIDE_ERR_OVERFLOW,
+                       "the %s for rank %d, %" PRId64 " copies of a type of size %" PRId64
+                       " and extent %" PRId64 ", overflows 64 bits",
+                       name, rank, side->count, side->type->size, side->type->extent);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t set_side(fs_operation_t *operation, const fs_side_t *side,
+                                    const char *name, fs_buffer_t *buffer)
+{
+    fs_span_t span;
+    int rank = operation->rank;
+    farside_status_t status = measure(side, name, rank, &span);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (FS_UNLIKELY(span.bytes != operation->span.bytes))
+        return FS_FAIL(FARSIDE_ERR_SIZE,
+                       "the %s has %" PRId64 " bytes, but the target on rank %d has %" PRId64, name,
+                       span.bytes, rank, operation->span.bytes);
+    if (span.bytes == 0)
+        return FARSIDE_OK;
+    if (FS_UNLIKELY(!side->base && span.lower <= 0))
+        return FS_FAIL(FARSIDE_ERR_ARG, "the %s of %" PRId64 " bytes for rank %d is null", name,
+                       span.bytes, rank);
+    farside_element_t element = operation->action.element;
+    if (fs_record_is_atomic(operation->action.kind) && FS_UNLIKELY(side->type->element != element))
+        return FS_FAIL(FARSIDE_ERR_TYPE, "the %s is made of %s, but the target on rank %d of %s",
+                       name, fs_element_name(side->type->element), rank, fs_element_name(element));
+    buffer->view = span.contiguous ? (fs_view_t){fs_offset(side->base, span.lower), NULL}
+                                   : (fs_view_t){(char *)side->base, side->type};
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t set_target(fs_operation_t *operation, const fs_side_t *target)
+{
+    farside_status_t status = measure(target, "target", operation->rank, &operation->span);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    operation->type = operation->span.contiguous ? NULL : target->type;
+    operation->count = target->count;
+    operation->action.element = target->type->element;
+    /* A type with no data may have no element either. */
+    if (!fs_record_is_atomic(operation->action.kind) ||
+        (target->type->size == 0 && (unsigned)operation->action.op < FS_OP_COUNT))
+        return FARSIDE_OK;
+    status = fs_action_check(&operation->action);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return FS_FAIL(status, "for rank %d: %s", operation->rank, farside_last_error());
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
+                                  const fs_side_t *origin, const fs_side_t *result,
+                                  const fs_side_t *target)
+{
+    fs_action_t *action = &operation->action;
+    farside_status_t status = set_target(operation, target);
+    /* An accumulate that changes nothing has no data, but needs a rank and an epoch. */
+    if (action->kind == FS_RECORD_ACCUMULATE && action->op == FARSIDE_OP_NO_OP)
+        operation->span.bytes = 0;
+    else if (status == FARSIDE_OK && fs_record_payloads(action->kind))
+        status = set_side(operation, origin, "origin", &action->origin);
+    if (status == FARSIDE_OK && fs_record_is_answered(action->kind))
+        status = set_side(operation, result, action->kind == FS_RECORD_GET ? "origin" : "result",
+                          &action->result);
+    return status == FARSIDE_OK ? fs_operation_issue(win, operation) : status;
+}

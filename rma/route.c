@@ -1,0 +1,278 @@
+/* Places an operation in its target's memory, picks its route, and is the direct route. */
+#include <inttypes.h>
+
+#include "rma/dynamic.h"
+#include "rma/epoch.h"
+#include "rma/flush.h"
+#include "rma/operation.h"
+#include "rma/wait.h"
+
+/* Up to this size a direct operation is over too soon to be worth releasing the mutex for. */
+enum { BRIEF_BYTES = 4096 };
+
+static farside_status_t locate(farside_win_t *win, fs_buffer_t *buffer)
+{
+    const fs_view_t *view = &buffer->view;
+    if (!view->base && !view->type)
+        return FARSIDE_OK;
+    const char *data = fs_offset(view->base, view->type ? view->type->true_lower : 0);
+    return fs_gpu_locate(win->context->gpu, data, &buffer->device);
+}
+
+/* Sets the offset, and gives the range of the data. Returns false on overflow. */
+FS_INLINE bool bound(fs_operation_t *operation, int64_t disp_unit, fs_range_t *range)
+{
+    const fs_span_t *span = &operation->span;
+    int64_t base;
+    int64_t lower;
+    int64_t upper;
+    if (FS_UNLIKELY(__builtin_mul_overflow(operation->disp, disp_unit, &base) ||
+                    __builtin_add_overflow(base, span->lower, &lower) ||
+                    __builtin_add_overflow(base, span->upper, &upper)))
+        return false;
+    operation->offset = operation->type ? base : lower;
+    *range = (fs_range_t){(uint64_t)lower, (uint64_t)upper - (uint64_t)lower};
+    return true;
+}
+
+static farside_status_t find_remote(void *link, uint64_t address, const fs_range_t **range)
+{
+    fs_region_t *region;
+    farside_status_t status = fs_region_find(link, address, &region);
+    if (status == FARSIDE_OK)
+        *range = &region->range;
+    return status;
+}
+
+/* The region is null for data that is spread over several attachments. */
+FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_region_t **region)
+{
+    fs_range_t data;
+    if (FS_UNLIKELY(!bound(operation, link->disp_unit, &data)))
+        return FS_FAIL(FARSIDE_ERR_OVERFLOW,
+                       "displacement %" PRId64 " in units of %" PRId64
+                       " on rank %d overflows 64 bits",
+                       operation->disp, link->disp_unit, link->rank);
+    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC) {
+        farside_status_t status = fs_region_find(link, data.start, region);
+        if (status != FARSIDE_OK || fs_range_holds(&(*region)->range, data.start, data.bytes))
+            return status;
+        *region = NULL;
+        return fs_check_attached(operation->type, operation->offset, 0, operation->span.bytes,
+                                 find_remote, link);
+    }
+    *region = link->whole;
+    if (FS_LIKELY(fs_range_holds(&(*region)->range, data.start, data.bytes)))
+        return FARSIDE_OK;
+    return FS_FAIL(FARSIDE_ERR_RANGE,
+                   "%" PRIu64 " bytes at offset %" PRId64 " (displacement %" PRId64
+                   ") leave the %" PRIu64 " bytes that rank %d exposes",
+                   data.bytes, (int64_t)data.start, operation->disp, (*region)->range.bytes,
+                   link->rank);
+}
+
+static farside_status_t apply(fs_link_t *link, const fs_region_t *region,
+                              const fs_operation_t *operation)
+{
+    fs_buffer_t target = region->memory;
+    target.view.base =
+        fs_offset(target.view.base, (int64_t)((uint64_t)operation->offset - region->range.start));
+    target.view.type = operation->type;
+    return fs_action_apply(&operation->action, &target, 0, operation->span.bytes, link->control,
+                           link->win->holder);
+}
+
+static farside_status_t issue_directly(fs_link_t *link, const fs_region_t *region,
+                                       const fs_operation_t *operation)
+{
+    farside_status_t status = fs_link_pass_gate(link);
+    /* Accumulates keep their order, also after one that spanned attachments. */
+    if (status == FARSIDE_OK && FS_UNLIKELY(link->owed & FS_OWES_ORDER) &&
+        fs_record_is_atomic(operation->action.kind))
+        status = fs_link_flush(link, FS_REACH_REMOTE);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_open_direct(link);
+    if (operation->span.bytes <= BRIEF_BYTES && !region->memory.device)
+        return apply(link, region, operation);
+    fs_context_unlock(link->win->context);
+    status = apply(link, region, operation);
+    fs_context_lock(link->win->context);
+    return status;
+}
+
+static bool suits_rdma(const fs_link_t *link, const fs_operation_t *operation)
+{
+    int64_t bytes = operation->span.bytes;
+    /* In a frame the notification travels with the data, which saves a round trip. */
+    if (operation->notifies && bytes <= FS_SMALLEST_FRAME)
+        return false;
+    const farside_type_t *type = operation->type;
+    return !type || type->size / fs_max(1, type->runs) >= link->win->context->settings.rdma_run;
+}
+
+FS_INLINE farside_route_t choose(const fs_link_t *link, const fs_region_t *region,
+                                 const fs_operation_t *operation)
+{
+    bool atomic = fs_record_is_atomic(operation->action.kind);
+    if (FS_UNLIKELY(!region))
+        return FARSIDE_ROUTE_FRAMES;
+    if (FS_UNLIKELY(atomic && link->win->word_atomics))
+        return FARSIDE_ROUTE_RDMA;
+    farside_route_t route = fs_region_route(region);
+    if (route == FARSIDE_ROUTE_RDMA && (atomic || !suits_rdma(link, operation)))
+        return FARSIDE_ROUTE_FRAMES;
+    return route;
+}
+
+FS_INLINE farside_status_t carry(fs_link_t *link, fs_region_t *region, farside_route_t route,
+                                 fs_operation_t *operation)
+{
+    if (route == FARSIDE_ROUTE_FRAMES) {
+        bool other_routes = !region || region->key;
+        farside_status_t status = fs_frames_issue(link, operation);
+        if (other_routes)
+            fs_link_owe(link, FS_OWES_ORDER);
+        return status;
+    }
+    farside_status_t status;
+    region->users++;
+    if (route == FARSIDE_ROUTE_DIRECT)
+        status = issue_directly(link, region, operation);
+    else if (fs_record_is_atomic(operation->action.kind))
+        status = fs_word_atomic_issue(link, region, operation);
+    else
+        status = fs_rdma_issue(link, region, operation);
+    region->users--;
+    return status;
+}
+
+/* A counter is raised only once the data is in place. */
+static farside_status_t notify(fs_link_t *link, farside_route_t route, int counter)
+{
+    farside_status_t status = FARSIDE_OK;
+    if (route == FARSIDE_ROUTE_DIRECT) {
+        status = fs_link_pass_gate(link);
+        uint32_t slots = link->whole->description.reader_slots;
+        if (status == FARSIDE_OK)
+            atomic_fetch_add(&fs_control_counters(link->control, slots)[counter], 1);
+        return status;
+    }
+    if (route == FARSIDE_ROUTE_RDMA) {
+        fs_link_flush_rdma(link);
+        status = fs_fault_take(&link->fault);
+    }
+    fs_link_ask_gate(link);
+    if (status == FARSIDE_OK)
+        status = fs_frames_await_room(link);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_signal(link, FS_RECORD_NOTIFY, (uint64_t)counter);
+    fs_link_owe(link, FS_OWES_FRAMES);
+    fs_frame_send(link->peer);
+    return FARSIDE_OK;
+}
+
+static farside_status_t check_counter(const fs_link_t *link, int counter)
+{
+    uint32_t counters = link->whole->description.counters;
+    if ((unsigned)counter >= counters)
+        return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %d on rank %d, which has %" PRIu32,
+                       counter, link->rank, counters);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_operation_t *operation)
+{
+    fs_link_t *link;
+    farside_status_t status = fs_link_enter(win, operation->rank, &link);
+    if (status == FARSIDE_OK && FS_UNLIKELY(operation->notifies))
+        status = check_counter(link, operation->counter);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    farside_route_t route = link->control ? FARSIDE_ROUTE_DIRECT : FARSIDE_ROUTE_FRAMES;
+    if (FS_LIKELY(operation->span.bytes > 0)) {
+        fs_region_t *region;
+        status = place(link, operation, &region);
+        if (FS_UNLIKELY(status != FARSIDE_OK))
+            return status;
+        route = choose(link, region, operation);
+        status = carry(link, region, route, operation);
+    } else if (!operation->notifies) {
+        return FARSIDE_OK;
+    }
+    if (status == FARSIDE_OK && FS_UNLIKELY(operation->notifies))
+        status = notify(link, route, operation->counter);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    fs_traffic_count(fs_stats_traffic(&win->stats, route), operation->span.bytes);
+    if (route == FARSIDE_ROUTE_DIRECT && fs_record_is_answered(operation->action.kind))
+        fs_window_count_down(win);
+    return FARSIDE_OK;
+}
+
+/* The link, if the whole operation can be done here and now without the mutex. */
+FS_INLINE fs_link_t *open_to(farside_win_t *win, fs_operation_t *operation)
+{
+    bool atomic = fs_record_is_atomic(operation->action.kind);
+    if ((unsigned)operation->rank >= (atomic ? win->direct_atomic_ranks : win->direct_ranks))
+        return NULL;
+    fs_link_t *link = fs_link_at(win, operation->rank);
+    fs_range_t data;
+    bool open = link && link->direct_bytes && !operation->notifies && operation->span.bytes > 0 &&
+                bound(operation, link->disp_unit, &data) &&
+                fs_range_holds(&link->whole->range, data.start, data.bytes);
+    return open ? link : NULL;
+}
+
+farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operation)
+{
+    if (FS_UNLIKELY(!win))
+        return FS_NULL_ARGUMENT("window");
+    farside_status_t status = fs_window_check_rank(win, operation->rank);
+    if (status == FARSIDE_OK && FS_UNLIKELY(win->asks_gpu)) {
+        status = locate(win, &operation->action.origin);
+        if (status == FARSIDE_OK)
+            status = locate(win, &operation->action.result);
+    }
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    fs_link_t *link = open_to(win, operation);
+    if (link) {
+        fs_traffic_count(&win->stats.direct, operation->span.bytes);
+        (void)apply(link, link->whole, operation); /* host memory: it cannot fail */
+        status = fs_window_count_down_unlocked(win);
+    } else {
+        fs_context_lock(win->context);
+        status = issue_locked(win, operation);
+        if (operation->request)
+            status = fs_request_issued(operation->request, status, operation->wanted);
+        fs_context_unlock(win->context);
+    }
+    if (operation->wanted && !operation->request && status == FARSIDE_OK)
+        *operation->wanted = NULL;
+    return status;
+}
+
+farside_status_t farside_win_route(farside_win_t *win, int rank, int64_t disp,
+                                   farside_route_t *route)
+{
+    if (!win || !route)
+        return fs_return(__func__, FS_NULL_ARGUMENT(win ? "pointer to the route" : "window"));
+    fs_link_t *link;
+    fs_region_t *region;
+    fs_context_lock(win->context);
+    farside_status_t status = fs_window_check_rank(win, rank);
+    if (status == FARSIDE_OK)
+        status = fs_link_find(win, rank, &link);
+    if (status == FARSIDE_OK)
+        status = fs_link_describe(link);
+    if (status != FARSIDE_OK)
+        return fs_window_return(__func__, win, status);
+    region = link->whole;
+    if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        status = fs_region_find(link, (uint64_t)disp, &region);
+    if (status == FARSIDE_OK)
+        *route = fs_region_route(region);
+    return fs_window_return(__func__, win, status);
+}

@@ -1,0 +1,170 @@
+/* Put and get: the public calls, and their shortest way. */
+#include <inttypes.h>
+
+#include "base/bytes.h"
+#include "rma/operation.h"
+
+static FS_NOINLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin,
+                                                   int64_t bytes, int rank, int64_t disp,
+                                                   farside_request_t **request, bool is_put)
+{
+    static const char *const calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
+                                            {"farside_put_bytes", "farside_rput_bytes"}};
+    const char *call = calls[is_put][request != NULL];
+    if (FS_UNLIKELY(bytes < 0 || (!origin && bytes > 0)))
+        return fs_return(call, FS_FAIL(FARSIDE_ERR_ARG,
+                                       "%" PRId64 " bytes at %p are no buffer, for rank %d", bytes,
+                                       origin, rank));
+    fs_operation_t operation;
+    fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
+    operation.span = (fs_span_t){bytes, 0, bytes, true};
+    *(is_put ? &operation.action.origin : &operation.action.result) = fs_host_bytes(origin);
+    return fs_return(call, fs_operation_issue(win, &operation));
+}
+
+static FS_NOINLINE farside_status_t put_bytes_slowly(farside_win_t *win, const void *origin,
+                                                     int64_t bytes, int rank, int64_t disp)
+{
+    return transfer_bytes(win, origin, bytes, rank, disp, NULL, true);
+}
+
+static FS_NOINLINE farside_status_t get_bytes_slowly(farside_win_t *win, void *origin,
+                                                     int64_t bytes, int rank, int64_t disp)
+{
+    return transfer_bytes(win, origin, bytes, rank, disp, NULL, false);
+}
+
+/* The target's memory, with the operation counted; null if it has to take the long way. */
+FS_INLINE char *claim_direct(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                             int64_t disp)
+{
+    fs_link_t *link;
+    char *target = FS_LIKELY(win && origin)
+                       ? fs_direct_address(win, win->direct_ranks, rank, disp, bytes, &link)
+                       : NULL;
+    if (FS_LIKELY(target))
+        fs_traffic_count(&win->stats.direct, bytes);
+    return target;
+}
+
+farside_status_t farside_put_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                                   int64_t disp)
+{
+    char *target = claim_direct(win, origin, bytes, rank, disp);
+    if (FS_UNLIKELY(!target))
+        return put_bytes_slowly(win, origin, bytes, rank, disp);
+    fs_copy_bytes(target, origin, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_get_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
+                                   int64_t disp)
+{
+    char *target = claim_direct(win, origin, bytes, rank, disp);
+    if (FS_UNLIKELY(!target))
+        return get_bytes_slowly(win, origin, bytes, rank, disp);
+    fs_copy_bytes(origin, target, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_rput_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                                    int64_t disp, farside_request_t **request)
+{
+    if (FS_UNLIKELY(!request))
+        return fs_no_request(__func__);
+    char *target = claim_direct(win, origin, bytes, rank, disp);
+    if (!target)
+        return transfer_bytes(win, origin, bytes, rank, disp, request, true);
+    *request = NULL;
+    fs_copy_bytes(target, origin, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_rget_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
+                                    int64_t disp, farside_request_t **request)
+{
+    if (FS_UNLIKELY(!request))
+        return fs_no_request(__func__);
+    char *target = claim_direct(win, origin, bytes, rank, disp);
+    if (!target)
+        return transfer_bytes(win, origin, bytes, rank, disp, request, false);
+    *request = NULL;
+    fs_copy_bytes(origin, target, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t transfer(farside_win_t *win, fs_record_kind_t kind, fs_side_t origin,
+                                    int rank, int64_t disp, fs_side_t target,
+                                    farside_request_t **request)
+{
+    fs_operation_t operation;
+    fs_operation_init(&operation, kind, rank, disp, request);
+    return fs_operation_run(win, &operation, &origin, &origin, &target);
+}
+
+/* Whether both sides are the same contiguous bytes, from their bases on. */
+FS_INLINE bool are_alike(int64_t origin_count, const farside_type_t *origin_type,
+                         int64_t target_count, const farside_type_t *target_type, int64_t *bytes)
+{
+    return origin_type == target_type && origin_count == target_count && origin_type &&
+           origin_type->dense && origin_type->true_lower == 0 &&
+           !__builtin_mul_overflow(origin_count, origin_type->size, bytes);
+}
+
+farside_status_t farside_put(farside_win_t *win, const void *origin, int64_t origin_count,
+                             const farside_type_t *origin_type, int rank, int64_t disp,
+                             int64_t target_count, const farside_type_t *target_type)
+{
+    int64_t bytes;
+    char *target = are_alike(origin_count, origin_type, target_count, target_type, &bytes)
+                       ? claim_direct(win, origin, bytes, rank, disp)
+                       : NULL;
+    if (target) {
+        fs_copy_bytes(target, origin, (size_t)bytes);
+        return FARSIDE_OK;
+    }
+    return fs_return(__func__,
+                     transfer(win, FS_RECORD_PUT, (fs_side_t){origin, origin_count, origin_type},
+                              rank, disp, (fs_side_t){NULL, target_count, target_type}, NULL));
+}
+
+farside_status_t farside_get(farside_win_t *win, void *origin, int64_t origin_count,
+                             const farside_type_t *origin_type, int rank, int64_t disp,
+                             int64_t target_count, const farside_type_t *target_type)
+{
+    int64_t bytes;
+    char *target = are_alike(origin_count, origin_type, target_count, target_type, &bytes)
+                       ? claim_direct(win, origin, bytes, rank, disp)
+                       : NULL;
+    if (target) {
+        fs_copy_bytes(origin, target, (size_t)bytes);
+        return FARSIDE_OK;
+    }
+    return fs_return(__func__,
+                     transfer(win, FS_RECORD_GET, (fs_side_t){origin, origin_count, origin_type},
+                              rank, disp, (fs_side_t){NULL, target_count, target_type}, NULL));
+}
+
+farside_status_t farside_rput(farside_win_t *win, const void *origin, int64_t origin_count,
+                              const farside_type_t *origin_type, int rank, int64_t disp,
+                              int64_t target_count, const farside_type_t *target_type,
+                              farside_request_t **request)
+{
+    if (!request)
+        return fs_no_request(__func__);
+    return fs_return(__func__,
+                     transfer(win, FS_RECORD_PUT, (fs_side_t){origin, origin_count, origin_type},
+                              rank, disp, (fs_side_t){NULL, target_count, target_type}, request));
+}
+
+farside_status_t farside_rget(farside_win_t *win, void *origin, int64_t origin_count,
+                              const farside_type_t *origin_type, int rank, int64_t disp,
+                              int64_t target_count, const farside_type_t *target_type,
+                              farside_request_t **request)
+{
+    if (!request)
+        return fs_no_request(__func__);
+    return fs_return(__func__,
+                     transfer(win, FS_RECORD_GET, (fs_side_t){origin, origin_count, origin_type},
+                              rank, disp, (fs_side_t){NULL, target_count, target_type}, request));
+}
