@@ -16,7 +16,7 @@ farside_status_t fs_action_check(const fs_action_t *action)
     if (action->kind == FS_RECORD_COMPARE_AND_SWAP)
         return element <= FARSIDE_ELEMENT_BOOL
                    ? FARSIDE_OK
-                   : FS_FAIL(FARSIDE_ERR_OP, "compare-and-swap is not defined on %s",
+                   : FS_FAIL(FARSIDE_ERR_TYPE, "compare-and-swap is not defined on %s",
                              fs_element_name(element));
     if ((unsigned)action->op >= FS_OP_COUNT || !fs_reduce_one[element][action->op])
         return FS_FAIL(FARSIDE_ERR_OP, "%s is not defined on %s", fs_op_name(action->op),

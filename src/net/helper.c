@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -141,12 +140,7 @@ static void stop(void *arg)
 farside_status_t fs_helper_start(fs_net_t *net)
 {
     fs_helper_t *helper = &net->helper;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&helper->thread, NULL, run, net);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error) {
         errno = error;
         return FS_FAIL_ERRNO("cannot start the helper thread");

@@ -21,6 +21,7 @@ farside_status_t fs_bell_open(fs_helper_t *helper);
 void fs_bell_close(fs_helper_t *helper);
 void fs_bell_ring(int fd);
 
+/* The thread inherits the caller's signal mask. */
 farside_status_t fs_helper_start(struct fs_net *net);
 void fs_helper_wake(fs_helper_t *helper);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -83,10 +84,8 @@ static void stop(fs_net_t *net)
     net->card = NULL;
 }
 
-farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
+static farside_status_t start(fs_net_t *net, bool with_helper)
 {
-    if (net->card)
-        return FARSIDE_OK;
     farside_status_t status = fs_bell_open(&net->helper);
     if (status != FARSIDE_OK)
         return status;
@@ -107,6 +106,20 @@ farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
         status = fs_helper_start(net);
     if (status != FARSIDE_OK)
         stop(net);
+    return status;
+}
+
+/* Neither the helper nor the thread that UCX starts may take the application's signals. */
+farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
+{
+    if (net->card)
+        return FARSIDE_OK;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    farside_status_t status = start(net, with_helper);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
 }
 
