@@ -16,7 +16,7 @@ target_include_directories(system_support PUBLIC .)
 target_link_libraries(system_support PUBLIC farside)
 
 add_executable(
-  system-tests EXCLUDE_FROM_ALL
+  system-tests
   main.c
   suites/accumulate.c
   suites/active.c
