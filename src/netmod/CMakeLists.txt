@@ -59,11 +59,14 @@ add_custom_command(
   DEPENDS mpich-cached relocate.cmake
   COMMENT "Installing MPICH in ${prefix}"
   VERBATIM)
+set(headers ${PROJECT_SOURCE_DIR}/include/farside/mpix.h
+            ${PROJECT_SOURCE_DIR}/include/farside/version.h)
 add_custom_command(
   OUTPUT ${prefix}/include/farside/mpix.h
-  COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/farside/mpix.h
-          ${prefix}/include/farside/mpix.h
-  DEPENDS ${PROJECT_SOURCE_DIR}/include/farside/mpix.h)
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${prefix}/include/farside
+  COMMAND ${CMAKE_COMMAND} -E copy ${headers} ${prefix}/include/farside
+  DEPENDS ${headers}
+  VERBATIM)
 add_custom_target(mpich-installed DEPENDS ${core} ${prefix}/include/farside/mpix.h)
 
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)

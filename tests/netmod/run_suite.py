@@ -27,8 +27,8 @@ import suite_build  # noqa: E402
 from suite_build import Test  # noqa: E402
 
 HOST_FAILURES = Path(__file__).with_name("host-failures.txt")
-TOTALS = re.compile(r"farside .*: total: (.*)")
-STATISTICS = re.compile(r"farside .*: (total|window \d+)")
+TOTALS = re.compile(r"farside\S*: total: (.*)")
+STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )")
 ROUTES = ["direct", "rdma", "frames"]
 WINDOWLESS = {"allocmem"}
 
