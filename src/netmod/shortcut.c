@@ -48,7 +48,7 @@ FS_INLINE int finish_request(MPIR_Win *win, const char *call, farside_status_t s
     }
     if (pending)
         return publish(win, call, pending, handle);
-    *handle = MPIR_REQUEST_COMPLETE_RMA;
+    *handle = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA)->handle;
     return MPI_SUCCESS;
 }
 
