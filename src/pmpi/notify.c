@@ -16,22 +16,22 @@ static FS_COLD int raise_foreign(const char *call, MPI_Win win)
                             FS_MPI_FAIL(MPI_ERR_WIN, "the window is not one of farside's"));
 }
 
-static int issue(MPI_Win win, const fs_operation_t *operation)
+static int issue(MPI_Win win, const fs_mpi_operation_t *operation)
 {
     fs_window_t *window = fs_window_of(win);
-    return window ? fs_operation_issue(window, operation) : raise_foreign(operation->call, win);
+    return window ? fs_mpi_issue(window, operation) : raise_foreign(operation->call, win);
 }
 
 #define NOTIFIED(...) \
-    (&(fs_operation_t){.call = __func__, \
-                       .notifies = true, \
-                       .counter = counter, \
-                       .rank = target_rank, \
-                       .disp = target_disp, \
-                       .origin_addr = (void *)origin_addr, \
-                       .origin = {origin_count, origin_datatype}, \
-                       .target = {target_count, target_datatype}, \
-                       __VA_ARGS__})
+    (&(fs_mpi_operation_t){.call = __func__, \
+                           .notifies = true, \
+                           .counter = counter, \
+                           .rank = target_rank, \
+                           .disp = target_disp, \
+                           .origin_addr = (void *)origin_addr, \
+                           .origin = {origin_count, origin_datatype}, \
+                           .target = {target_count, target_datatype}, \
+                           __VA_ARGS__})
 
 int MPIX_Put_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,

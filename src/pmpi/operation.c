@@ -43,7 +43,7 @@ static inline int translate(fs_side_t side, MPI_Datatype known, const farside_ty
     return fs_types_find(side.datatype, &typed->type);
 }
 
-static int prepare(const fs_window_t *window, const fs_operation_t *o, sides_t *sides)
+static int prepare(const fs_window_t *window, const fs_mpi_operation_t *o, sides_t *sides)
 {
     bool fetches = o->verb == FS_GET_ACCUMULATE;
     int error = fs_check_target(window, o->rank, o->disp);
@@ -61,7 +61,7 @@ static int prepare(const fs_window_t *window, const fs_operation_t *o, sides_t *
     return error;
 }
 
-static farside_status_t dispatch_notified(farside_win_t *core, const fs_operation_t *o,
+static farside_status_t dispatch_notified(farside_win_t *core, const fs_mpi_operation_t *o,
                                           typed_t origin, typed_t target,
                                           farside_request_t **pending)
 {
@@ -76,7 +76,7 @@ static farside_status_t dispatch_notified(farside_win_t *core, const fs_operatio
                                      o->counter, pending);
 }
 
-static farside_status_t dispatch_with_request(farside_win_t *core, const fs_operation_t *o,
+static farside_status_t dispatch_with_request(farside_win_t *core, const fs_mpi_operation_t *o,
                                               const sides_t *sides, farside_request_t **pending)
 {
     typed_t origin = sides->origin, result = sides->result, target = sides->target;
@@ -97,8 +97,8 @@ static farside_status_t dispatch_with_request(farside_win_t *core, const fs_oper
     }
 }
 
-static farside_status_t dispatch(farside_win_t *core, const fs_operation_t *o, const sides_t *sides,
-                                 farside_request_t **pending)
+static farside_status_t dispatch(farside_win_t *core, const fs_mpi_operation_t *o,
+                                 const sides_t *sides, farside_request_t **pending)
 {
     typed_t origin = sides->origin, result = sides->result, target = sides->target;
     if (o->notifies)
@@ -136,7 +136,7 @@ static FS_COLD bool trim_receivers(fs_verb_t verb, sides_t *sides)
     return (verb == FS_GET_ACCUMULATE && trim(sides->target, &sides->result)) || trimmed;
 }
 
-int fs_operation_issue(const fs_window_t *window, const fs_operation_t *o)
+int fs_mpi_issue(const fs_window_t *window, const fs_mpi_operation_t *o)
 {
     if (o->wants_request) {
         if (!o->request)

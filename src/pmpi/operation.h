@@ -12,7 +12,7 @@ typedef struct fs_side {
     MPI_Datatype datatype;
 } fs_side_t;
 
-typedef struct fs_operation {
+typedef struct fs_mpi_operation {
     const char *call;
     fs_verb_t verb;
     bool wants_request;
@@ -25,9 +25,9 @@ typedef struct fs_operation {
     void *result_addr;
     fs_side_t origin, result, target;
     MPI_Request *request;
-} fs_operation_t;
+} fs_mpi_operation_t;
 
-int fs_operation_issue(const fs_window_t *window, const fs_operation_t *operation);
+int fs_mpi_issue(const fs_window_t *window, const fs_mpi_operation_t *operation);
 
 /* What an entry point returns after a call of farside that gives a request. */
 static inline int fs_finish_request(const fs_window_t *window, const char *call,

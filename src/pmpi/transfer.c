@@ -29,13 +29,13 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
 #define RESULT_ARGS result_addr, result_count, result_datatype
 #define PLAIN(window) plain(window, origin_count, origin_datatype, TARGET_ARGS)
 #define OPERATION(name, ...) \
-    (&(fs_operation_t){.call = "MPI_" #name, \
-                       .rank = rank, \
-                       .disp = disp, \
-                       .origin_addr = (void *)origin_addr, \
-                       .origin = {origin_count, origin_datatype}, \
-                       .target = {target_count, target_datatype}, \
-                       __VA_ARGS__})
+    (&(fs_mpi_operation_t){.call = "MPI_" #name, \
+                           .rank = rank, \
+                           .disp = disp, \
+                           .origin_addr = (void *)origin_addr, \
+                           .origin = {origin_count, origin_datatype}, \
+                           .target = {target_count, target_datatype}, \
+                           __VA_ARGS__})
 #define WITH_RESULT .result_addr = result_addr, .result = {result_count, result_datatype}
 #define WITH_REQUEST .wants_request = true, .request = request
 
@@ -48,7 +48,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win)); \
-        return fs_operation_issue(window, OPERATION(name, .verb = VERB)); \
+        return fs_mpi_issue(window, OPERATION(name, .verb = VERB)); \
     } \
     int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
     { \
@@ -69,7 +69,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win), request); \
-        return fs_operation_issue(window, OPERATION(name, .verb = VERB, WITH_REQUEST)); \
+        return fs_mpi_issue(window, OPERATION(name, .verb = VERB, WITH_REQUEST)); \
     } \
     int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
                     MPI_Request *request) \
@@ -92,7 +92,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
-        return fs_operation_issue(window, OPERATION(name, .verb = FS_ACCUMULATE, .op = op)); \
+        return fs_mpi_issue(window, OPERATION(name, .verb = FS_ACCUMULATE, .op = op)); \
     } \
     int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
                     MPI_Win win) \
@@ -114,8 +114,8 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win), request); \
-        return fs_operation_issue(window, \
-                                  OPERATION(name, .verb = FS_ACCUMULATE, .op = op, WITH_REQUEST)); \
+        return fs_mpi_issue(window, \
+                            OPERATION(name, .verb = FS_ACCUMULATE, .op = op, WITH_REQUEST)); \
     } \
     FS_ALIAS(name)
 
@@ -130,7 +130,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
             plain(window, result_count, result_datatype, TARGET_ARGS); \
         bool same_origin = origin_count == result_count && origin_datatype == result_datatype; \
         if (!type || !(op == MPI_NO_OP || (same_origin && (op == MPI_SUM || op == MPI_REPLACE)))) \
-            return fs_operation_issue( \
+            return fs_mpi_issue( \
                 window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, WITH_RESULT)); \
         return fs_finish(window, __func__, \
                          farside_get_accumulate(window->core, origin_addr, result_count, \
@@ -148,8 +148,8 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win), \
                                 request); \
-        return fs_operation_issue(window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, \
-                                                    WITH_RESULT, WITH_REQUEST)); \
+        return fs_mpi_issue(window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, \
+                                              WITH_RESULT, WITH_REQUEST)); \
     } \
     FS_ALIAS(name)
 

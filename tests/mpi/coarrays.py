@@ -12,12 +12,14 @@ from hosts import Host, Run  # noqa: E402
 
 # Those that need another number of images than four.
 IMAGES = {
+    "issue-488-multi-dim-cobounds": 8,
     "issue-493-coindex-slice": 8,
     "issue-515-mimic-mpi-gatherv": 2,
     "issue-552-send_by_ref-singleton": 2,
     "sync_team": 8,
     "team_number": 8,
 }
+ARGUMENTS = {"issue-488-multi-dim-cobounds": ["F"]}
 
 # Programs that pass on no stock MPI either.
 LEFT_OUT = {
@@ -26,7 +28,8 @@ LEFT_OUT = {
 
 
 def run_program(host: Host, program: Path, seconds: float) -> tuple[bool, Run]:
-    run = host.run(IMAGES.get(program.name, 4), program, seconds=seconds)
+    arguments = ARGUMENTS.get(program.name, [])
+    run = host.run(IMAGES.get(program.name, 4), program, *arguments, seconds=seconds)
     return run.status == 0 and "test passed" in run.out.lower(), run
 
 
