@@ -34,12 +34,13 @@ enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
     X(helper_nap, "HELPER_NAP", TIME, "1ms", \
       "How long the helper thread stays away while the application polls.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
-      "The largest frame sent through UCX. Automatic: half the L2 cache on TCP, otherwise 32KiB.") \
+      "The largest frame sent through UCX, from 4KiB. Automatic: half the L2 cache up to 256KiB, " \
+      "and 32KiB on hardware RDMA.") \
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
-      "The ring that carries frames from each rank on the same host. Automatic: half the L2 " \
-      "cache, and less on hosts with many cores.") \
+      "The ring that carries frames from each rank on the same host, from 64KiB. Automatic: " \
+      "half the L2 cache, and less on hosts with many cores.") \
     X(bounce_size, "BOUNCE_SIZE", BUFFER, "auto", \
-      "One bounce buffer of the RDMA route. Automatic: an eighth of the L2 cache.") \
+      "One bounce buffer of the RDMA route, from 4KiB. Automatic: an eighth of the L2 cache.") \
     X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \
     X(rdma_run, "RDMA_RUN", SIZE, "2KiB", \
       "A noncontiguous target takes the RDMA route if its runs are this long on average.") \
