@@ -1,0 +1,40 @@
+function(add_exchange_test name)
+  add_test(NAME exchange.${name} COMMAND ${ARGN})
+  set_tests_properties(exchange.${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS exchange
+                                                   ENVIRONMENT FAKE_GPU_DEVICES=4)
+endfunction()
+
+add_library(exchange_trial OBJECT trial.c)
+target_link_libraries(exchange_trial PUBLIC system_support)
+
+add_executable(exchange-host host.c)
+target_link_libraries(exchange-host PRIVATE exchange_trial)
+foreach(setup threads frames,manual tcp tcp,rdma,lazy)
+  string(REPLACE , - name ${setup})
+  add_exchange_test(host.${name} exchange-host --with ${setup} host)
+endforeach()
+
+if(NOT TARGET fake_cuda AND NOT TARGET fake_hip5)
+  return()
+endif()
+add_executable(exchange-device device.c)
+target_include_directories(exchange-device PRIVATE ../fakes/collective)
+target_link_libraries(exchange-device PRIVATE exchange_trial gpu_test_runtime)
+
+function(add_device_tests driver library)
+  if(TARGET fake_${driver})
+    set(command exchange-device $<TARGET_FILE:fake_${driver}>)
+    add_exchange_test(${driver} ${command} -- rma)
+    add_exchange_test(${driver}.tcp ${command} -- --with tcp rma)
+  endif()
+  if(TARGET fake_${library})
+    add_exchange_test(${library} ${command} ${library} $<TARGET_FILE:fake_${library}>
+                      $<TARGET_FILE:hollow_${library}> -- collective)
+  endif()
+endfunction()
+
+add_device_tests(cuda nccl)
+add_device_tests(hip5 rccl)
+if(TARGET fake_nccl)
+  add_exchange_test(nccl.real exchange-device cuda -- hardware)
+endif()

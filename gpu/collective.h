@@ -1,0 +1,60 @@
+/*
+ * A communicator of NCCL or RCCL, whichever goes with a device. Calls are safe from any thread.
+ * After any error the communicator is aborted, and every later call returns that error.
+ */
+#ifndef FS_GPU_COLLECTIVE_H
+#define FS_GPU_COLLECTIVE_H
+
+#include "gpu/device.h"
+
+typedef struct fs_collective fs_collective_t;
+
+/* What the ranks of a communicator meet by. Plain bytes, sent as they are. */
+typedef struct fs_collective_id {
+    char bytes[128];
+} fs_collective_id_t;
+
+/* Contiguous device memory, to or from one rank. */
+typedef struct fs_message {
+    void *address;
+    int64_t bytes;
+    int peer;
+    bool incoming;
+} fs_message_t;
+
+/* Messages that are sent and received as one group. */
+typedef struct fs_round {
+    fs_message_t *messages;
+    int count;
+    void *stream;
+    uint64_t ticket; /* its place among the rounds of the communicator, from 1 */
+} fs_round_t;
+
+/* "NCCL" or "RCCL". */
+const char *fs_collective_name(fs_memory_kind_t kind);
+
+/* Loads the library, locally. */
+farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **collective);
+
+/* The communicator is idle, or aborted. Null is ignored. */
+void fs_collective_close(fs_collective_t *collective);
+
+farside_status_t fs_collective_make_id(fs_collective_t *collective, fs_collective_id_t *id);
+
+/*
+ * Begins to join the other ranks; fs_collective_joined says when that is over. Libraries older than
+ * NCCL 2.14 cannot do it in the background, and wait here.
+ */
+farside_status_t fs_collective_join(fs_collective_t *collective, const fs_collective_id_t *id,
+                                    int rank, int size);
+farside_status_t fs_collective_joined(fs_collective_t *collective, bool *joined);
+
+/* Rounds reach the library in the order of these calls, and must last until they are done. */
+void fs_collective_enqueue(fs_collective_t *collective, fs_round_t *round);
+farside_status_t fs_collective_advance(fs_collective_t *collective, fs_round_t *round, bool *done);
+
+/* Stops what some rank will never take part in. It replaces the last error. */
+void fs_collective_abort(fs_collective_t *collective);
+bool fs_collective_usable(fs_collective_t *collective);
+
+#endif

@@ -1,0 +1,201 @@
+/*
+ * Running exchange plans. A rank that waits for one plan moves all of its running plans on, because
+ * a peer may be waiting for another first.
+ */
+#include "rma/exchange.h"
+
+#include "base/clock.h"
+
+/* A shorter run does not ask whether its peers are alive. */
+#define WATCH_PERIOD (100 * FS_MILLISECOND)
+
+static void enlist(farside_exchange_t *plan)
+{
+    fs_exchanges_t *shared = &plan->context->exchanges;
+    plan->running = true;
+    fs_mutex_lock(&shared->lock);
+    plan->next_running = shared->running;
+    shared->running = plan;
+    fs_mutex_unlock(&shared->lock);
+}
+
+static void delist(farside_exchange_t *plan)
+{
+    fs_exchanges_t *shared = &plan->context->exchanges;
+    plan->running = false;
+    fs_mutex_lock(&shared->lock);
+    farside_exchange_t **link = &shared->running;
+    while (*link != plan)
+        link = &(*link)->next_running;
+    *link = plan->next_running;
+    fs_mutex_unlock(&shared->lock);
+}
+
+/* Ends the plan's life, and tells the other ranks, which would otherwise wait for ever. */
+static void fail(farside_exchange_t *plan, farside_status_t status)
+{
+    bool known_to_all = fs_exchange_counter(plan, FS_EXCHANGE_FAILURES) > 0;
+    fs_fault_keep(&plan->fault, status);
+    plan->done = true;
+    plan->carrier->cancel(plan);
+    for (int rank = 0; rank < plan->size && !known_to_all; rank++)
+        if (rank != plan->rank)
+            fs_exchange_signal(plan, rank, FS_EXCHANGE_FAILURES);
+}
+
+static farside_status_t watch_peers(farside_exchange_t *plan)
+{
+    farside_status_t status = FARSIDE_OK;
+    fs_context_lock(plan->context);
+    for (int rank = 0; rank < plan->size && status == FARSIDE_OK; rank++) {
+        if (rank == plan->rank || (!plan->peers[rank].send && !plan->peers[rank].receive))
+            continue;
+        fs_link_t *link;
+        status = fs_link_find(plan->win, rank, &link);
+        if (status == FARSIDE_OK) {
+            fs_peer_watch(link->peer);
+            status = fs_link_health(link);
+        }
+    }
+    fs_context_unlock(plan->context);
+    return status;
+}
+
+/* Looks for a reason why the run will never end. */
+static void watch(farside_exchange_t *plan)
+{
+    farside_status_t status = watch_peers(plan);
+    if (status == FARSIDE_OK && fs_exchange_counter(plan, FS_EXCHANGE_FAILURES) > 0)
+        status = FS_FAIL(FARSIDE_ERR_PEER_FAILED, "the plan has failed on another rank");
+    if (status != FARSIDE_OK)
+        fail(plan, status);
+}
+
+/* The caller holds `advancing`. */
+static void advance(farside_exchange_t *plan)
+{
+    if (plan->done)
+        return;
+    farside_status_t status = plan->carrier->advance(plan, &plan->done);
+    if (status != FARSIDE_OK) {
+        fail(plan, status);
+    } else if (!plan->done) {
+        int64_t now = fs_now();
+        if (plan->watched_at && now - plan->watched_at < WATCH_PERIOD)
+            return;
+        if (plan->watched_at)
+            watch(plan);
+        plan->watched_at = now;
+    }
+}
+
+/* A plan stays on the list while someone holds its `advancing`. */
+static void advance_all(fs_exchanges_t *shared)
+{
+    fs_mutex_lock(&shared->lock);
+    for (farside_exchange_t *plan = shared->running; plan; plan = plan->next_running) {
+        if (!fs_mutex_try(&plan->advancing))
+            continue;
+        fs_mutex_unlock(&shared->lock);
+        advance(plan);
+        fs_mutex_lock(&shared->lock);
+        fs_mutex_unlock(&plan->advancing);
+    }
+    fs_mutex_unlock(&shared->lock);
+}
+
+/* Returns true, once, when the run is over. */
+static bool finish(farside_exchange_t *plan)
+{
+    advance_all(&plan->context->exchanges);
+    if (!fs_mutex_try(&plan->advancing))
+        return false;
+    bool done = plan->done;
+    if (done)
+        delist(plan);
+    fs_mutex_unlock(&plan->advancing);
+    return done;
+}
+
+static farside_status_t outcome(const farside_exchange_t *plan)
+{
+    return plan->fault.status == FARSIDE_OK ? FARSIDE_OK : fs_fault_raise(&plan->fault);
+}
+
+static farside_status_t check_state(const farside_exchange_t *plan, bool running)
+{
+    if (!plan)
+        return FS_FAIL(FARSIDE_ERR_ARG, "plan is null");
+    if (plan->running != running)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d %s", plan->rank,
+                       running ? "has started no run" : "has not waited for its previous run");
+    return FARSIDE_OK;
+}
+
+static farside_status_t start(farside_exchange_t *plan)
+{
+    farside_status_t status = check_state(plan, false);
+    if (status == FARSIDE_OK)
+        status = outcome(plan);
+    if (status != FARSIDE_OK)
+        return status;
+    plan->done = false;
+    plan->watched_at = 0;
+    status = plan->carrier->start(plan);
+    if (status != FARSIDE_OK) {
+        fail(plan, status);
+        return outcome(plan);
+    }
+    enlist(plan);
+    return FARSIDE_OK;
+}
+
+static farside_status_t wait_for(farside_exchange_t *plan)
+{
+    farside_status_t status = check_state(plan, true);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_wait_t wait = {.win = plan->win,
+                      .what = "the other ranks of an exchange plan",
+                      .account = &plan->win->stats.sync_wait_ns};
+    while (!finish(plan)) {
+        fs_context_lock(plan->context);
+        fs_wait_step(&wait);
+        fs_context_unlock(plan->context);
+    }
+    return outcome(plan);
+}
+
+static farside_status_t test(farside_exchange_t *plan, bool *done)
+{
+    farside_status_t status = check_state(plan, true);
+    if (status == FARSIDE_OK && !done)
+        status = FS_FAIL(FARSIDE_ERR_ARG, "done is null");
+    if (status == FARSIDE_OK)
+        status = farside_progress(plan->context, NULL);
+    if (status != FARSIDE_OK)
+        return status;
+    *done = finish(plan);
+    return *done ? outcome(plan) : FARSIDE_OK;
+}
+
+farside_status_t farside_exchange_start(farside_exchange_t *plan)
+{
+    return fs_return(__func__, start(plan));
+}
+
+farside_status_t farside_exchange_wait(farside_exchange_t *plan)
+{
+    return fs_return(__func__, wait_for(plan));
+}
+
+farside_status_t farside_exchange_test(farside_exchange_t *plan, bool *done)
+{
+    return fs_return(__func__, test(plan, done));
+}
+
+farside_status_t farside_exchange_run(farside_exchange_t *plan)
+{
+    farside_status_t status = start(plan);
+    return fs_return(__func__, status == FARSIDE_OK ? wait_for(plan) : status);
+}

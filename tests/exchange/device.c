@@ -1,0 +1,293 @@
+/* Plans over device memory. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "fake_collective.h"
+#include "runtime.h"
+#include "trial.h"
+
+static const char *driver, *backend = "nccl", *fake_library, *hollow_library;
+static fake_collective_t *fake;
+
+static void *allocate(int64_t bytes)
+{
+    return runtime_alloc(DEVICE, bytes);
+}
+
+static void release(void *memory)
+{
+    runtime_free(DEVICE, memory);
+}
+
+static const memory_t device_memory = {allocate, release, runtime_copy, runtime_copy};
+
+/* farside then finds `library` by its soname. */
+static void set_up(int device, const char *library)
+{
+    const char *obstacle = runtime_load(driver);
+    if (obstacle || (obstacle = runtime_start()))
+        skip(obstacle);
+    runtime_select(device);
+    if (library) {
+        void *handle = dlopen(library, RTLD_NOW);
+        if (!handle)
+            FAIL("%s", dlerror());
+        fake = dlsym(handle, "fake_collective");
+    }
+    world_renew_context(NULL);
+}
+
+static trial_t on_device(uint64_t seed, int64_t most_bytes, bool sparse)
+{
+    return trial_describe(world.seed + seed, most_bytes, sparse, &device_memory, &device_memory);
+}
+
+static trial_t planned(uint64_t seed)
+{
+    trial_t trial = on_device(seed, KIB, false);
+    trial_plan(&trial, 0);
+    trial_expect(&trial, backend, "a device to itself");
+    return trial;
+}
+
+/* Ends the trial, whose plan must do without the library, and still work. */
+static void expect_fallback(trial_t trial, uint64_t flags, const char *reason)
+{
+    trial_plan(&trial, flags);
+    trial_expect(&trial, "rma", reason);
+    CHECK(!fake || fake->communicators == 0);
+    trial_run(&trial, 2);
+    trial_end(&trial);
+}
+
+static void run_random_layouts(void)
+{
+    for (int seed = 0; seed < 10; seed++) {
+        trial_t trial = on_device(seed, 64 << seed, true);
+        trial_plan(&trial, 0);
+        trial_expect(&trial, backend, "a device to itself");
+        trial_run(&trial, 3);
+        trial_end(&trial);
+    }
+}
+
+static void random_layouts(void)
+{
+    set_up(world.rank, fake_library);
+    run_random_layouts();
+}
+
+static void real(void)
+{
+    set_up(0, NULL);
+    void *library = dlopen("libnccl.so.2", RTLD_NOW);
+    if (!library)
+        skip(dlerror());
+    run_random_layouts();
+}
+
+static void one_group_for_each_run(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t trial = planned(1);
+    int groups = fake->groups;
+    trial_run(&trial, 5);
+    CHECK_EQ(fake->groups - groups, 5);
+    trial_end(&trial);
+}
+
+static void plans_share_a_communicator(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t trials[] = {planned(2), planned(3)};
+    CHECK_EQ(fake->communicators, 1);
+    CHECK_EQ(fake->ids, world.rank == 0);
+    for (int i = 0; i < 2; i++) {
+        trial_load(&trials[i]);
+        OK(farside_exchange_start(trials[i].plan));
+    }
+    for (int i = 0; i < 2; i++) {
+        trial_t *trial = &trials[(i + world.rank) % 2];
+        OK(farside_exchange_wait(trial->plan));
+        trial_check(trial);
+    }
+
+    /* Rank 0 moves to another device, so this one cannot share. */
+    runtime_select(world.rank ? world.rank : world.size);
+    trial_t other = planned(4);
+    CHECK_EQ(fake->communicators, 2);
+    trial_run(&other, 1);
+    trial_end(&other);
+    runtime_select(world.rank);
+
+    trial_end(&trials[0]);
+    CHECK_EQ(fake->communicators, 1);
+    trial_run(&trials[1], 1);
+    trial_end(&trials[1]);
+    CHECK_EQ(fake->communicators, 0);
+}
+
+static void shared_device(void)
+{
+    set_up(world.rank % 2, fake_library);
+    expect_fallback(on_device(5, 64 * KIB, false), 0, "ranks 0 and 2 share a device");
+    CHECK_EQ(fake->ids, 0);
+}
+
+static void buffers_elsewhere(void)
+{
+    set_up(world.rank, fake_library);
+    const memory_t *odd = world.rank == 1 ? &heap_memory : &device_memory;
+    expect_fallback(trial_describe(6, KIB, false, odd, odd), 0,
+                    "rank 1: its buffers are in host memory");
+    expect_fallback(trial_describe(7, KIB, false, odd, &device_memory), 0,
+                    "rank 1: its buffers are not all on one device");
+    expect_fallback(trial_describe(8, KIB, false, &device_memory, odd), 0,
+                    "rank 1: its buffers are not all on one device");
+
+    trial_t trial = on_device(9, KIB, false);
+    if (world.rank == 2) {
+        release(trial.send.buffer);
+        runtime_select(world.size);
+        trial.send.buffer = allocate(trial.send.bytes);
+        runtime_select(world.rank);
+    }
+    expect_fallback(trial, 0, "rank 2: its buffers are not all on one device");
+}
+
+static void turned_off_on_one_rank(void)
+{
+    set_up(world.rank, fake_library);
+    expect_fallback(on_device(10, KIB, true), world.rank == 2 ? FARSIDE_EXCHANGE_NO_COLLECTIVES : 0,
+                    "rank 2: the plan has FARSIDE_EXCHANGE_NO_COLLECTIVES");
+    world_set("FARSIDE_COLLECTIVES", world.rank == 1 ? "off" : "on");
+    expect_fallback(on_device(11, KIB, true), 0, "rank 1: FARSIDE_COLLECTIVES is off");
+}
+
+static void library_missing_on_one_rank(void)
+{
+    set_up(world.rank, world.rank == 1 ? hollow_library : fake_library);
+    expect_fallback(on_device(12, KIB, false), 0, "rank 1: the library is too old");
+}
+
+static void set_up_fails(void)
+{
+    static const char *const calls[] = {"ncclGetUniqueId", "ncclCommInitRank", "background",
+                                        "ncclGroupStart",  "ncclSend",         "ncclRecv",
+                                        "ncclGroupEnd"};
+    set_up(world.rank, fake_library);
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        /* A library that can only block would keep the others waiting for one that fails to join.
+         */
+        bool all_fail = i == 1 && !dlsym(dlopen(fake_library, RTLD_NOW), "ncclCommInitRankConfig");
+        fake->failing = all_fail || world.rank == i % world.size ? calls[i] : NULL;
+        expect_fallback(on_device(13, KIB, false), 0, calls[i]);
+    }
+    fake->failing = NULL;
+    trial_t trial = planned(14);
+    trial_run(&trial, 1);
+    trial_end(&trial);
+}
+
+static void sizes_differ(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t trial = on_device(15, KIB, false);
+    if (world.rank == 0)
+        trial.receive.blocks[1].count = 0;
+    FAILS(trial_create(&trial, 0), FARSIDE_ERR_SIZE, "rank 1", "to rank 0, which expects 0");
+    CHECK_EQ(fake->communicators, 0);
+    trial_end(&trial);
+}
+
+static void run_fails_on_one_rank(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t trial = planned(16), bystander = planned(17);
+    barrier();
+    if (world.rank == 1) {
+        fake->failing = "ncclRecv";
+        FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_DEVICE, "ncclRecv",
+              "unhandled system error");
+        fake->failing = NULL;
+    } else {
+        FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_PEER_FAILED, "another rank");
+    }
+    CHECK_EQ(fake->communicators, 0);
+    CHECK(farside_exchange_run(bystander.plan) != FARSIDE_OK);
+
+    trial_t successor = planned(18);
+    trial_run(&successor, 1);
+    trial_end(&successor);
+    trial_end(&bystander);
+    trial_end(&trial);
+}
+
+static void dead_rank_ends_the_wait(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t trial = planned(19);
+    barrier();
+    if (world.rank == 2)
+        leave(SIGKILL);
+    FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_run");
+    FAILS(farside_exchange_free(trial.plan), FARSIDE_ERR_PEER_FAILED, "rank 2");
+    CHECK_EQ(fake->communicators, 0);
+    trial.plan = NULL;
+    trial_end(&trial);
+}
+
+static void nothing_is_left_on_the_device(void)
+{
+    set_up(world.rank, fake_library);
+    long objects = runtime.fake->live_objects;
+    trial_t trial = planned(20);
+    trial_run(&trial, 1);
+    trial_end(&trial);
+    world_renew_context(NULL);
+    CHECK_EQ(runtime.fake->live_objects, objects);
+}
+
+/* This one needs no collective library in the build. */
+static void puts_between_devices(void)
+{
+    set_up(world.rank, NULL);
+    for (int seed = 0; seed < 6; seed++)
+        expect_fallback(on_device(seed, 64 << (2 * seed), true), FARSIDE_EXCHANGE_NO_COLLECTIVES,
+                        "NO_COLLECTIVES");
+}
+
+static const case_t collective_cases[] = {
+    CASE(random_layouts, 3, ALONE),
+    CASE(random_layouts, 1, ALONE),
+    CASE(one_group_for_each_run, 3, ALONE),
+    CASE(plans_share_a_communicator, 3, ALONE),
+    CASE(shared_device, 3, ALONE),
+    CASE(buffers_elsewhere, 3, ALONE),
+    CASE(turned_off_on_one_rank, 3, ALONE),
+    CASE(library_missing_on_one_rank, 3, ALONE),
+    CASE(set_up_fails, 3, ALONE),
+    CASE(sizes_differ, 3, ALONE),
+    CASE(run_fails_on_one_rank, 3, ALONE),
+    CASE(dead_rank_ends_the_wait, 3, MORTAL),
+    CASE(nothing_is_left_on_the_device, 2, ALONE),
+};
+static const case_t rma_cases[] = {CASE(puts_between_devices, 3, ALONE)};
+static const case_t hardware_cases[] = {CASE(real, 1, ALONE)};
+static SUITE(collective, collective_cases);
+static SUITE(rma, rma_cases);
+static SUITE(hardware, hardware_cases);
+
+int main(int argc, char **argv)
+{
+    const char **settings[] = {&driver, &backend, &fake_library, &hollow_library};
+    int next = 1;
+    for (; next < argc && next <= COUNT_OF(settings) && strcmp(argv[next], "--") != 0; next++)
+        *settings[next - 1] = argv[next];
+    if (!driver || next == argc || strcmp(argv[next], "--") != 0)
+        FAIL("usage: %s DRIVER [BACK_END FAKE_LIBRARY HOLLOW_LIBRARY] -- ARGUMENT...", argv[0]);
+    argv[next] = argv[0];
+    return harness_main((const suite_t *[]){&collective_suite, &rma_suite, &hardware_suite}, 3,
+                        argc - next, argv + next);
+}
