@@ -28,6 +28,7 @@ endif()
 foreach(folder src/base src/layout gpu src/net rma src/launch)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Exchange.cmake)
 
 if(FARSIDE_PROGRAMS)
   foreach(folder src/tools src/mpi src/pmpi src/netmod docs)
@@ -37,7 +38,7 @@ endif()
 
 if(FARSIDE_TESTS)
   foreach(folder fakes/ucp fakes/gpu fakes/collective unit/base unit/layout unit/rma unit/gpu fuzz
-                 system gpu exchange tools mpi netmod package)
+                 system gpu exchange tools mpi netmod package docs)
     if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
       add_subdirectory(tests/${folder})
     endif()

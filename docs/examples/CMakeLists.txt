@@ -1,0 +1,5 @@
+foreach(example halo hello tasks transpose)
+  add_executable(example_${example} ${example}.c)
+  set_target_properties(example_${example} PROPERTIES OUTPUT_NAME ${example})
+  target_link_libraries(example_${example} PRIVATE farside::shared)
+endforeach()
