@@ -39,9 +39,7 @@ endif()
 if(FARSIDE_TESTS)
   foreach(folder fakes/ucp fakes/gpu fakes/collective unit/base unit/layout unit/rma unit/gpu fuzz
                  system gpu exchange tools mpi netmod package docs)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
-      add_subdirectory(tests/${folder})
-    endif()
+    add_subdirectory(tests/${folder})
   endforeach()
 endif()
 

@@ -2,9 +2,9 @@
 # needed; for each that is built there is an interface target, farside_{nccl,rccl}_headers.
 
 foreach(part "" _ballot _blocks _collective _communicator _gate _match _puts _run)
-  target_sources(farside_objects PRIVATE rma/exchange${part}.c)
+  target_sources(farside_objects PRIVATE ${PROJECT_SOURCE_DIR}/rma/exchange${part}.c)
 endforeach()
-target_sources(farside_objects PRIVATE gpu/collective.c)
+target_sources(farside_objects PRIVATE ${PROJECT_SOURCE_DIR}/gpu/collective.c)
 
 function(farside_find_collective library vendor header packages)
   set(FARSIDE_${library} AUTO CACHE STRING "Let exchange plans use ${library}: AUTO, ON or OFF")
@@ -54,7 +54,7 @@ function(farside_find_collective library vendor header packages)
     target_compile_definitions(farside_${name}_headers INTERFACE FS_HAVE_${library})
     target_link_libraries(farside_${name}_headers INTERFACE ${vendor_headers})
     target_link_libraries(farside_objects PRIVATE farside_${name}_headers)
-    target_sources(farside_objects PRIVATE gpu/collective_${name}.c)
+    target_sources(farside_objects PRIVATE ${PROJECT_SOURCE_DIR}/gpu/collective_${name}.c)
   elseif(choice STREQUAL "AUTO")
     message(STATUS "${library}: off, because ${problem}")
   else()

@@ -41,6 +41,10 @@ set_target_properties(
 target_link_libraries(farside_shared PRIVATE PkgConfig::UCX PkgConfig::HWLOC ${system_libraries})
 target_link_options(farside_shared PRIVATE LINKER:--version-script=${version_script}
                                            LINKER:-Bsymbolic-functions LINKER:--as-needed)
+# A sanitizer's runtime comes with the program.
+if(NOT FARSIDE_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+  target_link_options(farside_shared PRIVATE LINKER:--no-undefined)
+endif()
 
 foreach(library farside farside_shared)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
