@@ -8,11 +8,13 @@ project(farside VERSION ${version} DESCRIPTION "One-sided communication over UCX
 
 option(FARSIDE_PROGRAMS "Build the tools, the preload libraries and the examples"
        ${PROJECT_IS_TOP_LEVEL})
-option(FARSIDE_TESTS "Build the tests" ${FARSIDE_PROGRAMS})
+set(FARSIDE_TESTS AUTO CACHE STRING "Build the tests: ON, OFF, or AUTO for wherever CMocka is")
 option(FARSIDE_INSTALL "Add farside to the install target" ${PROJECT_IS_TOP_LEVEL})
 option(FARSIDE_WERROR "Treat compiler warnings as errors" OFF)
 set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
-if(FARSIDE_TESTS AND NOT FARSIDE_PROGRAMS)
+if(FARSIDE_TESTS STREQUAL "AUTO" AND NOT FARSIDE_PROGRAMS)
+  set(FARSIDE_TESTS OFF)
+elseif(FARSIDE_TESTS AND NOT FARSIDE_PROGRAMS)
   message(FATAL_ERROR "FARSIDE_TESTS needs FARSIDE_PROGRAMS: turn one off or the other on.")
 endif()
 

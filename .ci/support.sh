@@ -7,9 +7,10 @@ source cmake/packages.sh
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/farside
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(nproc)}
 export CMAKE_GENERATOR=Ninja CMAKE_C_COMPILER_LAUNCHER=ccache
 # Builds in different folders then share the objects that they have in common.
-export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+export CCACHE_NOHASHDIR=1
 
 # conda_prefix NAME SPEC...: prints a prefix that holds those conda-forge packages.
 conda_prefix() {

@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
+Command = dict[str, str]
+
 
 def tidy(database: str, source: Path) -> bool:
     command = ["clang-tidy", "--quiet", "-p", database, str(source)]
@@ -22,21 +24,35 @@ def tidy(database: str, source: Path) -> bool:
     return result.returncode == 0
 
 
+def standalone(source: Path) -> Command:
+    """For the MPI programs that scripts compile, which are in no build."""
+    mpi = subprocess.check_output(["pkg-config", "--cflags", "mpich"], text=True).strip()
+    command = f"cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude {mpi} -c {source}"
+    return {"directory": str(ROOT), "file": str(source), "command": command}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
+    parser.add_argument(
+        "-p",
+        dest="builds",
+        type=Path,
+        action="append",
+        help="a build folder; the first that has a file counts (default: build)",
+    )
     parser.add_argument("paths", nargs="*", help="git pathspecs; by default, everything")
     args = parser.parse_args()
 
-    listed = subprocess.check_output(["git", "ls-files", *args.paths], cwd=ROOT, text=True)
-    sources = [ROOT / name for name in listed.splitlines() if name.endswith(".c")]
+    # The device kernel is checked as part of the fake GPU, which includes it.
+    listing = ["git", "ls-files", *args.paths, ":!gpu/kernel/kernel.c"]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+    sources = [ROOT / name for name in names if name.endswith(".c")]
     # A file that is compiled for several targets would be checked once for each.
-    entries = json.loads((args.build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry for entry in reversed(entries)}
-    for source in sources:
-        if source not in commands:
-            print(f"{source.relative_to(ROOT)}: not part of {args.build}, so not checked")
-    sources = [source for source in sources if source in commands]
+    commands: dict[Path, Command] = {}
+    for build in args.builds or [ROOT / "build"]:
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            commands.setdefault(Path(entry["file"]).resolve(), entry)
+    commands |= {source: standalone(source) for source in sources if source not in commands}
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
