@@ -1,0 +1,29 @@
+# The tools see the public API alone.
+
+add_library(farside_tool OBJECT json.c preloads.c tool.c)
+target_link_libraries(farside_tool PUBLIC farside)
+file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(farside_tool PUBLIC "FS_LIBDIR_FROM_BINDIR=\"${libdir_from_bindir}\"")
+
+add_library(
+  farside_benchmarks OBJECT
+  bench/atomics.c bench/bench.c bench/buffer.c bench/busy.c bench/catalog.c bench/creation.c
+  bench/device.c bench/footprint.c bench/gups.c bench/hash.c bench/layout.c bench/main.c
+  bench/notify.c bench/options.c bench/reference.c bench/report.c bench/scaling.c bench/stream.c
+  bench/sync.c bench/timing.c bench/transfer.c bench/transpose.c)
+target_link_libraries(farside_benchmarks PUBLIC farside)
+# The loops that farside is compared with get the compiler's best, in any type of build.
+set_source_files_properties(bench/reference.c PROPERTIES COMPILE_OPTIONS -O3)
+
+add_executable(farside-bench $<TARGET_OBJECTS:farside_benchmarks>)
+add_executable(farside-info info/facts.c info/main.c info/routes.c)
+add_executable(farside-run run/detect.c run/main.c run/program.c)
+
+foreach(tool farside-bench farside-info farside-run)
+  target_link_libraries(${tool} PRIVATE farside_tool)
+  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(FARSIDE_INSTALL)
+    install(TARGETS ${tool})
+    install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${tool}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  endif()
+endforeach()
