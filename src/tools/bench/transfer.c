@@ -33,7 +33,7 @@ static void measure_size(bench_t *bench, operation_t operation, int64_t bytes)
     cell_t row[] = {
         NUMBER_CELL("bytes", "Size", bytes, 0),
         NUMBER_CELL("latency_us", "Latency (us)", 1e6 * trials[SINGLES].seconds, 3),
-        NUMBER_CELL("rate_mops", "Rate (M/s)", rate, 3),
+        NUMBER_CELL("rate_mops", "Rate (M/s)", rate, 4),
         NUMBER_CELL("bandwidth_mbs", "Bandwidth (MB/s)", rate * (double)bytes, 1),
         NUMBER_CELL("reference_mbs", reference.heading, reference_rate * (double)bytes, 1),
         NUMBER_CELL("of_reference", "Ratio", rate / reference_rate, 2),

@@ -1,0 +1,69 @@
+"""The tools under real launchers."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from support import BUILD, OPEN_MPI_OPTIONS, SOURCE, ToolTest
+
+JOINED = BUILD / "tests/tools/joined"
+OPTIONS = {"openmpi": OPEN_MPI_OPTIONS, "mpich": "-hosts 127.0.0.1 -iface lo"}
+
+
+class LauncherTest(ToolTest):
+    def mpiexec(self, mpi, ranks):
+        if not shutil.which(f"mpiexec.{mpi}"):
+            self.skipTest(f"mpiexec.{mpi} is not installed")
+        return [f"mpiexec.{mpi}", *OPTIONS[mpi].split(), "-n", ranks]
+
+
+class Pmix(LauncherTest):
+    def setUp(self):
+        self.given("HAVE_PMIX", "farside is built without PMIx")
+
+    def test_every_process_joins_once(self):
+        lines = self.call(*self.mpiexec("openmpi", 3), JOINED).stdout.splitlines()
+        self.assertEqual(sorted(lines), [f"rank {rank} of 3" for rank in range(3)])
+
+    def test_a_failing_rank_ends_the_job(self):
+        done = self.call(*self.mpiexec("openmpi", 3), JOINED, "fail", status=None)
+        self.assertIn("rank 2 returned 3", done.stderr)
+
+    def test_bench_takes_the_launchers_ranks(self):
+        arguments = "put atomics --sizes 8 --iterations 2 --window create --json".split()
+        document = self.json(*self.mpiexec("openmpi", 4), BUILD / "farside-bench", *arguments)
+        self.assertEqual((document["ranks"], len(document["tables"])), (4, 2))
+
+    def test_bench_refuses_another_number_of_ranks(self):
+        done = self.call(*self.mpiexec("openmpi", 2), BUILD / "farside-bench", "-n3", status=None)
+        self.assertIn("the launcher started 2", done.stderr)
+
+    def test_info_takes_the_first_and_last_ranks(self):
+        document = self.json(*self.mpiexec("openmpi", 3), BUILD / "farside-info", "--json")
+        self.assertIn("to rank 2", document["routes"]["from"])
+
+    def test_a_launcher_without_pmix_is_refused(self):
+        done = self.call(*self.mpiexec("mpich", 2), BUILD / "farside-bench", status=None)
+        self.assertIn("offers no PMIx", done.stderr)
+
+
+class Preloads(LauncherTest):
+    def check_farside_carries_the_put(self, mpi):
+        if not (BUILD / f"libfarside-{mpi}.so").exists() or not shutil.which(f"mpicc.{mpi}"):
+            self.skipTest(f"there is no preload for Debian's {mpi}")
+        with tempfile.TemporaryDirectory() as folder:
+            program = Path(folder) / "app"
+            self.call(f"mpicc.{mpi}", SOURCE / "tests/tools/mpi_put.c", "-o", program)
+            wrapper = Path(folder) / "wrapper"
+            wrapper.write_text(f"#!/bin/sh\nexec {program}\n")
+            wrapper.chmod(0o755)
+            for command in (program, wrapper):
+                launch = [*self.mpiexec(mpi, 2), BUILD / "farside-run", command]
+                done = self.call(*launch, FARSIDE_STATS="on", OMPI_MCA_btl="vader,self")
+                self.assertEqual(done.stderr.count("total: windows=1 direct=1 "), 2, done.stderr)
+
+    def test_mpich(self):
+        self.check_farside_carries_the_put("mpich")
+
+    def test_open_mpi(self):
+        self.check_farside_carries_the_put("openmpi")

@@ -1,0 +1,72 @@
+"""docs/chart.py and docs/measure.py."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+from support import BUILD, SOURCE, ToolTest
+
+FIGURES = {
+    "slow": {"put": 16, "get": 3.0, "acc": "died", "busy_target_acc": 45000.0},
+    "fast": {"put": 8.0, "get": "wrong", "acc": "died", "busy_target_acc": 50000.0},
+    "netmod": {"put": 1.0, "get": 6.0, "acc": 1.0, "busy_target_acc": 45.0},
+    "preload": {"put": 0.5, "get": "wrong", "acc": 1.0, "busy_target_acc": 45.0},
+}
+
+
+class Chart(ToolTest):
+    def chart(self, figures, *options, status=0):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "figures.json"
+            path.write_text(json.dumps(figures))
+            command = [sys.executable, SOURCE / "docs/chart.py", f"shm & <TCP>={path}", *options]
+            return self.call(*command, status=status)
+
+    def test_the_table_has_wins_losses_and_failures(self):
+        self.assertEqual(
+            self.chart(FIGURES, "--markdown").stdout.splitlines()[4:9],
+            [
+                "| `put` | 8.00 | fast | 1.00 | 8.00 | 0.500 | 16.0 |",
+                "| `get` | 3.00 | slow | 6.00 | 0.50 ▼ | wrong | wrong |",
+                "| `acc` |  |  | 1.00 | no peer | 1.00 | no peer |",
+                "| **geometric mean** |  |  |  | 2.00 |  | none |",
+                "| `busy_target_acc` | 45,000 | slow | 45.0 | 1,000 | 45.0 | 1,000 |",
+            ],
+        )
+
+    def test_bars_go_both_ways_on_a_logarithmic_scale(self):
+        chart = ElementTree.fromstring(self.chart(FIGURES).stdout)
+        self.assertLessEqual({"shm & <TCP>", "0.50", "wrong"}, {node.text for node in chart})
+        bars = [node for node in chart if node.get("fill") == "#1f6fb2"][1:3]
+        (even, win), (start, loss) = ((float(b.get("x")), float(b.get("width"))) for b in bars)
+        self.assertAlmostEqual(start + loss, even)
+        self.assertAlmostEqual(win, 3 * loss)
+
+    def test_other_input_is_refused(self):
+        for figures in ([1], {"netmod": 3}, {"netmod": {"put": 0}}, {"slow": {"put": 1.0}}):
+            self.assertIn("figures.json", self.chart(figures, status=2).stderr)
+
+
+class Measure(ToolTest):
+    def measure(self, bench_script, status):
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Path(folder) / "farside-bench"
+            bench.write_text(f"#!/bin/sh\n{bench_script}\n")
+            bench.chmod(0o755)
+            command = [sys.executable, SOURCE / "docs/measure.py", "--build", folder, "--only"]
+            return self.call(*command, "gpu", "--markdown", status=status).stdout
+
+    def test_verdicts(self):
+        row = {"bandwidth_mbs": 85, "reference_mbs": 100, "latency_us": 6, "reference_us": 5}
+        table = self.measure(f"echo '{json.dumps({'tables': [{'rows': [row]}]})}'", status=1)
+        self.assertIn("| 0.85 | >= 0.9 | MISSED |", table)
+        self.assertIn("| 0.85 | >= 0.8 | met |", table)
+        self.assertIn("| 1.20 | <= 1.3 | met |", table)
+        self.assertIn("| FAILED | WRONG DATA |", self.measure("echo WRONG DATA >&2; exit 1", 1))
+
+    def test_a_missing_gpu_is_a_skip(self):
+        hidden = "CUDA_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES=-1"
+        table = self.measure(f'{hidden} exec "{BUILD}/farside-bench" "$@"', status=0)
+        self.assertEqual(table.count("| skipped |"), 8)
