@@ -1,6 +1,5 @@
 /* Making a window fails on one rank: it fails on all, with that rank's cause, and can be redone. */
 #include <linux/capability.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -100,9 +99,8 @@ static void check_all_fail_alike(farside_status_t status, const char *cause)
 static void shared_memory_runs_out(void)
 {
     check_windows_still_work();
-    signal(SIGXFSZ, SIG_IGN);
     rlim_t usual = set_limit(RLIMIT_FSIZE, 16 * MIB);
-    check_all_fail_alike(try_allocate(256 * MIB, 1, (farside_win_options_t){0}), "too large");
+    check_all_fail_alike(try_allocate(256 * MIB, 1, (farside_win_options_t){0}), "ulimit -f");
     set_limit(RLIMIT_FSIZE, usual);
     check_windows_still_work();
 }

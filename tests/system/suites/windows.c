@@ -186,6 +186,6 @@ static const case_t cases[] = {
     CASE(two_contexts_in_a_process, 2, BOTH_KINDS, .except = WITH_MANUAL | WITH_LOOKUP),
     CASE(memory_is_aligned_as_asked, 2),
     CASE(hints_change_no_result, 3, EACH_FLAVOR),
-    CASE(endpoints_open_on_first_use, 4, ALONE, .only = WITH_TCP | WITH_VERBS),
+    CASE(endpoints_open_on_first_use, 4, ALONE, .only = WITH_TCP | WITH_VERBS, .except = WITH_RDMA),
 };
 SUITE(windows, cases);

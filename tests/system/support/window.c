@@ -125,8 +125,9 @@ void settle(const window_t *w)
 farside_route_t expected_route(int rank)
 {
     bool neighbour = !with(WITH_TCP | WITH_VERBS) && host_of(rank) == host_of(world.rank);
+    /* The memory of a shared window is never registered. */
     if (with(WITH_RDMA))
-        return FARSIDE_ROUTE_RDMA;
+        return world.flavor == SHARED ? FARSIDE_ROUTE_FRAMES : FARSIDE_ROUTE_RDMA;
     if (with(WITH_FRAMES))
         return FARSIDE_ROUTE_FRAMES;
     if (rank == world.rank || world.flavor == SHARED || (neighbour && !is_on_heap()))
