@@ -16,12 +16,15 @@ enum {
 
 static atomic_bool active;
 
+/* Asking after it runs the host's whole loop. A probe on a private communicator would not. */
+static MPI_Request unending = MPI_REQUEST_NULL;
+
 void fs_progress_host(void *unused)
 {
     (void)unused;
-    int found;
+    int done;
     if (atomic_load_explicit(&active, memory_order_acquire))
-        PMPI_Iprobe(0, 0, fs_runtime.self, &found, MPI_STATUS_IGNORE);
+        fs_host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
 }
 
 int fs_progress_overdue(fs_window_t *window)
@@ -109,7 +112,7 @@ void fs_progress_finalizing(void)
 /*
  * Older MPICH has no hook, but its loop calls ucp_worker_progress, so we stand in front of that.
  * Other workers pass too, farside's among them, on threads that may not enter the context. The
- * host's is the one that it polls while we probe.
+ * host's is the one that it polls when we ask.
  */
 struct ucp_worker;
 typedef unsigned worker_progress_t(struct ucp_worker *worker);
@@ -168,8 +171,27 @@ void fs_progress_finalizing(void)
 
 #endif
 
+static int query_nothing(void *state, MPI_Status *status)
+{
+    (void)state, (void)status;
+    return MPI_SUCCESS;
+}
+
+static int free_nothing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int complete)
+{
+    (void)state, (void)complete;
+    return MPI_SUCCESS;
+}
+
 void fs_progress_start(void)
 {
+    PMPI_Grequest_start(query_nothing, free_nothing, cancel_nothing, NULL, &unending);
     active = true;
     add_hook();
 }
@@ -178,4 +200,6 @@ void fs_progress_stop(void)
 {
     remove_hook();
     active = false;
+    PMPI_Grequest_complete(unending);
+    fs_host.Request_free(&unending);
 }

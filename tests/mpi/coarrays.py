@@ -27,16 +27,15 @@ LEFT_OUT = {
 }
 
 
-def run_program(host: Host, program: Path, seconds: float) -> tuple[bool, Run]:
+def run_program(host: Host, program: Path) -> tuple[bool, Run]:
     arguments = ARGUMENTS.get(program.name, [])
-    run = host.run(IMAGES.get(program.name, 4), program, *arguments, seconds=seconds)
+    run = host.run(IMAGES.get(program.name, 4), program, *arguments)
     return run.status == 0 and "test passed" in run.out.lower(), run
 
 
 def main() -> int:
     p = hosts.parser(__doc__)
     p.add_argument("--only", default="", metavar="REGEX")
-    p.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for each")
     p.add_argument("--stock", action="store_true", help="run without farside, to compare")
     args = p.parse_args()
     host = hosts.choose(args)
@@ -51,7 +50,7 @@ def main() -> int:
         if any(re.fullmatch(name, program.name) for name in LEFT_OUT):
             tally["left out"] += 1
             continue
-        passed, run = run_program(host.stock() if args.stock else host, program, args.timeout)
+        passed, run = run_program(host.stock() if args.stock else host, program)
         tally["passed" if passed else "failed"] += 1
         counters += run.counters
         if not passed:

@@ -173,8 +173,10 @@ static MPI_Datatype random_type(int depth)
         if (depth > 1)
             MPI_Type_free(&inner);
         MPI_Type_size(type, &size);
+        if (size > 0 && (!encloses(type) || between(0, 3) == 0))
+            type = enclosed(type);
         if (size > 0 && extent_of(type) < 1 << 15)
-            return committed(!encloses(type) || between(0, 3) == 0 ? enclosed(type) : type);
+            return committed(type);
         MPI_Type_free(&type);
     }
 }

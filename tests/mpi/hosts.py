@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SKIPPED = 77
-TOTALS = re.compile(r"farside .*: total: (.*)")
+TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
+STATISTICS = re.compile(r"farside\[.*\]: (window \d|  )")
 ROUTES = ("direct", "rdma", "frames")
 
 
@@ -33,8 +34,8 @@ class Run:
         return total
 
     def __str__(self) -> str:
-        errors = [line for line in self.err.splitlines() if not re.search(r": window \d", line)]
-        lines = [*self.out.splitlines()[-8:], *errors[:20]]
+        errors = [line for line in self.err.splitlines() if not STATISTICS.match(line)]
+        lines = [*self.out.splitlines()[-16:], *errors[:20]]
         ending = "timed out" if self.status is None else f"exit status {self.status}"
         return "\n    ".join([ending, *lines])
 
@@ -47,6 +48,7 @@ class Host:
     rank_env: dict[str, str]  # what brings farside in
     env: dict[str, str] = field(default_factory=dict)
     route: str = "direct"  # one that must carry some of the traffic
+    seconds: float = 120  # after which a job counts as hung
 
     @property
     def mpifort(self) -> str:
@@ -59,7 +61,7 @@ class Host:
     def setting(self, **variables: str) -> "Host":
         return replace(self, rank_env=self.rank_env | variables)
 
-    def run(self, ranks: int, *command: str | Path, seconds: float = 120, cwd: str = ".") -> Run:
+    def run(self, ranks: int, *command: str | Path, cwd: str = ".") -> Run:
         settings = [f"{name}={value}" for name, value in self.rank_env.items()]
         with subprocess.Popen(
             [*self.launcher, "-n", str(ranks), "env", *settings, *command],
@@ -73,7 +75,7 @@ class Host:
             stderr=subprocess.PIPE,
         ) as job:
             try:
-                out, err = job.communicate(timeout=seconds)
+                out, err = job.communicate(timeout=self.seconds)
                 return Run(job.returncode, out, err)
             except subprocess.TimeoutExpired:
                 job.terminate()
@@ -114,6 +116,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     p.add_argument("--mpiexec", help="the host's launcher, if it is not Debian's")
     p.add_argument("--network", choices=["shm", "tcp"], default="shm")
     p.add_argument("--routes", choices=ROUTES, help="a value for FARSIDE_ROUTES")
+    p.add_argument("--timeout", type=float, default=180, metavar="SECONDS", help="for each job")
     return p
 
 
@@ -153,4 +156,5 @@ def choose(args: argparse.Namespace) -> Host:
     else:
         launcher += ["--oversubscribe", "--bind-to", "none"]
     route = args.routes or ("frames" if args.network == "tcp" else "direct")
-    return Host(family, args.mpicc or mpicc, launcher, rank_env, environment(args, family), route)
+    env = environment(args, family)
+    return Host(family, args.mpicc or mpicc, launcher, rank_env, env, route, args.timeout)

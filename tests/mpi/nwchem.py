@@ -26,7 +26,7 @@ def calculate(host: Host, ranks: int, source: Path) -> tuple[dict[str, float], R
     program = hosts.require(f"nwchem.{host.family}")
     host = host.setting(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as scratch:
-        run = host.run(ranks, program, source, seconds=1200, cwd=scratch)
+        run = host.run(ranks, program, source, cwd=scratch)
     energies = {method: float(value) for method, value in ENERGY.findall(run.out)}
     return energies if run.status == 0 else {}, run
 
@@ -68,6 +68,7 @@ def compare_times(host: Host, source: Path) -> bool:
 def main() -> int:
     p = hosts.parser(__doc__)
     p.add_argument("--time", nargs="?", type=Path, const=HERE / "water-trimer.nw", metavar="INPUT")
+    p.set_defaults(timeout=900)
     args = p.parse_args()
     for name in [name for name in os.environ if name.startswith("ARMCI_")]:
         del os.environ[name]

@@ -87,7 +87,7 @@ def cases(suite: Suite) -> None:
 def threads(suite: Suite) -> None:
     """Every case again, under MPI_THREAD_MULTIPLE and on a ring that is no pair."""
     program = suite.program("mpi_test")
-    suite.passes(suite.host.run(3, program, "--threads", *suite.args.case, seconds=240))
+    suite.passes(suite.host.run(3, program, "--threads", *suite.args.case))
 
 
 def hook(suite: Suite) -> None:
