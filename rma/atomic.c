@@ -1,26 +1,42 @@
 /* Accumulates and atomics: the public calls, and the shortest way for one element. */
-#include "base/bytes.h"
-#include "rma/operation.h"
+#include "rma/plain.h"
 #include "rma/wait.h"
+
+/* `element` has no padding, and `op` is defined on it. */
+FS_INLINE bool update_plainly(farside_win_t *win, const void *origin, void *result, int64_t bytes,
+                              fs_record_t record, int rank, farside_request_t **request,
+                              farside_status_t *status)
+{
+    record.bytes = (uint32_t)bytes;
+    return (uint64_t)bytes - 1 < FS_PLAIN_BYTES && (origin || !fs_record_payloads(record.kind)) &&
+           (result || !fs_record_is_answered(record.kind)) &&
+           fs_plain_issue(win, (fs_plain_t){record, rank, origin, result, request}, status);
+}
+
+static fs_record_kind_t fetch_kind(farside_op_t op)
+{
+    return op == FARSIDE_OP_NO_OP ? FS_RECORD_ATOMIC_GET : FS_RECORD_FETCH;
+}
 
 FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs_side_t *result,
                                   int rank, int64_t disp, fs_side_t target, farside_op_t op,
                                   farside_request_t **request)
 {
-    fs_record_kind_t kind = FS_RECORD_ACCUMULATE;
-    if (result)
-        kind = op == FARSIDE_OP_NO_OP ? FS_RECORD_ATOMIC_GET : FS_RECORD_FETCH;
+    fs_record_kind_t kind = result ? fetch_kind(op) : FS_RECORD_ACCUMULATE;
+    bool ignores_origin = op == FARSIDE_OP_NO_OP;
+    int64_t bytes;
+    farside_status_t status;
+    if ((result ? fs_sides_are_alike(result, &target, &bytes) : !ignores_origin) &&
+        (ignores_origin || fs_sides_are_alike(&origin, &target, &bytes)) &&
+        fs_reducer_of(target.type->element, op) &&
+        update_plainly(win, origin.base, result ? (void *)result->base : NULL, bytes,
+                       (fs_record_t){kind, op, target.type->element, .value = (uint64_t)disp}, rank,
+                       request, &status))
+        return status;
     fs_operation_t operation;
     fs_operation_init(&operation, kind, rank, disp, request);
     operation.action.op = op;
     return fs_operation_run(win, &operation, &origin, result, &target);
-}
-
-/* Null unless the element has no padding and the operation is defined on it. */
-FS_INLINE fs_reduce_one_t reducer_of(farside_element_t element, farside_op_t op)
-{
-    bool known = (unsigned)element < FARSIDE_ELEMENT_SHORT_INT && (unsigned)op < FS_OP_COUNT;
-    return FS_LIKELY(known) ? fs_reduce_one[element][op] : NULL;
 }
 
 /* Enters the target's domain and gives its element; null if it has to take the long way. */
@@ -43,6 +59,18 @@ FS_INLINE farside_status_t leave_direct(farside_win_t *win, fs_control_t *contro
     return fs_window_count_down_unlocked(win);
 }
 
+static FS_NOINLINE farside_status_t accumulate_slowly(farside_win_t *win, const void *origin,
+                                                      int64_t origin_count,
+                                                      const farside_type_t *origin_type, int rank,
+                                                      int64_t disp, int64_t target_count,
+                                                      const farside_type_t *target_type,
+                                                      farside_op_t op)
+{
+    return fs_return("farside_accumulate",
+                     update(win, (fs_side_t){origin, origin_count, origin_type}, NULL, rank, disp,
+                            (fs_side_t){NULL, target_count, target_type}, op, NULL));
+}
+
 farside_status_t farside_accumulate(farside_win_t *win, const void *origin, int64_t origin_count,
                                     const farside_type_t *origin_type, int rank, int64_t disp,
                                     int64_t target_count, const farside_type_t *target_type,
@@ -51,7 +79,7 @@ farside_status_t farside_accumulate(farside_win_t *win, const void *origin, int6
     if (origin_count == 1 && target_count == 1 && origin_type == target_type && origin_type &&
         origin_type->size == fs_element_bytes[origin_type->element] &&
         origin_type->true_lower == 0 && origin_type->one_run && origin && win) {
-        fs_reduce_one_t reduce = reducer_of(origin_type->element, op);
+        fs_reduce_one_t reduce = fs_reducer_of(origin_type->element, op);
         fs_control_t *control;
         char *target = reduce ? enter_direct(win, rank, disp, origin_type->size, &control) : NULL;
         if (target) {
@@ -59,9 +87,8 @@ farside_status_t farside_accumulate(farside_win_t *win, const void *origin, int6
             return leave_direct(win, control);
         }
     }
-    return fs_return(__func__,
-                     update(win, (fs_side_t){origin, origin_count, origin_type}, NULL, rank, disp,
-                            (fs_side_t){NULL, target_count, target_type}, op, NULL));
+    return accumulate_slowly(win, origin, origin_count, origin_type, rank, disp, target_count,
+                             target_type, op);
 }
 
 farside_status_t farside_raccumulate(farside_win_t *win, const void *origin, int64_t origin_count,
@@ -118,7 +145,7 @@ farside_status_t farside_fetch_and_op(farside_win_t *win, const void *origin, vo
                                       farside_element_t element, int rank, int64_t disp,
                                       farside_op_t op)
 {
-    fs_reduce_one_t reduce = reducer_of(element, op);
+    fs_reduce_one_t reduce = fs_reducer_of(element, op);
     if (FS_LIKELY(reduce && win && result && (origin || op == FARSIDE_OP_NO_OP) &&
                   origin != result)) {
         fs_control_t *control;
@@ -164,6 +191,10 @@ static FS_NOINLINE farside_status_t compare_and_swap_slowly(farside_win_t *win, 
     status = read_value(win, values, origin, bytes);
     if (status == FARSIDE_OK)
         status = read_value(win, values + bytes, compare, bytes);
+    fs_record_t record = {FS_RECORD_COMPARE_AND_SWAP, .element = element, .value = (uint64_t)disp};
+    if (status == FARSIDE_OK &&
+        update_plainly(win, values, result, (int64_t)bytes, record, rank, NULL, &status))
+        return status;
     operation.action.origin = fs_host_bytes(values);
     operation.action.result = fs_host_bytes(result);
     operation.span = (fs_span_t){(int64_t)bytes, 0, (int64_t)bytes, true};

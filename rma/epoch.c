@@ -42,7 +42,7 @@ void fs_link_close(fs_link_t *link)
     link->gate = FS_GATE_NONE;
     link->lock = FS_LOCK_NONE;
     link->direct_bytes = 0;
-    link->quiet = false;
+    link->quiet = link->plain = false;
     fs_list_remove(&link->active_node);
     /* A broken link has had its say in this epoch. */
     if (FS_UNLIKELY(link->broken.status) && fs_list_empty(&link->transfers))

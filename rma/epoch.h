@@ -32,6 +32,11 @@ static inline bool fs_link_is_gated(const fs_link_t *link)
     return link->answered < link->gate_ticket;
 }
 
+static inline bool fs_link_may_speculate(const fs_link_t *link, size_t bytes)
+{
+    return !fs_link_is_gated(link) || link->speculated + bytes <= FS_SPECULATION;
+}
+
 /* Both sides work this out alike. Otherwise only frames are used, which need not know. */
 static inline bool fs_link_announces_posts(const fs_link_t *link)
 {

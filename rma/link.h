@@ -79,6 +79,7 @@ struct fs_link {
     bool quiet;            /* under a lock, and a flush has nothing to do */
 
     bool described;
+    bool plain;    /* in an epoch whose gate has been asked, and described */
     bool in_group; /* a passing mark, to find ranks that are named twice */
     int rank;
     farside_win_t *win;
@@ -190,6 +191,14 @@ FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_
 static inline void fs_link_retract(fs_link_t *link, size_t body_bytes)
 {
     fs_frame_retract(link->peer, sizeof(fs_record_t) + fs_align_up(body_bytes, 8));
+}
+
+/* Whether an origin may send `bytes` and ask for `reply_bytes` now. The peer is connected. */
+FS_INLINE bool fs_link_has_credit(fs_link_t *link, size_t bytes, size_t reply_bytes)
+{
+    return fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes) &&
+           (!reply_bytes || link->reply_bytes + reply_bytes <= link->peer->reply_bytes ||
+            !link->reply_bytes);
 }
 
 /* A record with no body. If it is lost the link breaks, which ends any wait on it. */

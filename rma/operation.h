@@ -30,6 +30,13 @@ typedef struct fs_side {
     const farside_type_t *type;
 } fs_side_t;
 
+/* Whether both are the same contiguous `bytes`, from their bases on. */
+FS_INLINE bool fs_sides_are_alike(const fs_side_t *a, const fs_side_t *b, int64_t *bytes)
+{
+    return a->type == b->type && a->count == b->count && a->type && a->type->dense &&
+           a->type->true_lower == 0 && !__builtin_mul_overflow(a->count, a->type->size, bytes);
+}
+
 /* All but the span. Field by field, since a compiler would clear the whole with a slow loop. */
 FS_INLINE void fs_operation_init(fs_operation_t *operation, fs_record_kind_t kind, int rank,
                                  int64_t disp, farside_request_t **wanted)
@@ -101,6 +108,26 @@ farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
                                fs_operation_t *operation);
 farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region,
                                       fs_operation_t *operation);
+
+/* UCX queues without limit, so we wait for it after this many unfinished operations. */
+enum { FS_RDMA_IN_FLIGHT = 4096 };
+
+/* The RDMA route for contiguous host memory, behind the gate. */
+FS_INLINE farside_status_t fs_rdma_issue_bytes(fs_link_t *link, bool is_put, char *local,
+                                               size_t bytes, fs_remote_t remote)
+{
+    bool busy = false;
+    if (FS_UNLIKELY(link->peer->fault.status))
+        return fs_link_lost(link);
+    farside_status_t status = is_put ? fs_rdma_put(link->peer, local, bytes, remote, &busy)
+                                     : fs_rdma_get(link->peer, local, bytes, remote, &busy);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
+    if (busy || is_put)
+        fs_link_owe(link, busy ? FS_OWES_RDMA | FS_OWES_BUFFERS : FS_OWES_RDMA);
+    link->rdma_in_flight += busy;
+    return FARSIDE_OK;
+}
 
 /* Waits until a signal may be appended without anything piling up. */
 farside_status_t fs_frames_await_room(fs_link_t *link);

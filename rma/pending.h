@@ -59,6 +59,16 @@ FS_INLINE void fs_link_expect_answer(fs_link_t *link, fs_pending_t *pending)
     }
 }
 
+/* For a record just appended that asks for data, which takes some of the link's credit. */
+FS_INLINE void fs_pending_expect_reply(fs_pending_t *pending, const fs_buffer_t *result,
+                                       int64_t position, int64_t bytes)
+{
+    fs_pending_expect(pending, result, position, bytes);
+    pending->reserved = sizeof(fs_record_t) + fs_align_up((size_t)bytes, 8);
+    pending->link->reply_bytes += pending->reserved;
+    fs_link_expect_answer(pending->link, pending);
+}
+
 /* Copies the next `bytes` of its data to their place. */
 farside_status_t fs_pending_fill(fs_pending_t *pending, const void *data, int64_t bytes);
 

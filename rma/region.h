@@ -2,6 +2,7 @@
 #ifndef FS_RMA_REGION_H
 #define FS_RMA_REGION_H
 
+#include "net/rdma.h"
 #include "rma/link.h"
 
 typedef struct fs_region {
@@ -45,6 +46,12 @@ static inline farside_route_t fs_region_route(const fs_region_t *region)
     if (region->direct)
         return FARSIDE_ROUTE_DIRECT;
     return region->key ? FARSIDE_ROUTE_RDMA : FARSIDE_ROUTE_FRAMES;
+}
+
+static inline fs_remote_t fs_region_remote(const fs_region_t *region, int64_t offset)
+{
+    return (fs_remote_t){region->key,
+                         region->description.address + ((uint64_t)offset - region->range.start)};
 }
 
 /* Takes in an untrusted description, of the window or of an attachment. */

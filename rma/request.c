@@ -2,16 +2,6 @@
 
 #include "rma/wait.h"
 
-farside_status_t fs_request_create(fs_link_t *link, farside_request_t **request)
-{
-    farside_context_t *context = link->win->context;
-    *request = fs_pool_get(&context->requests);
-    if (!*request)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a request to rank %d", link->rank);
-    **request = (farside_request_t){.context = context, .link = link, .parts = 1};
-    return FARSIDE_OK;
-}
-
 static farside_status_t retire(farside_request_t *request)
 {
     farside_status_t status = fs_fault_take(&request->fault);

@@ -198,6 +198,7 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_operation_t *oper
             return status;
         route = choose(link, region, operation);
         status = carry(link, region, route, operation);
+        link->plain = link->access && link->gate == FS_GATE_NONE;
     } else if (!operation->notifies) {
         return FARSIDE_OK;
     }

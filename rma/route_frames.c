@@ -6,19 +6,12 @@
 #include "rma/type_cache.h"
 #include "rma/wait.h"
 
-/* What an answer takes besides its data. */
-enum { REPLY_OVERHEAD = sizeof(fs_record_t) + 8, GETS_IN_FLIGHT = 4 };
+enum { GETS_IN_FLIGHT = 4 };
 
 FS_INLINE bool may_speculate(fs_link_t *link, const farside_type_t *type)
 {
     return !fs_link_is_gated(link) ||
-           link->speculated + (type ? fs_type_cache_cost(link, type) : 0) <= FS_SPECULATION;
-}
-
-FS_INLINE bool has_credit(fs_link_t *link, size_t bytes, size_t reply_bytes)
-{
-    return fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes) &&
-           (link->reply_bytes + reply_bytes <= link->peer->reply_bytes || !link->reply_bytes);
+           fs_link_may_speculate(link, type ? fs_type_cache_cost(link, type) : 0);
 }
 
 static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_type_t *type,
@@ -35,7 +28,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
                                                   link->lock_asked ? "a lock" : "a post");
             if (status != FARSIDE_OK)
                 return status;
-        } else if (has_credit(link, bytes, reply_bytes)) {
+        } else if (fs_link_has_credit(link, bytes, reply_bytes)) {
             return FARSIDE_OK;
         } else {
             fs_wait_step(&wait);
@@ -48,7 +41,7 @@ FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, si
                                  size_t reply_bytes)
 {
     if (FS_LIKELY(link->peer->carrier && may_speculate(link, type) &&
-                  has_credit(link, bytes, reply_bytes)))
+                  fs_link_has_credit(link, bytes, reply_bytes)))
         return FARSIDE_OK;
     return await_slowly(link, type, bytes, reply_bytes);
 }
@@ -119,11 +112,8 @@ FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *oper
         fs_pending_finish(pending, FARSIDE_OK);
         return status;
     }
-    fs_pending_expect(pending, &operation->action.result, position, bytes);
-    pending->reserved = (size_t)bytes + REPLY_OVERHEAD;
-    link->reply_bytes += pending->reserved;
     fs_link_owe(link, 0);
-    fs_link_expect_answer(link, pending);
+    fs_pending_expect_reply(pending, &operation->action.result, position, bytes);
     return FARSIDE_OK;
 }
 

@@ -6,8 +6,7 @@
 #include "rma/pending.h"
 #include "rma/wait.h"
 
-/* UCX queues without limit, so we wait for it after this many unfinished operations. */
-enum { MOST_IN_FLIGHT = 4096, RUNS_IN_PIECE = 256 };
+enum { RUNS_IN_PIECE = 256 };
 
 /* A stretch of the stream, whose local side is contiguous. */
 typedef struct piece {
@@ -18,28 +17,6 @@ typedef struct piece {
     fs_memory_kind_t kind;
     fs_remote_t base;
 } piece_t;
-
-static fs_remote_t remote_of(const fs_region_t *region, int64_t offset)
-{
-    return (fs_remote_t){region->key,
-                         region->description.address + ((uint64_t)offset - region->range.start)};
-}
-
-static farside_status_t issue_plain(fs_link_t *link, bool is_put, char *local, size_t bytes,
-                                    fs_remote_t remote)
-{
-    bool busy = false;
-    if (FS_UNLIKELY(link->peer->fault.status))
-        return fs_link_lost(link);
-    farside_status_t status = is_put ? fs_rdma_put(link->peer, local, bytes, remote, &busy)
-                                     : fs_rdma_get(link->peer, local, bytes, remote, &busy);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
-    if (busy || is_put)
-        fs_link_owe(link, busy ? FS_OWES_RDMA | FS_OWES_BUFFERS : FS_OWES_RDMA);
-    link->rdma_in_flight += busy;
-    return FARSIDE_OK;
-}
 
 static bool move_runs(void *arg, const fs_runs_t *runs)
 {
@@ -127,7 +104,7 @@ static FS_NOINLINE farside_status_t issue_pieces(piece_t piece, fs_operation_t *
     int64_t step = piece_bytes(link, operation, bounced);
     farside_status_t status = FARSIDE_OK;
     for (int64_t position = 0; position < total && status == FARSIDE_OK; position += step) {
-        if (link->rdma_in_flight >= MOST_IN_FLIGHT)
+        if (link->rdma_in_flight >= FS_RDMA_IN_FLIGHT)
             fs_link_flush_rdma(link);
         step = fs_min(step, total - position);
         status = issue_piece(piece, operation, bounced, position, step);
@@ -143,10 +120,11 @@ farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
         return status;
     bool is_put = operation->action.kind == FS_RECORD_PUT;
     const fs_buffer_t *local = is_put ? &operation->action.origin : &operation->action.result;
-    fs_remote_t remote = remote_of(region, operation->offset);
+    fs_remote_t remote = fs_region_remote(region, operation->offset);
     if (operation->type || local->view.type || local->device || operation->wanted)
         return issue_pieces((piece_t){link, .is_put = is_put, .base = remote}, operation, local);
-    if (FS_UNLIKELY(link->rdma_in_flight >= MOST_IN_FLIGHT))
+    if (FS_UNLIKELY(link->rdma_in_flight >= FS_RDMA_IN_FLIGHT))
         fs_link_flush_rdma(link);
-    return issue_plain(link, is_put, local->view.base, (size_t)operation->span.bytes, remote);
+    return fs_rdma_issue_bytes(link, is_put, local->view.base, (size_t)operation->span.bytes,
+                               remote);
 }

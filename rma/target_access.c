@@ -1,6 +1,7 @@
 /* The frame handler's puts, gets and accumulates, each checked before memory is touched. */
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "rma/action.h"
 #include "rma/dynamic.h"
 #include "rma/target.h"
@@ -104,7 +105,8 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     return FARSIDE_OK;
 }
 
-farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
+static FS_NOINLINE farside_status_t access_any(fs_link_t *link, const fs_record_t *record,
+                                               const char *body)
 {
     farside_win_t *win = link->win;
     access_t access = {.bounds = {record->value, record->bytes}};
@@ -129,4 +131,56 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
         return answer(link, &action, &access, record->bytes);
     return fs_action_apply(&action, &access.memory, access.position, record->bytes, win->control,
                            win->holder);
+}
+
+/* Where a small contiguous record lies, if that is host memory in range; else null. */
+FS_INLINE char *find_plain(const farside_win_t *win, const fs_record_t *record)
+{
+    const fs_exposure_t *exposure = &win->exposure;
+    uint64_t address = exposure->range.start + record->value;
+    if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        exposure = (fs_exposure_t *)win->attachments.recent;
+    bool plain = !record->slot && record->bytes - 1 < FS_PLAIN_BYTES && exposure &&
+                 !exposure->device && fs_range_holds(&exposure->range, address, record->bytes);
+    return plain ? (char *)(uintptr_t)address : NULL;
+}
+
+FS_INLINE void reply_with(fs_link_t *link, const char *memory, uint32_t bytes)
+{
+    char *body = fs_link_append(link, (fs_record_t){FS_RECORD_REPLY, .bytes = bytes}, bytes);
+    if (FS_LIKELY(body))
+        fs_copy_bytes(body, memory, bytes);
+}
+
+/* One element; it returns false for anything else. */
+FS_INLINE bool update_plain(fs_link_t *link, const fs_record_t *record, const char *body,
+                            char *memory)
+{
+    const farside_win_t *win = link->win;
+    fs_reduce_one_t reduce = fs_reducer_of(record->element, record->op);
+    if (!reduce || record->bytes != fs_element_bytes[record->element] ||
+        record->kind == FS_RECORD_COMPARE_AND_SWAP)
+        return false;
+    char old[FS_LARGEST_ELEMENT];
+    fs_domain_enter(win->control, win->holder);
+    if (record->kind != FS_RECORD_ACCUMULATE)
+        fs_copy_bytes(old, memory, record->bytes);
+    if (record->kind != FS_RECORD_ATOMIC_GET)
+        reduce(memory, body);
+    fs_domain_leave(win->control);
+    if (record->kind != FS_RECORD_ACCUMULATE)
+        reply_with(link, old, record->bytes);
+    return true;
+}
+
+farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    char *memory = find_plain(link->win, record);
+    if (memory && record->kind == FS_RECORD_PUT)
+        fs_copy_bytes(memory, body, record->bytes);
+    else if (memory && record->kind == FS_RECORD_GET)
+        reply_with(link, memory, record->bytes);
+    else if (!memory || !update_plain(link, record, body, memory))
+        return access_any(link, record, body);
+    return FARSIDE_OK;
 }

@@ -1,16 +1,16 @@
 /* Put and get: the public calls, and their shortest way. */
 #include <inttypes.h>
 
-#include "base/bytes.h"
-#include "rma/operation.h"
+#include "rma/plain.h"
 
-static FS_NOINLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin,
-                                                   int64_t bytes, int rank, int64_t disp,
-                                                   farside_request_t **request, bool is_put)
+static const char *const byte_calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
+                                             {"farside_put_bytes", "farside_rput_bytes"}};
+
+static FS_NOINLINE farside_status_t route_bytes(farside_win_t *win, const void *origin,
+                                                int64_t bytes, int rank, int64_t disp,
+                                                farside_request_t **request, bool is_put)
 {
-    static const char *const calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
-                                            {"farside_put_bytes", "farside_rput_bytes"}};
-    const char *call = calls[is_put][request != NULL];
+    const char *call = byte_calls[is_put][request != NULL];
     if (FS_UNLIKELY(bytes < 0 || (!origin && bytes > 0)))
         return fs_return(call, FS_FAIL(FARSIDE_ERR_ARG,
                                        "%" PRId64 " bytes at %p are no buffer, for rank %d", bytes,
@@ -20,6 +20,26 @@ static FS_NOINLINE farside_status_t transfer_bytes(farside_win_t *win, const voi
     operation.span = (fs_span_t){bytes, 0, bytes, true};
     *(is_put ? &operation.action.origin : &operation.action.result) = fs_host_bytes(origin);
     return fs_return(call, fs_operation_issue(win, &operation));
+}
+
+FS_INLINE bool issue_plainly(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                             int64_t disp, farside_request_t **request, bool is_put,
+                             farside_status_t *status)
+{
+    fs_record_t record = {is_put ? FS_RECORD_PUT : FS_RECORD_GET, .bytes = (uint32_t)bytes,
+                          .value = (uint64_t)disp};
+    return origin && (uint64_t)bytes - 1 < FS_PLAIN_BYTES &&
+           fs_plain_issue(win, (fs_plain_t){record, rank, origin, (void *)origin, request}, status);
+}
+
+FS_INLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin, int64_t bytes,
+                                          int rank, int64_t disp, farside_request_t **request,
+                                          bool is_put)
+{
+    farside_status_t status;
+    if (issue_plainly(win, origin, bytes, rank, disp, request, is_put, &status))
+        return fs_return(byte_calls[is_put][request != NULL], status);
+    return route_bytes(win, origin, bytes, rank, disp, request, is_put);
 }
 
 static FS_NOINLINE farside_status_t put_bytes_slowly(farside_win_t *win, const void *origin,
@@ -93,56 +113,45 @@ farside_status_t farside_rget_bytes(farside_win_t *win, void *origin, int64_t by
     return FARSIDE_OK;
 }
 
-FS_INLINE farside_status_t transfer(farside_win_t *win, fs_record_kind_t kind, fs_side_t origin,
-                                    int rank, int64_t disp, fs_side_t target,
-                                    farside_request_t **request)
+/* The types may be any; the same contiguous bytes on both sides take the short ways. */
+FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t origin, int rank,
+                                    int64_t disp, fs_side_t target, farside_request_t **request)
 {
+    int64_t bytes;
+    farside_status_t status = FARSIDE_OK;
+    if (fs_sides_are_alike(&origin, &target, &bytes)) {
+        char *memory = claim_direct(win, origin.base, bytes, rank, disp);
+        if (memory) {
+            fs_copy_bytes(is_put ? memory : (char *)origin.base, is_put ? origin.base : memory,
+                          (size_t)bytes);
+            if (request)
+                *request = NULL;
+            return FARSIDE_OK;
+        }
+        if (issue_plainly(win, origin.base, bytes, rank, disp, request, is_put, &status))
+            return status;
+    }
     fs_operation_t operation;
-    fs_operation_init(&operation, kind, rank, disp, request);
+    fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
     return fs_operation_run(win, &operation, &origin, &origin, &target);
-}
-
-/* Whether both sides are the same contiguous bytes, from their bases on. */
-FS_INLINE bool are_alike(int64_t origin_count, const farside_type_t *origin_type,
-                         int64_t target_count, const farside_type_t *target_type, int64_t *bytes)
-{
-    return origin_type == target_type && origin_count == target_count && origin_type &&
-           origin_type->dense && origin_type->true_lower == 0 &&
-           !__builtin_mul_overflow(origin_count, origin_type->size, bytes);
 }
 
 farside_status_t farside_put(farside_win_t *win, const void *origin, int64_t origin_count,
                              const farside_type_t *origin_type, int rank, int64_t disp,
                              int64_t target_count, const farside_type_t *target_type)
 {
-    int64_t bytes;
-    char *target = are_alike(origin_count, origin_type, target_count, target_type, &bytes)
-                       ? claim_direct(win, origin, bytes, rank, disp)
-                       : NULL;
-    if (target) {
-        fs_copy_bytes(target, origin, (size_t)bytes);
-        return FARSIDE_OK;
-    }
     return fs_return(__func__,
-                     transfer(win, FS_RECORD_PUT, (fs_side_t){origin, origin_count, origin_type},
-                              rank, disp, (fs_side_t){NULL, target_count, target_type}, NULL));
+                     transfer(win, true, (fs_side_t){origin, origin_count, origin_type}, rank, disp,
+                              (fs_side_t){NULL, target_count, target_type}, NULL));
 }
 
 farside_status_t farside_get(farside_win_t *win, void *origin, int64_t origin_count,
                              const farside_type_t *origin_type, int rank, int64_t disp,
                              int64_t target_count, const farside_type_t *target_type)
 {
-    int64_t bytes;
-    char *target = are_alike(origin_count, origin_type, target_count, target_type, &bytes)
-                       ? claim_direct(win, origin, bytes, rank, disp)
-                       : NULL;
-    if (target) {
-        fs_copy_bytes(origin, target, (size_t)bytes);
-        return FARSIDE_OK;
-    }
     return fs_return(__func__,
-                     transfer(win, FS_RECORD_GET, (fs_side_t){origin, origin_count, origin_type},
-                              rank, disp, (fs_side_t){NULL, target_count, target_type}, NULL));
+                     transfer(win, false, (fs_side_t){origin, origin_count, origin_type}, rank,
+                              disp, (fs_side_t){NULL, target_count, target_type}, NULL));
 }
 
 farside_status_t farside_rput(farside_win_t *win, const void *origin, int64_t origin_count,
@@ -153,8 +162,8 @@ farside_status_t farside_rput(farside_win_t *win, const void *origin, int64_t or
     if (!request)
         return fs_no_request(__func__);
     return fs_return(__func__,
-                     transfer(win, FS_RECORD_PUT, (fs_side_t){origin, origin_count, origin_type},
-                              rank, disp, (fs_side_t){NULL, target_count, target_type}, request));
+                     transfer(win, true, (fs_side_t){origin, origin_count, origin_type}, rank, disp,
+                              (fs_side_t){NULL, target_count, target_type}, request));
 }
 
 farside_status_t farside_rget(farside_win_t *win, void *origin, int64_t origin_count,
@@ -165,6 +174,6 @@ farside_status_t farside_rget(farside_win_t *win, void *origin, int64_t origin_c
     if (!request)
         return fs_no_request(__func__);
     return fs_return(__func__,
-                     transfer(win, FS_RECORD_GET, (fs_side_t){origin, origin_count, origin_type},
-                              rank, disp, (fs_side_t){NULL, target_count, target_type}, request));
+                     transfer(win, false, (fs_side_t){origin, origin_count, origin_type}, rank,
+                              disp, (fs_side_t){NULL, target_count, target_type}, request));
 }
