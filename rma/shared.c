@@ -13,7 +13,8 @@ static farside_status_t find_neighbours(farside_win_t *win)
         if (status != FARSIDE_OK)
             return status;
         if (!link->peer->same_host)
-            return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "ranks %d and %d cannot share memory",
+            return FS_FAIL(FARSIDE_ERR_UNSUPPORTED,
+                           "ranks %d and %d are on different hosts, so they cannot share memory",
                            win->rank, rank);
     }
     return FARSIDE_OK;

@@ -57,6 +57,11 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
         peer->abortable = false;
         status = create(peer, false, &peer->endpoint);
     }
+    /* This is also how TCP reports a connection that is refused. */
+    if (status == UCS_ERR_UNREACHABLE)
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED,
+                       "ucp_ep_create cannot reach it: it has ended or is cut off, or UCX_TLS and "
+                       "UCX_NET_DEVICES leave no way to it");
     if (status == UCS_OK)
         peer->hardware = ucx->has_hardware && uses_hardware(peer->endpoint);
     return fs_ucx_check(status, "ucp_ep_create");
