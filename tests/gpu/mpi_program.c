@@ -1,0 +1,124 @@
+/* An ordinary MPI program with device buffers and windows. The MPI itself knows nothing of GPUs. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime.h"
+
+enum { COUNT = 20000 };
+
+static int rank;
+static int next;
+static int previous;
+
+static double *ramp(kind_t kind, double first, double step)
+{
+    static double host[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        host[i] = first + step * i;
+    double *memory = runtime_alloc(kind, sizeof host);
+    runtime_copy(memory, host, sizeof host);
+    return memory;
+}
+
+/* Of the first `count` elements, the even ones are `first + step * i` and the odd ones `odd`. */
+static void expect(const char *what, const double *memory, int count, double first, double step,
+                   double odd)
+{
+    static double host[COUNT];
+    runtime_copy(host, memory, count * (int64_t)sizeof *host);
+    for (int i = 0; i < count; i++) {
+        double wanted = i % 2 ? odd : first + step * i;
+        if (host[i] != wanted) {
+            fprintf(stderr, "rank %d, %s: [%d] is %g, not %g\n", rank, what, i, host[i], wanted);
+            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+        }
+    }
+}
+
+static MPI_Win expose(double *memory, int dynamic, MPI_Aint *disp)
+{
+    MPI_Win win;
+    MPI_Aint address = 0;
+    if (dynamic) {
+        MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+        MPI_Win_attach(win, memory, COUNT * sizeof *memory);
+        MPI_Get_address(memory, &address);
+    } else {
+        MPI_Win_create(memory, COUNT * sizeof *memory, sizeof *memory, MPI_INFO_NULL,
+                       MPI_COMM_WORLD, &win);
+    }
+    MPI_Sendrecv(&address, 1, MPI_AINT, previous, 0, disp, 1, MPI_AINT, next, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    return win;
+}
+
+static void run(kind_t window_kind, kind_t kind, int dynamic, MPI_Datatype even)
+{
+    double *window = ramp(window_kind, -1, 0);
+    double *source = ramp(kind, rank, 1);
+    double *result = ramp(kind, -2, 0);
+    MPI_Aint disp;
+    MPI_Request request;
+    MPI_Win win = expose(window, dynamic, &disp);
+
+    MPI_Win_fence(0, win);
+    MPI_Put(source, 1, even, next, disp, 1, even, win);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+    expect("put", window, COUNT, previous, 1, -1);
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, win);
+    MPI_Accumulate(source, 1, even, next, disp, 1, even, MPI_SUM, win);
+    MPI_Get_accumulate(source, 1, even, result, 1, even, next, disp, 1, even, MPI_SUM, win);
+    MPI_Win_flush(next, win);
+    expect("get_accumulate", result, COUNT, 2 * rank, 2, -2);
+    MPI_Rget(result, COUNT, MPI_DOUBLE, next, disp, COUNT, MPI_DOUBLE, win, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect("rget", result, COUNT, 3 * rank, 3, -1);
+    MPI_Fetch_and_op(source + 5, result, MPI_DOUBLE, next, disp, MPI_REPLACE, win);
+    MPI_Compare_and_swap(source + 6, source + 5, result + 2, MPI_INT64_T, next, disp, win);
+    MPI_Win_unlock(next, win);
+    expect("atomics", result, 3, 3 * rank, (5 - 2 * rank) / 2.0, -1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    expect("compare_and_swap", window, 2, previous + 6, 0, -1);
+
+    if (dynamic)
+        MPI_Win_detach(win, window);
+    MPI_Win_free(&win);
+    runtime_free(window_kind, window);
+    runtime_free(kind, source);
+    runtime_free(kind, result);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "usage: mpiexec %s cuda|hip|LIBRARY\n", argv[0]);
+        return 2;
+    }
+    int size;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    next = (rank + 1) % size;
+    previous = (rank + size - 1) % size;
+    const char *obstacle = runtime_load(argv[1]);
+    if (obstacle || (obstacle = runtime_start())) {
+        printf("skipped: %s\n", obstacle);
+        return MPI_Finalize();
+    }
+    runtime_select(rank);
+    MPI_Datatype even;
+    MPI_Type_vector(COUNT / 2, 1, 2, MPI_DOUBLE, &even);
+    MPI_Type_commit(&even);
+    for (int dynamic = 0; dynamic < 2; dynamic++) {
+        run(DEVICE, DEVICE, dynamic, even);
+        run(DEVICE, PAGEABLE, dynamic, even);
+        run(PAGEABLE, DEVICE, dynamic, even);
+        run(MANAGED, PINNED, dynamic, even);
+    }
+    MPI_Type_free(&even);
+    runtime_reset(rank);
+    return MPI_Finalize();
+}

@@ -1,0 +1,33 @@
+#!/bin/sh
+# Packs programs with every library that they need but the C library and the GPU's own, for a
+# machine that has nothing installed. The target gpu-pack calls it.
+#
+# usage: pack.sh ARCHIVE UCX_LIBRARY_FOLDER PROGRAM...
+set -eu
+archive=${1:?usage: $0 ARCHIVE UCX_LIBRARY_FOLDER PROGRAM...}
+ucx=$2
+shift 2
+here=$(dirname "$0")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+pack=$work/farside-gpu
+mkdir -p "$pack/bin" "$pack/lib/ucx"
+
+cp "$@" "$pack/bin"
+cp "$here/run-packed.sh" "$pack/run"
+cp "$here/../../docs/measure.py" "$pack"
+cp -L "$ucx"/ucx/libuct_cma.so.0 "$pack/lib/ucx" 2>/dev/null || true
+
+# The C library stays behind, because the GPU's driver needs the one that it was installed with.
+ldd "$@" | sed -n 's|.* => \(/[^ ]*\) .*|\1|p' | sort -u |
+    grep -Ev '/lib(c|m|dl|rt|pthread|cuda|amdhip64|stdc\+\+|gcc_s)\.so' |
+    xargs -r cp -L -t "$pack/lib"
+strip --strip-debug "$pack"/bin/*
+tar -czf "$archive" -C "$work" farside-gpu
+
+bytes=$(wc -c <"$archive")
+echo "$archive: $((bytes >> 10)) KiB. On the GPU machine: tar xf $(basename "$archive") && farside-gpu/run"
+if [ "$bytes" -ge $((50 << 20)) ]; then
+    echo "it should be under 50 MiB" >&2
+    exit 1
+fi
