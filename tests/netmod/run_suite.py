@@ -30,7 +30,11 @@ HOST_FAILURES = Path(__file__).with_name("host-failures.txt")
 TOTALS = re.compile(r"farside\S*: total: (.*)")
 STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )")
 ROUTES = ["direct", "rdma", "frames"]
-WINDOWLESS = {"allocmem"}
+# With the listed numbers of ranks, all on one host or (over TCP) each alone, these make no window.
+WINDOWLESS = {
+    "shm": "allocmem|accfence2_am|win_shared_put_flush_get",
+    "tcp": r"allocmem|accfence2_am|win_shared_\w+_flush_(get|load)",
+}
 
 
 @dataclass
@@ -120,16 +124,14 @@ def split_statistics(err: str) -> tuple[Counter[str], list[str]]:
     return counters, [line for line in err.splitlines() if not STATISTICS.match(line)]
 
 
-def fault(test: Test, status: int | None, lines: list[str], counters: Counter[str]) -> str:
+def fault(status: int | None, lines: list[str], accounted_for: bool) -> str:
     if status is None:
         return "timed out"
     if status:
         return f"exit status {status}"
     if [line.strip().lower() for line in lines if line.strip()] != ["no errors"]:
         return "unexpected output"
-    if not counters["windows"] and test.program.name not in WINDOWLESS:
-        return "farside counted no window"
-    return ""
+    return "" if accounted_for else "farside counted no window"
 
 
 def blame_on_host(host: Host, network: str, test: Test, evidence: str) -> str:
@@ -154,7 +156,8 @@ def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     counters, complaints = split_statistics(err)
     lines = out.splitlines() + complaints
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
-    if problem := fault(test, status, lines, counters):
+    windowless = re.fullmatch(WINDOWLESS[args.network], test.program.name)
+    if problem := fault(status, lines, bool(counters["windows"] or windowless)):
         reason = blame_on_host(host, args.network, test, f"{problem}\n{outcome.output}")
         outcome.verdict = "failed in the host" if reason else "FAILED"
         outcome.detail = reason or problem
