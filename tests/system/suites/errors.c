@@ -176,7 +176,7 @@ static void types_that_do_not_suit(void)
           FARSIDE_ERR_TYPE, "farside_get_accumulate");
     FAILS(farside_compare_and_swap(w.win, buffer, buffer, buffer + 8, FARSIDE_ELEMENT_DOUBLE, rank,
                                    w.at[rank]),
-          FARSIDE_ERR_OP, "farside_compare_and_swap", "double");
+          FARSIDE_ERR_TYPE, "farside_compare_and_swap", "double");
     OK(farside_type_free(mixed));
     end(&w);
 }

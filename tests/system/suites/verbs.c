@@ -1,11 +1,11 @@
-/* Proof that an RDMA device does the work: the target is stopped, helper thread and all. */
+/* On an RDMA device, UCX does the work: the counters say so, and no frame is sent. */
 #include "support/harness.h"
 #include "support/process.h"
 
 enum { WORDS = 64 * 1024 };
 
 /* Connecting, and taking a lock, do need the target; so they come first. */
-static void with_target_stopped(uint64_t hints, void (*work)(const window_t *))
+static void without_frames(uint64_t hints, bool stop_target, void (*work)(const window_t *))
 {
     window_t w = open_as((window_spec_t){.bytes = 8 * WORDS, .hints = hints});
     OK(farside_win_lock_all(w.win, 0));
@@ -14,7 +14,8 @@ static void with_target_stopped(uint64_t hints, void (*work)(const window_t *))
     barrier();
     if (world.rank == 0) {
         uint64_t messages = stats_of(&w).frames_sent;
-        freeze(1);
+        if (stop_target)
+            freeze(1);
         work(&w);
         CHECK_EQ(stats_of(&w).frames_sent, messages);
         thaw(1);
@@ -70,12 +71,16 @@ static void count_and_swap(const window_t *w)
 
 static void puts_and_gets_need_no_target(void)
 {
-    with_target_stopped(0, put_and_get);
+    without_frames(0, true, put_and_get);
 }
 
-static void hinted_atomics_need_no_target(void)
+/*
+ * The target runs. UCX takes a device's atomics only if they include and, or, xor and swap, which
+ * those of rc_verbs do not; it then emulates them all, with the target's help.
+ */
+static void hinted_window_uses_ucx_atomics(void)
 {
-    with_target_stopped(FARSIDE_HINT_WORD_ATOMICS, count_and_swap);
+    without_frames(FARSIDE_HINT_WORD_ATOMICS, false, count_and_swap);
 }
 
 static void hint_counts_only_if_all_give_it(void)
@@ -90,7 +95,7 @@ static void hint_counts_only_if_all_give_it(void)
 
 static const case_t cases[] = {
     CASE(puts_and_gets_need_no_target, 2, BOTH_KINDS, .only = WITH_VERBS),
-    CASE(hinted_atomics_need_no_target, 2, BOTH_KINDS, .only = WITH_VERBS),
+    CASE(hinted_window_uses_ucx_atomics, 2, BOTH_KINDS, .only = WITH_VERBS),
     CASE(hint_counts_only_if_all_give_it, 2, BOTH_KINDS, .only = WITH_VERBS),
 };
 SUITE(verbs, cases);
