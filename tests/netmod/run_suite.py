@@ -30,11 +30,9 @@ HOST_FAILURES = Path(__file__).with_name("host-failures.txt")
 TOTALS = re.compile(r"farside\S*: total: (.*)")
 STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )")
 ROUTES = ["direct", "rdma", "frames"]
-# With the listed numbers of ranks, all on one host or (over TCP) each alone, these make no window.
-WINDOWLESS = {
-    "shm": "allocmem|accfence2_am|win_shared_put_flush_get",
-    "tcp": r"allocmem|accfence2_am|win_shared_\w+_flush_(get|load)",
-}
+# Tests that make no window: accumulates skip mixed types, and some need several ranks on a host.
+WINDOWLESS = r"rma/(allocmem|accfence2_am|win_shared_put_flush_get) |.*/acc(fence|pscw)1 .*\+"
+WINDOWLESS_OVER_TCP = r"rma/win_shared_(create|\w+_flush_load)"
 
 
 @dataclass
@@ -156,7 +154,8 @@ def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     counters, complaints = split_statistics(err)
     lines = out.splitlines() + complaints
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
-    windowless = re.fullmatch(WINDOWLESS[args.network], test.program.name)
+    patterns = [WINDOWLESS, WINDOWLESS_OVER_TCP] if args.network == "tcp" else [WINDOWLESS]
+    windowless = re.match("|".join(patterns), str(test))
     if problem := fault(status, lines, bool(counters["windows"] or windowless)):
         reason = blame_on_host(host, args.network, test, f"{problem}\n{outcome.output}")
         outcome.verdict = "failed in the host" if reason else "FAILED"
