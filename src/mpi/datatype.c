@@ -12,9 +12,9 @@
 
 enum {
     SET_BITS = 6,
-    WAYS = 4,           /* least recently used goes first, so the types of one call all stay */
-    KEY_NUMBERS = 14,   /* enough for a subarray of four dimensions */
-    LOANS_PER_KEEP = 32 /* keeping costs a one-shot type about as much as three loans */
+    WAYS = 4,            /* least recently used goes first, so the types of one call all stay */
+    KEY_NUMBERS = 14,    /* enough for a subarray of four dimensions */
+    LOANS_PER_KEEP = 128 /* keeping costs a one-shot type about as much as three loans */
 };
 
 typedef struct memo_key {

@@ -1,8 +1,6 @@
 /* The life of the context, and MPI_Alloc_mem, which needs nothing else. */
 #include "pmpi/runtime.h"
 
-#include <farside/inspect.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -75,24 +73,14 @@ static void await_finalize(void)
     PMPI_Comm_free_keyval(&keyval);
 }
 
-static void report_totals(void)
-{
-    farside_stats_t stats = {.struct_size = sizeof stats};
-    if (settings.stats && farside_context_stats(fs_runtime.context, &stats) == FARSIDE_OK)
-        fs_log("total: windows=%" PRIu64 " direct=%" PRIu64 " rdma=%" PRIu64 " frames=%" PRIu64,
-               stats.windows, stats.direct.operations, stats.rdma.operations,
-               stats.frames.operations);
-}
-
 /* The context outlasts MPI if the program uses sessions, or leaves windows or memory behind. */
 __attribute__((destructor)) static void on_exit_of_process(void)
 {
     if (!fs_runtime.context || owner != getpid() || awaiting_finalize)
         return;
-    if (windows == 0 && farside_context_destroy(fs_runtime.context) == FARSIDE_OK)
+    /* With windows left this fails, but still prints the statistics. */
+    if (farside_context_destroy(fs_runtime.context) == FARSIDE_OK)
         fs_runtime.context = NULL;
-    else
-        report_totals();
 }
 
 static int start_context(void)

@@ -197,11 +197,23 @@ static FS_NOINLINE int wait_all(int count, MPI_Request *requests, MPI_Status *st
     return error;
 }
 
+/* Operations on mapped memory are all complete from the start. Those are ended in a plain loop. */
+static FS_NOINLINE int wait_all_after_done(int count, MPI_Request *requests, MPI_Status *statuses)
+{
+    int done = 0;
+    while (done < count && requests[done] == FS_REQUEST_DONE)
+        requests[done++] = MPI_REQUEST_NULL;
+    const MPI_Status empty = fs_runtime.empty_status;
+    for (int i = 0; statuses && statuses != MPI_STATUSES_IGNORE && i < done; i++)
+        statuses[i] = empty;
+    return wait_all(count - done, requests + done, status_at(statuses, done));
+}
+
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Waitall(count, requests, statuses);
-    return wait_all(count, requests, statuses);
+    return wait_all_after_done(count, requests, statuses);
 }
 FS_ALIAS(Waitall);
 

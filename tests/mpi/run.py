@@ -157,7 +157,7 @@ def symbols(suite: Suite) -> None:
 
 def disable(suite: Suite) -> None:
     host = suite.host.setting(FARSIDE_DISABLE="1")
-    names = ["name_and_group", "own_handler_outlives_its_handle", "every_operation"]
+    names = ["own_attributes", "own_handler_outlives_its_handle", "every_operation"]
     suite.passes(host.run(2, suite.program("mpi_test"), *names), carried=False)
     # Stock Open MPI gets some Fortran callbacks wrong, so the test is that nothing changes.
     for program in fortran_programs(suite):
