@@ -99,9 +99,10 @@ int MPIX_Win_get_notify_value(MPI_Win win, int counter, MPI_Count *value)
     if (!value)
         return fs_raise_null(window, __func__, "value");
     uint64_t count = 0;
+    fs_progress_host(NULL); /* programs spin on this call, as on a test */
     farside_status_t status = farside_notify_read(window->core, counter, &count);
     *value = (MPI_Count)count;
-    return fs_finish_poll(window, __func__, status);
+    return fs_finish(window, __func__, status);
 }
 
 int MPIX_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value)
@@ -113,7 +114,7 @@ int MPIX_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value)
     farside_status_t status = farside_notify_reset(window->core, counter, &count);
     if (value)
         *value = (MPI_Count)count;
-    return fs_finish_poll(window, __func__, status);
+    return fs_finish(window, __func__, status);
 }
 
 int MPIX_Win_wait_notify(MPI_Win win, int counter, MPI_Count at_least)

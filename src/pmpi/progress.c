@@ -9,9 +9,7 @@ enum {
     /* Requests come in bursts, so after one the next is awaited here, not in the host's loop. */
     POLLS_AFTER_WORK = 16,
     /* But the host's own traffic must not starve. */
-    MOST_POLLS = 256,
-    /* A poll of the host may cost a system call, and a flush a few nanoseconds. */
-    CALLS_PER_HOST_POLL = 4096
+    MOST_POLLS = 256
 };
 
 static atomic_bool active;
@@ -25,13 +23,6 @@ void fs_progress_host(void *unused)
     int done;
     if (atomic_load_explicit(&active, memory_order_acquire))
         fs_host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
-}
-
-int fs_progress_overdue(fs_window_t *window)
-{
-    atomic_store_explicit(&window->calls_until_poll, CALLS_PER_HOST_POLL, memory_order_relaxed);
-    fs_progress_host(NULL);
-    return MPI_SUCCESS;
 }
 
 /* Returns whether there was work. A failure is reported by the call whose operation it hits. */

@@ -36,7 +36,7 @@ FS_ALIAS(Win_lock);
             return fs_host.name(rank, fs_host_window(win)); \
         if (FS_UNLIKELY(rank == MPI_PROC_NULL)) \
             return MPI_SUCCESS; \
-        return fs_finish_poll(window, __func__, function(window->core, rank)); \
+        return fs_finish(window, __func__, function(window->core, rank)); \
     } \
     FS_ALIAS(name)
 
@@ -46,7 +46,7 @@ FS_ALIAS(Win_lock);
         fs_window_t *window = fs_window_of(win); \
         if (FS_UNLIKELY(!window)) \
             return fs_host.name(fs_host_window(win)); \
-        return fs_finish_poll(window, __func__, function(window->core)); \
+        return fs_finish(window, __func__, function(window->core)); \
     } \
     FS_ALIAS(name)
 

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "pmpi/errors.h"
 #include "pmpi/progress.h"
 #include "pmpi/request.h"
 

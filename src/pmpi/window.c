@@ -265,6 +265,10 @@ static int shared_query(fs_window_t *window, int rank, MPI_Aint *size, MPI_Aint 
     int64_t bytes = 0, unit = 0;
     farside_status_t status = farside_win_shared_query(
         window->core, rank == MPI_PROC_NULL ? FARSIDE_ANY_RANK : rank, baseptr, &bytes, &unit);
+    /* Among parts that are not adjacent an empty one has no place, and MPICH's users expect null.
+     */
+    if (bytes == 0 && window->hints.flags & FARSIDE_HINT_SHARED_NONCONTIG)
+        *(void **)baseptr = NULL;
     *size = bytes;
     *disp_unit = unit;
     return fs_finish(window, call, status);

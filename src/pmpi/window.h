@@ -7,7 +7,6 @@
 
 typedef struct fs_window {
     farside_win_t *core;
-    atomic_int calls_until_poll;
     MPI_Win handle;
     MPI_Group group;
     MPI_Errhandler errhandler;
