@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/process.h"
 #include "net/message.h"
 #include "net/ring.h"
 
@@ -13,9 +12,9 @@ static farside_status_t choose_carrier(fs_peer_t *peer)
 {
     if (peer->near && fs_ring_connect(peer))
         return FARSIDE_OK;
-    if (peer->same_host && !fs_process_alive(peer->card->pid))
-        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process, %d, has ended", (int)peer->card->pid);
-    return fs_message_connect(peer);
+    /* UCX would print errors about a context that is gone. */
+    farside_status_t status = peer->same_host ? fs_peer_check_process(peer) : FARSIDE_OK;
+    return status == FARSIDE_OK ? fs_message_connect(peer) : status;
 }
 
 bool fs_frame_connect(fs_peer_t *peer)

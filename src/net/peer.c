@@ -86,7 +86,7 @@ farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_
     return FARSIDE_OK;
 }
 
-static farside_status_t check_process(const fs_peer_t *peer)
+farside_status_t fs_peer_check_process(const fs_peer_t *peer)
 {
     const fs_card_t *card = peer->card;
     if (!fs_process_alive(card->pid))
@@ -124,7 +124,7 @@ void fs_peer_watch(fs_peer_t *peer)
     if (net->now - peer->next_check > 2 * PROBE_PERIOD)
         peer->probed_at = 0;
     peer->next_check = net->now + FS_AUDIT_PERIOD;
-    farside_status_t status = peer->same_host ? check_process(peer) : probe(peer);
+    farside_status_t status = peer->same_host ? fs_peer_check_process(peer) : probe(peer);
     if (status != FARSIDE_OK)
         fs_peer_doom(peer, status);
 }

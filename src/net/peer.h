@@ -66,6 +66,9 @@ farside_status_t fs_peer_meet(fs_net_t *net, const void *card, size_t bytes, fs_
 /* Whoever depends on a peer calls this now and then, so that its death is noticed. */
 void fs_peer_watch(fs_peer_t *peer);
 
+/* For a peer on this host: fails if its process or its context has ended. */
+farside_status_t fs_peer_check_process(const fs_peer_t *peer);
+
 /* Gives up on a peer, for `status` and this thread's last error. */
 void fs_peer_doom(fs_peer_t *peer, farside_status_t status);
 
