@@ -1,5 +1,6 @@
 #include "rma/barrier.h"
 
+#include "rma/meeting.h"
 #include "rma/pending.h"
 #include "rma/wait.h"
 
@@ -10,6 +11,14 @@ static farside_status_t await_signal(fs_link_t *link, const char *what)
     while (link->served.barriers < awaited && !link->broken.status)
         fs_wait_step(&wait);
     return link->served.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
+}
+
+/* A rank that cannot be signalled would otherwise wait for ever. */
+static FS_COLD void give_up_on(farside_win_t *win, int rank, farside_status_t status)
+{
+    fs_peer_t *peer = fs_peer_find(&win->context->net, fs_member_of(win, rank)->brief.context);
+    if (peer)
+        fs_peer_doom(peer, status);
 }
 
 /* Every round runs even after a failure, so that the news reaches all who wait. */
@@ -26,6 +35,8 @@ static farside_status_t run_round(farside_win_t *win, int64_t distance, const ch
     if (to) {
         fs_link_signal(to, FS_RECORD_BARRIER, (uint64_t)win->dead_rank + 1);
         fs_frame_send(to->peer);
+    } else {
+        give_up_on(win, to_rank, first.status);
     }
     farside_status_t status = fs_link_find(win, from_rank, &from);
     if (status == FARSIDE_OK)

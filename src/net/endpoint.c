@@ -93,6 +93,11 @@ void fs_endpoint_abort(fs_peer_t *peer)
     peer->endpoint = NULL;
 }
 
+bool fs_endpoint_reopen(fs_peer_t *peer)
+{
+    return peer->endpoint || create(peer, peer->abortable, &peer->endpoint) == UCS_OK;
+}
+
 static void on_flushed(void *request, ucs_status_t status, void *arg)
 {
     (void)status;

@@ -237,8 +237,11 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
         fs_log("a message is lost: %s", farside_last_error());
         return UCS_OK;
     }
-    if (FS_UNLIKELY(peer->failed))
+    if (FS_UNLIKELY(peer->failed)) {
+        if (envelope.kind == FS_MESSAGE_PROBE && peer->card && !fs_list_linked(&peer->holding_node))
+            fs_list_append(&peer->net->holding, &peer->holding_node);
         return UCS_OK;
+    }
     farside_status_t status =
         envelope.protocol == FS_PROTOCOL
             ? receive(peer, &envelope, (char *)data + sizeof envelope, bytes - sizeof envelope)
@@ -276,6 +279,9 @@ bool fs_messages_deliver_held(fs_net_t *net)
     bool busy = false;
     for (fs_list_t *node; (node = fs_list_pop(&net->holding));) {
         fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, holding_node);
+        /* It still probes, so it has missed the news, and would wait for us for ever. */
+        if (FS_UNLIKELY(peer->failed) && fs_endpoint_reopen(peer))
+            send_signal(peer, FS_MESSAGE_SEVERED);
         while (!fs_list_empty(&peer->held) &&
                number_of(peer->held.next) <= peer->messages_delivered) {
             message_t *message = FS_CONTAINER_OF(fs_list_pop(&peer->held), message_t, node);

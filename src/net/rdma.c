@@ -178,10 +178,28 @@ void fs_transfer_get(fs_transfer_t *transfer, void *to, fs_memory_kind_t kind, s
           "ucp_get_nbx");
 }
 
+/* Only closing the endpoint now gets buffers and keys back, so the transfer ends with the peer. */
+static FS_COLD void fail_flush(fs_transfer_t *transfer, ucs_status_t status)
+{
+    fs_peer_doom(transfer->peer, fs_ucx_error(status, "ucp_ep_flush_nbx"));
+    transfer->pending += !transfer->peer->failed;
+}
+
+static void on_flushed(void *request, ucs_status_t status, void *arg)
+{
+    if (FS_UNLIKELY(status != UCS_OK))
+        fail_flush(arg, status);
+    on_complete(request, status, arg);
+}
+
 void fs_transfer_flush(fs_transfer_t *transfer)
 {
     ucp_request_param_t param = parameters(transfer);
-    track(transfer, ucp_ep_flush_nbx(transfer->peer->endpoint, &param), "ucp_ep_flush_nbx");
+    param.cb.send = on_flushed;
+    ucs_status_ptr_t request = ucp_ep_flush_nbx(transfer->peer->endpoint, &param);
+    if (FS_UNLIKELY(UCS_PTR_IS_ERR(request)))
+        fail_flush(transfer, UCS_PTR_STATUS(request));
+    track(transfer, request, "ucp_ep_flush_nbx");
 }
 
 void fs_transfer_atomic(fs_transfer_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word)
