@@ -3,7 +3,8 @@ add_library(unit_library STATIC $<TARGET_OBJECTS:farside_objects> allocations.c)
 set_target_properties(unit_library PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(unit_library PUBLIC .)
 target_link_libraries(unit_library PUBLIC farside_objects PkgConfig::CMOCKA)
-foreach(function malloc calloc realloc aligned_alloc posix_memalign strdup free)
+foreach(function malloc calloc realloc aligned_alloc posix_memalign strdup open_memstream fclose
+                 free)
   target_link_options(unit_library INTERFACE LINKER:--wrap=${function})
 endforeach()
 
@@ -12,7 +13,7 @@ function(farside_unit_test group name)
   add_executable(unit_${group}_${name} test_${name}.c)
   target_link_libraries(unit_${group}_${name} PRIVATE ${ARGN} unit_library)
   add_test(NAME unit.${group}.${name} COMMAND unit_${group}_${name})
-  set_tests_properties(unit.${group}.${name} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(unit.${group}.${name} PROPERTIES LABELS unit TIMEOUT 120)
 endfunction()
 
 farside_unit_test(base settings)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,8 @@ void *__real_realloc(void *memory, size_t bytes);
 void *__real_aligned_alloc(size_t alignment, size_t bytes);
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 void __real_free(void *memory);
+FILE *__real_open_memstream(char **text, size_t *length);
+int __real_fclose(FILE *stream);
 
 static bool refused(void)
 {
@@ -76,6 +79,27 @@ char *__wrap_strdup(const char *text)
     size_t bytes = strlen(text) + 1;
     char *copy = __wrap_malloc(bytes);
     return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+/* The C library allocates a memory stream's text, which is the caller's once it is closed. */
+static FILE *memory_stream;
+static char **memory_stream_text;
+
+FILE *__wrap_open_memstream(char **text, size_t *length)
+{
+    memory_stream_text = text;
+    return memory_stream = refused() ? NULL : __real_open_memstream(text, length);
+}
+
+int __wrap_fclose(FILE *stream)
+{
+    bool in_memory = stream == memory_stream;
+    int error = __real_fclose(stream);
+    if (in_memory) {
+        counted(*memory_stream_text);
+        memory_stream = NULL;
+    }
+    return error;
 }
 
 void __wrap_free(void *memory)

@@ -1,0 +1,83 @@
+/*
+ * A ucp for workers of one process and one thread, as unkind as UCX's contract allows. It aborts
+ * when its caller breaks that contract.
+ */
+#ifndef FS_TESTS_FAKE_UCP_H
+#define FS_TESTS_FAKE_UCP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ucp_worker;
+
+typedef enum fake_timing {
+    /* Whatever can complete inside its call does, and in order. */
+    FAKE_PROMPT,
+    /*
+     * Nothing does. A source is read when its operation completes, a put lands only when it is
+     * flushed, and the newest operation or message goes first.
+     */
+    FAKE_LATE,
+    /* A seeded mixture of the two, in any order. */
+    FAKE_RANDOM
+} fake_timing_t;
+
+/* The calls that can fail. */
+typedef enum fake_call {
+    FAKE_SETUP, /* of a context or worker */
+    FAKE_EP_CREATE,
+    FAKE_MEM_MAP,
+    FAKE_MEM_QUERY,
+    FAKE_RKEY_PACK,
+    FAKE_RKEY_UNPACK,
+    FAKE_PUT_NBI,
+    FAKE_GET_NBI,
+    FAKE_PUT_NBX,
+    FAKE_GET_NBX,
+    FAKE_ATOMIC,
+    FAKE_FLUSH,
+    FAKE_AM_SEND,
+    FAKE_CALLS
+} fake_call_t;
+
+typedef struct fake_ucp {
+    /* Set by tests. */
+    fake_timing_t timing;
+    uint64_t seed;
+    unsigned minor_version;
+    const char *resource; /* as UCX prints it, such as "tcp/lo" */
+    int64_t fail_in;      /* if positive, counts down to the call that fails */
+    bool fail_late;       /* that call fails through its request, if it can have one */
+    /* Sees each active message as it leaves, and may change it. False drops it. */
+    bool (*tap)(struct ucp_worker *from, uint64_t to, void *payload, size_t bytes);
+    /* Runs whenever a worker is about to make progress. */
+    void (*before_progress)(struct ucp_worker *worker);
+
+    /* Read by tests. */
+    int64_t calls[FAKE_CALLS];
+    const char *failed_call;
+    const void *last_buffer; /* of a put or get */
+    int64_t live_objects;
+    int64_t registered_bytes; /* of memory that the fake allocated */
+    int64_t remote_faults;    /* accesses through a key whose memory is gone */
+} fake_ucp_t;
+
+extern fake_ucp_t fake_ucp;
+
+/* Back to the defaults: prompt, UCX 1.13, an RDMA card, and no counts. */
+void fake_ucp_reset(void);
+
+/* A worker's address is this number. One that no worker has swallows messages. */
+uint64_t fake_worker_id(const struct ucp_worker *worker);
+
+/* Nothing that is aimed at a stalled worker completes. */
+void fake_worker_stall(struct ucp_worker *worker, bool stalled);
+
+/* All of its connections break. */
+void fake_worker_cut(struct ucp_worker *worker);
+
+/* Queues an active message for it, from nowhere. */
+void fake_worker_inject(struct ucp_worker *worker, const void *payload, size_t bytes);
+
+#endif

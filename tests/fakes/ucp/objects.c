@@ -1,0 +1,298 @@
+/* Contexts, workers, endpoints, registrations and keys. */
+#include <stdio.h>
+#include <string.h>
+
+#include "allocations.h"
+#include "internal.h"
+
+static fs_list_t workers = {&workers, &workers};
+static fs_list_t registrations = {&registrations, &registrations};
+static uint64_t last_id;
+
+#define MAY_FAIL(call) \
+    do { \
+        if (fake_call_fails(call, __func__)) \
+            return UCS_ERR_IO_ERROR; \
+    } while (0)
+
+const char *ucs_status_string(ucs_status_t status)
+{
+    return status == UCS_ERR_IO_ERROR ? "Injected failure" : "Connection lost";
+}
+
+void ucp_get_version(unsigned *major_version, unsigned *minor_version, unsigned *release_number)
+{
+    *major_version = 1;
+    *minor_version = fake_ucp.minor_version;
+    *release_number = 0;
+}
+
+const char *ucp_get_version_string(void)
+{
+    return "fake";
+}
+
+ucs_status_t ucp_config_read(const char *env_prefix, const char *filename, ucp_config_t **config_p)
+{
+    (void)env_prefix;
+    (void)filename;
+    MAY_FAIL(FAKE_SETUP);
+    *config_p = fake_new(1);
+    return UCS_OK;
+}
+
+ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name, const char *value)
+{
+    (void)config;
+    (void)value;
+    EXPECT((strncmp(name, "TCP_", 4) == 0) == (fake_ucp.minor_version >= 16) ||
+               !strstr(name, "SEG_SIZE"),
+           "this version spells the setting differently");
+    return UCS_OK;
+}
+
+void ucp_config_release(ucp_config_t *config)
+{
+    fake_delete(config);
+}
+
+ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
+                              const ucp_params_t *params, const ucp_config_t *config,
+                              ucp_context_h *context_p)
+{
+    (void)api_major_version;
+    (void)api_minor_version;
+    (void)config;
+    EXPECT(params->field_mask & UCP_PARAM_FIELD_FEATURES, "a context needs features");
+    MAY_FAIL(FAKE_SETUP);
+    *context_p = fake_new(sizeof **context_p);
+    return UCS_OK;
+}
+
+void ucp_cleanup(ucp_context_h context_p)
+{
+    EXPECT(!context_p->workers && !context_p->registrations, "a context ends while in use");
+    fake_delete(context_p);
+}
+
+ucs_status_t ucp_context_query(ucp_context_h context_p, ucp_context_attr_t *attr)
+{
+    (void)context_p;
+    MAY_FAIL(FAKE_SETUP);
+    attr->memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    return UCS_OK;
+}
+
+void ucp_context_print_info(ucp_context_h context, FILE *stream)
+{
+    (void)context;
+    fprintf(stream, "#      resource 0  :  md 0  dev 0  flags -- %s\n", fake_ucp.resource);
+}
+
+ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
+                               ucp_worker_h *worker_p)
+{
+    (void)params;
+    MAY_FAIL(FAKE_SETUP);
+    ucp_worker_h worker = *worker_p = fake_new(sizeof *worker);
+    worker->context = context;
+    worker->id = ++last_id;
+    fs_list_init(&worker->endpoints);
+    fs_list_init(&worker->operations);
+    fs_list_init(&worker->inbox);
+    fs_list_append(&workers, &worker->node);
+    context->workers++;
+    return UCS_OK;
+}
+
+void ucp_worker_destroy(ucp_worker_h worker)
+{
+    EXPECT(!worker->in_callback, "a worker is destroyed in a callback");
+    EXPECT(worker->keys == 0, "a key outlives its worker");
+    fake_cancel(worker, NULL, UCS_ERR_CANCELED);
+    for (fs_list_t *node; (node = fs_list_pop(&worker->endpoints));)
+        fake_delete(node);
+    for (fs_list_t *node; (node = fs_list_pop(&worker->inbox));)
+        fake_delete(node);
+    fs_list_remove(&worker->node);
+    worker->context->workers--;
+    fake_delete(worker);
+}
+
+ucp_worker_h fake_find_worker(uint64_t id)
+{
+    FS_LIST_EACH (node, &workers)
+        if (FS_CONTAINER_OF(node, struct ucp_worker, node)->id == id)
+            return FS_CONTAINER_OF(node, struct ucp_worker, node);
+    return NULL;
+}
+
+bool fake_worker_lost(uint64_t id)
+{
+    ucp_worker_h worker = fake_find_worker(id);
+    return worker ? worker->cut : id <= last_id;
+}
+
+ucs_status_t ucp_worker_get_efd(ucp_worker_h worker, int *fd)
+{
+    (void)worker;
+    MAY_FAIL(FAKE_SETUP);
+    *fd = -1;
+    return UCS_OK;
+}
+
+ucs_status_t ucp_worker_arm(ucp_worker_h worker)
+{
+    (void)worker;
+    fake_violation("the fake has no room for a helper thread");
+}
+
+ucs_status_t ucp_worker_get_address(ucp_worker_h worker, ucp_address_t **address_p,
+                                    size_t *address_length_p)
+{
+    MAY_FAIL(FAKE_SETUP);
+    *address_length_p = sizeof worker->id;
+    *address_p = memcpy(fake_new(sizeof worker->id), &worker->id, sizeof worker->id);
+    return UCS_OK;
+}
+
+void ucp_worker_release_address(ucp_worker_h worker, ucp_address_t *address)
+{
+    (void)worker;
+    fake_delete(address);
+}
+
+ucs_status_t ucp_worker_set_am_recv_handler(ucp_worker_h worker,
+                                            const ucp_am_handler_param_t *param)
+{
+    MAY_FAIL(FAKE_SETUP);
+    worker->handler_id = param->id;
+    worker->handler = param->cb;
+    worker->handler_arg = param->arg;
+    return UCS_OK;
+}
+
+ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, ucp_ep_h *ep_p)
+{
+    EXPECT(!worker->in_callback, "an endpoint is made in a callback");
+    MAY_FAIL(FAKE_EP_CREATE);
+    ucp_ep_h endpoint = *ep_p = fake_new(sizeof *endpoint);
+    endpoint->worker = worker;
+    memcpy(&endpoint->remote_id, params->address, sizeof endpoint->remote_id);
+    if (params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE &&
+        params->err_mode == UCP_ERR_HANDLING_MODE_PEER)
+        endpoint->on_error = params->err_handler;
+    fs_list_append(&worker->endpoints, &endpoint->node);
+    return UCS_OK;
+}
+
+void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
+{
+    (void)ep;
+    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0]\n", fake_ucp.resource);
+}
+
+ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
+{
+    EXPECT(!ep->closed && !ep->worker->in_callback, "an endpoint is closed twice or in a callback");
+    bool force =
+        param->op_attr_mask & UCP_OP_ATTR_FIELD_FLAGS && param->flags & UCP_EP_CLOSE_FLAG_FORCE;
+    EXPECT(force, "the fake closes endpoints only by force");
+    if (!ep->on_error.cb)
+        return UCS_STATUS_PTR(UCS_ERR_INVALID_PARAM);
+    ep->failed = true;
+    fake_cancel(ep->worker, ep, UCS_ERR_CANCELED);
+    ep->closed = true;
+    return NULL;
+}
+
+ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
+                         ucp_mem_h *memh_p)
+{
+    MAY_FAIL(FAKE_MEM_MAP);
+    ucp_mem_h memory = *memh_p = fake_new(sizeof *memory);
+    memory->id = ++last_id;
+    memory->bytes = params->length;
+    if (params->field_mask & UCP_MEM_MAP_PARAM_FIELD_FLAGS &&
+        params->flags & UCP_MEM_MAP_ALLOCATE) {
+        memory->address = memory->allocation = untracked_alloc(params->length);
+        fake_ucp.registered_bytes += (int64_t)params->length;
+    } else {
+        memory->address = params->address;
+    }
+    fs_list_append(&registrations, &memory->node);
+    context->registrations++;
+    return UCS_OK;
+}
+
+ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh)
+{
+    EXPECT(memh->users == 0, "memory is unmapped while an operation uses it");
+    if (memh->allocation)
+        fake_ucp.registered_bytes -= (int64_t)memh->bytes;
+    untracked_free(memh->allocation);
+    fs_list_remove(&memh->node);
+    context->registrations--;
+    fake_delete(memh);
+    return UCS_OK;
+}
+
+ucp_mem_h fake_find_memory(uint64_t id)
+{
+    FS_LIST_EACH (node, &registrations)
+        if (FS_CONTAINER_OF(node, struct ucp_mem, node)->id == id)
+            return FS_CONTAINER_OF(node, struct ucp_mem, node);
+    return NULL;
+}
+
+ucs_status_t ucp_mem_query(ucp_mem_h memh, ucp_mem_attr_t *attr)
+{
+    MAY_FAIL(FAKE_MEM_QUERY);
+    /* UCX 1.13 widens the range of memory that it did not allocate. */
+    size_t slack = memh->allocation ? 0 : (uintptr_t)memh->address % 4096;
+    attr->address = fs_offset(memh->address, -(int64_t)slack);
+    attr->length = memh->bytes + slack;
+    return UCS_OK;
+}
+
+typedef struct packed_key {
+    uint64_t memory_id;
+    uint64_t address;
+    uint64_t bytes;
+} packed_key_t;
+
+ucs_status_t ucp_rkey_pack(ucp_context_h context, ucp_mem_h memh, void **rkey_buffer_p,
+                           size_t *size_p)
+{
+    (void)context;
+    MAY_FAIL(FAKE_RKEY_PACK);
+    packed_key_t key = {memh->id, (uintptr_t)memh->address, memh->bytes};
+    /* An odd length, as real keys have. */
+    *size_p = sizeof key + 1;
+    *rkey_buffer_p = memcpy(fake_new(*size_p), &key, sizeof key);
+    return UCS_OK;
+}
+
+void ucp_rkey_buffer_release(void *rkey_buffer)
+{
+    fake_delete(rkey_buffer);
+}
+
+ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h *rkey_p)
+{
+    EXPECT(ep && !ep->closed, "a key is unpacked without an endpoint");
+    MAY_FAIL(FAKE_RKEY_UNPACK);
+    packed_key_t packed;
+    memcpy(&packed, rkey_buffer, sizeof packed);
+    *rkey_p = fake_new(sizeof **rkey_p);
+    **rkey_p = (struct ucp_rkey){ep, packed.memory_id, packed.address, packed.bytes, 0};
+    ep->worker->keys++;
+    return UCS_OK;
+}
+
+void ucp_rkey_destroy(ucp_rkey_h rkey)
+{
+    EXPECT(rkey->users == 0, "a key is destroyed while an operation uses it");
+    rkey->endpoint->worker->keys--;
+    fake_delete(rkey);
+}
