@@ -78,6 +78,16 @@ int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type)
     return error_class;
 }
 
+MPI_Datatype fs_mpich_builtin_for_f90(MPI_Datatype datatype)
+{
+    const MPIR_Datatype *object =
+        HANDLE_GET_MPI_KIND(datatype) == MPIR_DATATYPE ? object_of(datatype) : NULL;
+    int combiner = object && object->contents ? object->contents->combiner : MPI_COMBINER_NAMED;
+    bool f90 = combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
+               combiner == MPI_COMBINER_F90_COMPLEX;
+    return f90 ? object->basic_type : datatype;
+}
+
 FS_DECLARE_WRAPPER(MPID_Type_commit_hook);
 FS_DECLARE_WRAPPER(MPID_Type_free_hook);
 

@@ -21,6 +21,19 @@
 #error "The glue is written for MPICH's global lock"
 #endif
 
+/* MPICH's generic synchronisation is never called, but its inline code wants these defined. */
+#define FS_UNUSED_HOOK(name, ...) \
+    static inline int(name)(__VA_ARGS__) \
+    { \
+        return MPI_ERR_INTERN; \
+    }
+FS_UNUSED_HOOK(MPIDI_NM_rma_win_cmpl_hook, MPIR_Win *win ATTRIBUTE((unused)))
+FS_UNUSED_HOOK(MPIDI_NM_rma_win_local_cmpl_hook, MPIR_Win *win ATTRIBUTE((unused)))
+FS_UNUSED_HOOK(MPIDI_NM_rma_target_cmpl_hook, int rank ATTRIBUTE((unused)),
+               MPIR_Win *win ATTRIBUTE((unused)))
+FS_UNUSED_HOOK(MPIDI_NM_rma_target_local_cmpl_hook, int rank ATTRIBUTE((unused)),
+               MPIR_Win *win ATTRIBUTE((unused)))
+
 /* The link sends MPICH's calls of `name` to FS_WRAPPER(name); FS_WRAPPED(name) is the original. */
 #define FS_WRAPPER(name) __wrap_##name
 #define FS_WRAPPED(name) __real_##name
@@ -93,6 +106,9 @@ extern __attribute__((visibility("hidden"))) int64_t fs_mpich_allocations;
 
 /* farside's type for a committed datatype, good for one call of farside. Returns an error class. */
 int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type);
+
+/* The built-in datatype behind one from MPI_Type_create_f90_*; any other handle as it is. */
+MPI_Datatype fs_mpich_builtin_for_f90(MPI_Datatype datatype);
 
 /* MPICH's request for one of farside's, which may be null. */
 int fs_mpich_request(farside_request_t *pending, MPIR_Request **request);

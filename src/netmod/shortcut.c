@@ -2,7 +2,10 @@
  * The public calls that programs make by the million. Where the arguments are plainly valid and of
  * one predefined datatype, they go straight to farside, without MPICH's checks and without its
  * lock. Anything else goes to MPICH's own binding, which the link has renamed, and so to the rest
- * of the glue. Nothing depends on this file but speed.
+ * of the glue.
+ *
+ * Two faults of those bindings are mended on the way: they do not know that the datatypes of
+ * MPI_Type_create_f90_* are predefined, and they give a bad lock type the class MPI_ERR_ARG.
  */
 #include "netmod/glue.h"
 
@@ -213,7 +216,8 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
     if (FS_UNLIKELY(!object || !result_addr || !none_negative(0, target_rank, target_disp) ||
                     !is_element(guess, datatype) ||
                     !((is_common_update(op) && origin_addr) || op == MPI_NO_OP)))
-        return fs_mpich_checked_Fetch_and_op(origin_addr, result_addr, datatype, target_rank,
+        return fs_mpich_checked_Fetch_and_op(origin_addr, result_addr,
+                                             fs_mpich_builtin_for_f90(datatype), target_rank,
                                              target_disp, op, win);
     return finish(object, "MPI_Fetch_and_op",
                   farside_fetch_and_op(fs_mpich_farside(object), origin_addr, result_addr,
@@ -230,11 +234,21 @@ int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, voi
     if (FS_UNLIKELY(!object || !origin_addr || !compare_addr || !result_addr ||
                     !none_negative(0, target_rank, target_disp) || guess->handle != datatype ||
                     !is_integer(guess->element)))
-        return fs_mpich_checked_Compare_and_swap(origin_addr, compare_addr, result_addr, datatype,
-                                                 target_rank, target_disp, win);
+        return fs_mpich_checked_Compare_and_swap(origin_addr, compare_addr, result_addr,
+                                                 fs_mpich_builtin_for_f90(datatype), target_rank,
+                                                 target_disp, win);
     return finish(object, "MPI_Compare_and_swap",
                   farside_compare_and_swap(fs_mpich_farside(object), origin_addr, compare_addr,
                                            result_addr, guess->element, target_rank, target_disp));
+}
+
+static FS_COLD int refuse_lock_type(MPIR_Win *win, int lock_type)
+{
+    fs_mpich_enter();
+    int code = FS_MPICH_FAIL(MPI_ERR_LOCKTYPE, "%d is not a lock type", lock_type);
+    code = fs_mpich_raise(win, "MPI_Win_lock", code);
+    fs_mpich_leave();
+    return code;
 }
 
 SHORTCUT(Win_lock);
@@ -242,8 +256,9 @@ SHORTCUT(Win_lock);
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || rank < 0 || !fs_mpi_is_lock_type(lock_type) ||
-                    (assert & ~FS_MPI_ACCESS_MODES)))
+    if (FS_UNLIKELY(object && !fs_mpi_is_lock_type(lock_type)))
+        return refuse_lock_type(object, lock_type);
+    if (FS_UNLIKELY(!object || rank < 0 || (assert & ~FS_MPI_ACCESS_MODES)))
         return fs_mpich_checked_Win_lock(lock_type, rank, assert, win);
     return finish(object, "MPI_Win_lock",
                   farside_win_lock(fs_mpich_farside(object), fs_mpi_lock_kind(lock_type), rank,

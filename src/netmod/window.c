@@ -186,6 +186,8 @@ int fs_mpich_shared_query(MPIR_Win *win, int rank, MPI_Aint *bytes, int *disp_un
         farside_win_shared_query(fs_mpich_farside(win), target, &address, &size, &unit));
     if (code)
         return code;
+    if (size == 0)
+        address = NULL;
     memcpy(base, &address, sizeof address);
     *bytes = size;
     *disp_unit = (int)unit;

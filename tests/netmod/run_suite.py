@@ -32,7 +32,7 @@ STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )"
 ROUTES = ["direct", "rdma", "frames"]
 # Tests that make no window: accumulates skip mixed types, and some need several ranks on a host.
 WINDOWLESS = r"rma/(allocmem|accfence2_am|win_shared_put_flush_get) |.*/acc(fence|pscw)1 .*\+"
-WINDOWLESS_OVER_TCP = r"rma/win_shared_(create|\w+_flush_load)"
+WINDOWLESS_OVER_TCP = r"rma/(fence_shm|win_shared_(create|zerobyte|\w+_flush_load))"
 
 
 @dataclass
