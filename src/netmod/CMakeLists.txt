@@ -92,6 +92,6 @@ target_link_options(mpich-netmod PRIVATE LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libmpi.map)
 # Where the glue only adds to what MPICH does, it wraps MPICH's function.
 foreach(name MPID_Alloc_mem MPID_Free_mem MPID_Type_commit_hook MPID_Type_free_hook MPID_Finalize
-             MPIR_pmi_barrier)
+             MPIR_pmi_barrier MPIR_Request_free_impl)
   target_link_options(mpich-netmod PRIVATE LINKER:--wrap=${name})
 endforeach()

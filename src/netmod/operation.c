@@ -31,6 +31,17 @@ int fs_mpich_request(farside_request_t *pending, MPIR_Request **request)
     return fs_mpich_code(farside_request_on_completion(pending, complete, *request));
 }
 
+FS_DECLARE_WRAPPER(MPIR_Request_free_impl);
+
+/* MPICH refuses MPI_Request_free here. Other MPIs accept it, and the operation just goes on. */
+int FS_WRAPPER(MPIR_Request_free_impl)(MPIR_Request *request)
+{
+    if (request->kind != MPIR_REQUEST_KIND__RMA)
+        return FS_WRAPPED(MPIR_Request_free_impl)(request);
+    MPIR_Request_free(request);
+    return MPI_SUCCESS;
+}
+
 static farside_status_t put(const fs_mpich_operation_t *o, farside_win_t *win,
                             farside_request_t **pending)
 {
