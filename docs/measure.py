@@ -197,7 +197,7 @@ def perftest_once(test: str, network: str, iterations: int) -> float:
 @cache
 def perftest_us(test: str, network: str) -> float:
     """Microseconds for each 8-byte message of ucx_perftest, between two local processes."""
-    iterations = 20_000 if network == "tcp" else 5_000_000
+    iterations = 10_000 if network == "tcp" else 5_000_000
     return statistics.median(perftest_once(test, network, iterations) for _ in range(3))
 
 
@@ -449,6 +449,9 @@ def main() -> int:
     setup.verbose = options.verbose
     if not os.access(setup.bench, os.X_OK):
         parser.error(f"there is no {setup.bench}; build it, or name its folder with --build")
+
+    if (load := os.getloadavg()[0]) > len(os.sched_getaffinity(0)):
+        print(f"The load is {load:.1f}: only instructions and memory will be true.", file=sys.stderr)
 
     line = "| {} | {} | {} | {} | {} |" if options.markdown else "{:<68} {:>8} {:>8}  {:<7}  {}"
     print(line.format("What", "Measured", "Target", "Verdict", "From"))

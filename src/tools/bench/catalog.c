@@ -40,11 +40,11 @@ typedef struct stop {
     enum { AS_GIVEN, STRIDED_TARGET, CREATED_WINDOW } twist;
 } stop_t;
 
-static const stop_t tour[] = {{"put", AS_GIVEN},  {"get", AS_GIVEN},       {"rput", AS_GIVEN},
-                              {"rget", AS_GIVEN}, {"put", STRIDED_TARGET}, {"put", CREATED_WINDOW},
-                              {"acc", AS_GIVEN},  {"atomics", AS_GIVEN},   {"sync", AS_GIVEN},
-                              {"busy", AS_GIVEN}, {"notify", AS_GIVEN},    {"window", AS_GIVEN},
-                              {"gups", AS_GIVEN}, {"hash", AS_GIVEN},      {"transpose", AS_GIVEN}};
+static const stop_t tour[] = {
+    {"put", AS_GIVEN},       {"get", AS_GIVEN},       {"rput", AS_GIVEN}, {"rget", AS_GIVEN},
+    {"put", STRIDED_TARGET}, {"put", CREATED_WINDOW}, {"acc", AS_GIVEN},  {"get-acc", AS_GIVEN},
+    {"atomics", AS_GIVEN},   {"sync", AS_GIVEN},      {"busy", AS_GIVEN}, {"notify", AS_GIVEN},
+    {"window", AS_GIVEN},    {"gups", AS_GIVEN},      {"hash", AS_GIVEN}, {"transpose", AS_GIVEN}};
 
 static const benchmark_t *find(const char *name)
 {
