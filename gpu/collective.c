@@ -54,7 +54,7 @@ static farside_status_t load(const fs_collective_library_t *library,
     return status;
 }
 
-farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **result)
+farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **opened)
 {
     fs_memory_kind_t kind = fs_device_kind(device);
     if (!libraries[kind])
@@ -70,7 +70,7 @@ farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **resul
         free(collective);
         return status;
     }
-    *result = collective;
+    *opened = collective;
     return FARSIDE_OK;
 }
 

@@ -34,7 +34,7 @@ typedef struct fs_round {
 const char *fs_collective_name(fs_memory_kind_t kind);
 
 /* Loads the library, locally. */
-farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **collective);
+farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **opened);
 
 /* The communicator is idle, or aborted. Null is ignored. */
 void fs_collective_close(fs_collective_t *collective);
