@@ -75,21 +75,55 @@ static char *rows_at(const fs_pattern_t *side, const fs_pattern_t *cut, int inde
     return fs_offset(side->base, side->segments[index].offset);
 }
 
-static farside_status_t copy_rows(const fs_engine_t *engine, const fs_rows_t *rows, bool run_by_run)
+/* How many of the bytes come before another allocation begins; all of them if none does. */
+static int64_t before_seam(const fs_engine_t *engine, const char *first, int64_t bytes)
 {
     const fs_backend_t *backend = engine->backend;
-    void *stream = engine->resources.stream;
+    char *base;
+    size_t size;
+    if (backend->range(engine->driver, first, &base, &size) != FARSIDE_OK ||
+        base + size - first >= bytes || !backend->buffer_id(engine->driver, base + size))
+        return bytes;
+    return base + size - first;
+}
+
+/* Adjacent allocations may make one run, but drivers refuse a copy from one into the next. */
+static farside_status_t copy_run(const fs_engine_t *engine, char *to, const char *from,
+                                 int64_t bytes)
+{
+    for (int64_t part = bytes; bytes > 0;) {
+        farside_status_t status =
+            engine->backend->copy(engine->driver, to, from, part, engine->resources.stream);
+        if (FS_LIKELY(status == FARSIDE_OK)) {
+            to += part;
+            from += part;
+            part = bytes -= part;
+            continue;
+        }
+        fs_fault_t refusal = {FARSIDE_OK, NULL};
+        fs_fault_keep(&refusal, status);
+        int64_t shorter = before_seam(engine, to, before_seam(engine, from, part));
+        if (shorter == part)
+            return fs_fault_take(&refusal);
+        fs_fault_clear(&refusal);
+        part = shorter;
+    }
+    return FARSIDE_OK;
+}
+
+static farside_status_t copy_rows(const fs_engine_t *engine, const fs_rows_t *rows, bool run_by_run)
+{
     farside_status_t status = FARSIDE_OK;
     if (rows->count > 1 && is_pitch(rows->to_pitch, rows->width) &&
         is_pitch(rows->from_pitch, rows->width)) {
-        status = backend->copy_rows(engine->driver, rows, stream);
+        status = engine->backend->copy_rows(engine->driver, rows, engine->resources.stream);
         if (status != FARSIDE_ERR_UNSUPPORTED || !run_by_run)
             return status;
         status = FARSIDE_OK;
     }
     for (int64_t i = 0; i < rows->count && status == FARSIDE_OK; i++)
-        status = backend->copy(engine->driver, fs_offset(rows->to, i * rows->to_pitch),
-                               fs_offset(rows->from, i * rows->from_pitch), rows->width, stream);
+        status = copy_run(engine, fs_offset(rows->to, i * rows->to_pitch),
+                          fs_offset(rows->from, i * rows->from_pitch), rows->width);
     return status;
 }
 

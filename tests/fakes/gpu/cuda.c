@@ -290,11 +290,10 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
 CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
 {
     NEEDS_CONTEXT();
-    const block_t *block = memory_find(pointer(dptr));
-    if (!block)
+    char *base;
+    if (!memory_range(pointer(dptr), &base, psize))
         return CUDA_ERROR_NOT_FOUND;
-    *pbase = (uintptr_t)block->base;
-    *psize = block->bytes;
+    *pbase = (uintptr_t)base;
     return CUDA_SUCCESS;
 }
 

@@ -34,6 +34,8 @@ typedef struct fake_gpu {
     bool capturing;   /* a graph is being captured, which allocations and waits may spoil */
     bool refuses_pitches;
     bool lacks_peer_access;
+    const char
+        *seam; /* its allocation acts as two adjacent ones, of which this starts the second */
     int rdma_supported, rdma_ordering, rdma_flush_options; /* CUDA's attributes */
 
     const char *always_failing; /* a call's name, without a version suffix */

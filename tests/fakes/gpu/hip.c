@@ -170,11 +170,10 @@ hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute, hi
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDeviceptr_t dptr)
 {
     NEEDS_DEVICE();
-    const block_t *block = memory_find(dptr);
-    if (!block)
+    char *base;
+    if (!memory_range(dptr, &base, psize))
         return ends(hipErrorNotFound);
-    *pbase = block->base;
-    *psize = block->bytes;
+    *pbase = base;
     return ends(hipSuccess);
 }
 

@@ -161,6 +161,19 @@ char *memory_view(const void *address, size_t bytes)
     return is_touchable(block) ? (char *)address : back + offset_of(address);
 }
 
+bool memory_range(const void *address, char **base, size_t *bytes)
+{
+    const block_t *block = find(address);
+    if (!block)
+        return false;
+    char *end = block->base + block->bytes;
+    *base = block->base;
+    if (find(fake_gpu.seam) == block)
+        *((const char *)address < fake_gpu.seam ? &end : base) = (char *)fake_gpu.seam;
+    *bytes = (size_t)(end - *base);
+    return true;
+}
+
 void *fake_gpu_host_view(const void *device_address, size_t bytes)
 {
     return is_in_arena(device_address) ? memory_view(device_address, bytes) : NULL;

@@ -57,6 +57,7 @@ void memory_reset(const context_t *context);
 const block_t *memory_find(const void *address);
 /* Pageable memory is its own view. Null if the bytes leave their allocation. */
 char *memory_view(const void *address, size_t bytes);
+bool memory_range(const void *address, char **base, size_t *bytes);
 outcome_t memory_export(const void *base, char *handle);
 outcome_t memory_open(context_t *context, const char *handle, void **memory);
 outcome_t memory_close(const context_t *context, void *memory);

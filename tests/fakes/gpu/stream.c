@@ -169,12 +169,17 @@ void fake_gpu_enqueue(void *stream, bool (*step)(void *arg), void *arg)
     enqueue(stream, (work_t){.step = step, .arg = arg});
 }
 
+static bool leaves_allocation(const char *first, size_t bytes)
+{
+    return !memory_view(first, bytes) || (first < fake_gpu.seam && fake_gpu.seam < first + bytes);
+}
+
 static outcome_t enqueue_copy(void *stream, rows_t rows)
 {
     if (rows.width == 0 || rows.count == 0)
         return DONE;
-    if (!memory_view(rows.to, span(rows.to_pitch, &rows)) ||
-        !memory_view(rows.from, span(rows.from_pitch, &rows)))
+    if (leaves_allocation(rows.to, span(rows.to_pitch, &rows)) ||
+        leaves_allocation(rows.from, span(rows.from_pitch, &rows)))
         return BAD_VALUE;
     if (stream && (!memory_find(rows.to) || !memory_find(rows.from)))
         fake_gpu.counts.pageable_copies++;

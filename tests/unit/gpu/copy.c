@@ -227,6 +227,42 @@ TEST(absolute_addresses_reach_several_allocations)
     OK(farside_type_free(type));
 }
 
+TEST(a_run_may_cross_into_an_adjacent_allocation)
+{
+    NEEDS_FAKE();
+    farside_type_t *rows = vector_of_bytes(8, 512, 1024);
+    area_t split = area_of_bytes(DEVICE, 4 * KIB);
+    area_t others[] = {area_of_bytes(PAGEABLE, 4 * KIB), area_of_bytes(DEVICE, 4 * KIB),
+                       area_new(DEVICE, rows, 1, 0)};
+    for (size_t i = 0; i < FS_COUNT_OF(others); i++) {
+        runtime.fake->seam = split.buffer.view.base + 1000;
+        OK(fs_device_copy(&others[i].buffer, 0, &split.buffer, 0, 4 * KIB));
+        OK(fs_device_copy(&split.buffer, 0, &others[i].buffer, 512, 3 * KIB));
+        runtime.fake->seam = NULL;
+        fs_view_copy(others[i].model_view, 0, split.model_view, 0, 4 * KIB);
+        fs_view_copy(split.model_view, 0, others[i].model_view, 512, 3 * KIB);
+        area_check(&split);
+        area_check(&others[i]);
+        area_free(&others[i]);
+    }
+    area_free(&split);
+    OK(farside_type_free(rows));
+}
+
+TEST(a_run_that_leaves_all_allocations_is_an_error)
+{
+    NEEDS_FAKE();
+    area_t small = area_of_bytes(DEVICE, 64);
+    area_t host = area_of_bytes(PAGEABLE, 2 * KIB);
+    assert_int_equal(fs_device_copy(&small.buffer, 0, &host.buffer, 0, 2 * KIB),
+                     FARSIDE_ERR_DEVICE);
+    assert_error_has(by_vendor("cuMemcpyAsync gave CUDA_ERROR_INVALID_VALUE",
+                               "hipMemcpyAsync gave hipErrorInvalidValue"));
+    area_check(&small);
+    area_free(&small);
+    area_free(&host);
+}
+
 int run_copy_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,6 +279,8 @@ int run_copy_tests(void)
         ENTRY(irregular_runs_take_a_launch_for_each_table),
         ENTRY(overlapping_ranges_move_as_on_the_host),
         ENTRY(absolute_addresses_reach_several_allocations),
+        ENTRY(a_run_may_cross_into_an_adjacent_allocation),
+        ENTRY(a_run_that_leaves_all_allocations_is_an_error),
     };
     return cmocka_run_group_tests_name("copy", tests, NULL, NULL);
 }
