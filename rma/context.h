@@ -13,7 +13,8 @@
 struct farside_context {
     fs_net_t net;
     atomic_bool started;
-    atomic_uint idle_polls;
+    unsigned idle_polls;
+    unsigned fruitless_yields;
     bool threaded;
     farside_context_options_t options;
     fs_settings_t settings;

@@ -1,10 +1,11 @@
 #include "rma/control.h"
 
 #include <sched.h>
+#include <time.h>
 
 #include "base/process.h"
 
-enum { SPINS_BEFORE_YIELD = 256, YIELDS_PER_CHECK = 512 };
+enum { SPINS_BEFORE_YIELD = 256, YIELDS_PER_SLEEP = 128, YIELDS_PER_CHECK = 512 };
 
 bool fs_holder_is_dead(fs_holder_t holder)
 {
@@ -22,8 +23,10 @@ void fs_domain_wait(fs_control_t *control, fs_holder_t self)
             return;
         if (spins < SPINS_BEFORE_YIELD)
             fs_cpu_relax();
-        else
+        else if (spins % YIELDS_PER_SLEEP)
             sched_yield();
+        else /* The holder may need this core, from a scheduling group that no yield reaches. */
+            nanosleep(&(struct timespec){0, 1}, NULL);
     }
 }
 

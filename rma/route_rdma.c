@@ -35,14 +35,15 @@ static bool move_runs(void *arg, const fs_runs_t *runs)
     return true;
 }
 
-/* A get into device memory must be visible to the device without further ado. */
+/* A card must be able to reach device memory, and what it writes must be visible without ado. */
 static bool needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put)
 {
-    if (local->view.type)
+    if (local->view.type || !local->device)
+        return local->view.type != NULL;
+    if (!fs_net_reaches(link->peer->net, fs_device_kind(local->device)))
         return true;
-    return local->device &&
-           !(fs_net_reaches(link->peer->net, fs_device_kind(local->device)) &&
-             (is_put || fs_device_visibility(local->device) == FS_VISIBILITY_ORDERED));
+    fs_visibility_t visibility = fs_device_visibility(local->device);
+    return is_put ? visibility == FS_VISIBILITY_NONE : visibility != FS_VISIBILITY_ORDERED;
 }
 
 static farside_status_t await_bounce(fs_link_t *link)

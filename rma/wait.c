@@ -9,7 +9,11 @@
 /* A shorter wait does not ask whether its peer is alive. */
 #define WATCH_AFTER (10 * FS_MILLISECOND)
 
+/* What wakes nobody, such as a store to a counter or the host's own message, waits this long. */
+#define DOZE_TIME (50 * FS_MICROSECOND)
+
 enum {
+    YIELDS_PER_DOZE = 16,
     STEPS_PER_PAUSE = 64,
     CROWDED_STEPS_PER_PAUSE = 8,
     IDLE_POLLS_PER_YIELD = 4096,
@@ -18,7 +22,7 @@ enum {
 
 static bool is_crowded(const farside_context_t *context)
 {
-    return atomic_load_explicit(&context->net.crowded, memory_order_relaxed);
+    return context->net.crowded;
 }
 
 static void log_stall(fs_wait_t *wait, int64_t waited)
@@ -35,9 +39,24 @@ static void log_stall(fs_wait_t *wait, int64_t waited)
     wait->logged = true;
 }
 
+/*
+ * A yield reaches only processes of our own scheduling group, and launchers give each rank a
+ * session, and so a group, of its own. Where ranks share cores, yields that bring nothing end in a
+ * sleep.
+ */
+static bool should_doze(farside_context_t *context)
+{
+    if (!is_crowded(context) || ++context->fruitless_yields < YIELDS_PER_DOZE)
+        return false;
+    context->fruitless_yields = 0;
+    return true;
+}
+
 /* Lets the host, other threads and other processes run. The window may be gone afterwards. */
 static void give_way(farside_context_t *context, bool yield)
 {
+    if (yield && should_doze(context))
+        fs_net_doze(&context->net, DOZE_TIME);
     fs_context_unlock(context);
     if (context->options.idle)
         context->options.idle(context->options.idle_arg);
@@ -63,6 +82,8 @@ static void take_stock(fs_wait_t *wait)
     if (settings->stall_time && waited > settings->stall_time && !wait->logged)
         log_stall(wait, waited);
     bool yield = is_crowded(context) ? !wait->worked : now - wait->worked_at > settings->spin_time;
+    if (wait->worked)
+        context->fruitless_yields = 0;
     wait->worked = false;
     give_way(context, yield);
 }
@@ -98,11 +119,12 @@ void fs_link_drain(fs_link_t *link)
 
 static bool should_yield(farside_context_t *context, bool busy)
 {
-    unsigned idle = busy ? 0 : atomic_load_explicit(&context->idle_polls, memory_order_relaxed) + 1;
-    bool yield =
-        idle >= (is_crowded(context) ? CROWDED_IDLE_POLLS_PER_YIELD : IDLE_POLLS_PER_YIELD);
-    atomic_store_explicit(&context->idle_polls, yield ? 0 : idle, memory_order_relaxed);
-    return yield;
+    if (busy)
+        context->idle_polls = context->fruitless_yields = 0;
+    else if (++context->idle_polls >=
+             (is_crowded(context) ? CROWDED_IDLE_POLLS_PER_YIELD : IDLE_POLLS_PER_YIELD))
+        context->idle_polls = 0;
+    return !busy && context->idle_polls == 0;
 }
 
 bool fs_poll_once(farside_context_t *context)
@@ -113,23 +135,31 @@ bool fs_poll_once(farside_context_t *context)
     return busy;
 }
 
+static bool progress(farside_context_t *context)
+{
+    /* Whoever has the mutex may be waiting for this core. */
+    if (!fs_mutex_try(&context->net.mutex)) {
+        sched_yield();
+        return false;
+    }
+    bool worked = fs_net_poll(&context->net);
+    bool yield = should_yield(context, worked);
+    if (yield && should_doze(context))
+        fs_net_doze(&context->net, DOZE_TIME);
+    if (!fs_list_empty(&context->finished))
+        worked |= fs_requests_call_back(context);
+    fs_context_unlock(context);
+    if (yield)
+        sched_yield();
+    return worked;
+}
+
 farside_status_t farside_progress(farside_context_t *context, bool *busy)
 {
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
-    bool worked = false;
-    if (atomic_load_explicit(&context->started, memory_order_acquire)) {
-        bool polled = fs_mutex_try(&context->net.mutex);
-        if (polled) {
-            worked = fs_net_poll(&context->net);
-            if (!fs_list_empty(&context->finished))
-                worked |= fs_requests_call_back(context);
-            fs_context_unlock(context);
-        }
-        /* Whoever has the mutex may be waiting for this core. */
-        if (!polled || should_yield(context, worked))
-            sched_yield();
-    }
+    bool worked =
+        atomic_load_explicit(&context->started, memory_order_acquire) && progress(context);
     if (busy)
         *busy = worked;
     return FARSIDE_OK;

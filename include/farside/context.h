@@ -53,7 +53,7 @@ FARSIDE_API farside_status_t farside_context_address(farside_context_t *context,
 /**
  * Serves peers, sends what is batched and runs completion callbacks, without waiting for anything.
  * A host calls it from its own progress loop. When ranks outnumber cores and there has long been
- * nothing to do, it yields the core.
+ * nothing to do, it gives up the core for a moment.
  *
  * @param context  The context.
  * @param busy     If not null, receives whether there was any work.

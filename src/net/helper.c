@@ -47,12 +47,13 @@ void fs_helper_wake(fs_helper_t *helper)
 }
 
 /* Until the bell rings, `event_fd` is ready or the time is up. */
-static void sleep_on(const fs_helper_t *helper, int event_fd, int64_t time)
+static void sleep_on(const fs_helper_t *helper, int event_fd, int64_t time, bool silences)
 {
     struct pollfd fds[] = {{helper->bell[0], POLLIN, 0}, {event_fd, POLLIN, 0}};
     ppoll(fds, FS_COUNT_OF(fds), &(struct timespec){time / FS_SECOND, time % FS_SECOND}, NULL);
     char rings[256];
-    while ((fds[0].revents & POLLIN) && read(fds[0].fd, rings, sizeof rings) == sizeof rings)
+    while (silences && (fds[0].revents & POLLIN) &&
+           read(fds[0].fd, rings, sizeof rings) == sizeof rings)
         continue;
 }
 
@@ -91,6 +92,18 @@ static outcome_t serve(fs_net_t *net)
     return ucp_worker_arm(net->ucx.worker) == UCS_OK ? ARMED : UNARMED;
 }
 
+/* The bell is left ringing for the helper, which would otherwise sleep on with nobody to ring it.
+ */
+void fs_net_doze(fs_net_t *net, int64_t time)
+{
+    outcome_t outcome = serve(net);
+    if (outcome == WORKED)
+        return;
+    fs_mutex_unlock(&net->mutex);
+    sleep_on(&net->helper, outcome == ARMED ? net->ucx.event_fd : -1, time, !net->helper.running);
+    fs_mutex_lock(&net->mutex);
+}
+
 static bool application_is_polling(const fs_helper_t *helper)
 {
     return fs_now() - atomic_load_explicit(&helper->application_polled_at, memory_order_relaxed) <
@@ -116,11 +129,11 @@ static void *run(void *arg)
         if (outcome != UNARMED)
             nap = unarmed = 0;
         if (outcome == ARMED) {
-            sleep_on(helper, net->ucx.event_fd, FS_AUDIT_PERIOD);
+            sleep_on(helper, net->ucx.event_fd, FS_AUDIT_PERIOD, true);
             fs_mailbox_set_sleeping(net, false);
         } else if (outcome == UNARMED && (away || ++unarmed > MOST_BUSY_ARMS)) {
             nap = fs_min(longest_nap, fs_max(2 * nap, longest_nap / FIRST_NAP_SHARE));
-            sleep_on(helper, -1, nap);
+            sleep_on(helper, -1, nap, true);
         }
     }
     return NULL;

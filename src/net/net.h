@@ -70,7 +70,7 @@ struct fs_net {
     fs_map_t peers_by_id;
     fs_list_t peers;
     int on_this_machine;
-    atomic_bool crowded; /* ranks outnumber processors */
+    bool crowded; /* ranks outnumber processors */
 
     size_t message_bytes;
     fs_pool_t small_messages;
@@ -103,6 +103,9 @@ bool fs_net_poll(fs_net_t *net);
 
 /* The same for the helper, which leaves no sign that the application is polling. */
 bool fs_net_serve(fs_net_t *net);
+
+/* The one call that waits: sleeps without the mutex until something comes, for `time` at most. */
+void fs_net_doze(fs_net_t *net, int64_t time);
 
 typedef void (*fs_describe_t)(void *arg, const char *section, const char *key, const char *value);
 void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg);

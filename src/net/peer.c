@@ -82,7 +82,7 @@ farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_
     peer->near =
         card.id == own->id || (peer->same_host && (card.flags & own->flags & FS_CARD_SHORTCUTS));
     if (card.machine == own->machine && ++net->on_this_machine > net->topology.processors)
-        atomic_store_explicit(&net->crowded, true, memory_order_relaxed);
+        net->crowded = true;
     return FARSIDE_OK;
 }
 
