@@ -333,7 +333,7 @@ def growth(arguments: str, unit: str) -> tuple[float, str]:
 def scaling_goals() -> Iterator[Goal]:
     units = ["bytes", "strided_blocks", "indexed_blocks", "puts_in_flight", "rgets_in_flight"]
     units += ["live_windows", "attachments"]
-    for route, arguments in [("direct", ""), ("shm frames", "--window create"), ("TCP", TCP)]:
+    for route, arguments in [("direct", "-m alloc"), ("shm frames", "-w create"), ("TCP", TCP)]:
         for unit in units:
             what = f"{route}, ten times the {unit.replace('_', ' ')}, time for each"
             yield Goal(what, partial(growth, arguments, unit), at_most=1.5)
@@ -451,7 +451,7 @@ def main() -> int:
         parser.error(f"there is no {setup.bench}; build it, or name its folder with --build")
 
     if (load := os.getloadavg()[0]) > len(os.sched_getaffinity(0)):
-        print(f"The load is {load:.1f}: only instructions and memory will be true.", file=sys.stderr)
+        print(f"The load is {load:.1f}, so the timings will not be true.", file=sys.stderr)
 
     line = "| {} | {} | {} | {} | {} |" if options.markdown else "{:<68} {:>8} {:>8}  {:<7}  {}"
     print(line.format("What", "Measured", "Target", "Verdict", "From"))
