@@ -1,19 +1,20 @@
 /* The system tests: real processes, real UCX, and nothing but the public API. */
 #include "support/harness.h"
 
-#define SUITES(X) \
-    X(transfer) \
-    X(windows) X(errors) X(requests) X(property) X(accumulate) X(atomicity) X(order) X(locks) \
-        X(active) X(epochs) X(shared) X(dynamic) X(notify) X(threads) X(progress) X(failure) \
-            X(patience) X(diagnostics) X(traces) X(privacy) X(exhaustion) X(backlog) X(scale) \
-                X(huge) X(soak) X(verbs)
-
-#define DECLARE(name) extern const suite_t name##_suite;
-#define ADDRESS(name) &name##_suite,
-SUITES(DECLARE)
+extern const suite_t transfer_suite, windows_suite, errors_suite, requests_suite, property_suite,
+    accumulate_suite, atomicity_suite, order_suite, locks_suite, active_suite, epochs_suite,
+    shared_suite, dynamic_suite, notify_suite, threads_suite, progress_suite, failure_suite,
+    patience_suite, diagnostics_suite, traces_suite, privacy_suite, exhaustion_suite, backlog_suite,
+    scale_suite, huge_suite, soak_suite, verbs_suite;
 
 int main(int argc, char **argv)
 {
-    static const suite_t *const suites[] = {SUITES(ADDRESS)};
+    static const suite_t *const suites[] = {
+        &transfer_suite,   &windows_suite,    &errors_suite,   &requests_suite,    &property_suite,
+        &accumulate_suite, &atomicity_suite,  &order_suite,    &locks_suite,       &active_suite,
+        &epochs_suite,     &shared_suite,     &dynamic_suite,  &notify_suite,      &threads_suite,
+        &progress_suite,   &failure_suite,    &patience_suite, &diagnostics_suite, &traces_suite,
+        &privacy_suite,    &exhaustion_suite, &backlog_suite,  &scale_suite,       &huge_suite,
+        &soak_suite,       &verbs_suite};
     return harness_main(suites, COUNT_OF(suites), argc, argv);
 }
