@@ -66,13 +66,9 @@ static void remove_hook(void)
     call_opal("opal_progress_unregister");
 }
 
-void fs_progress_finalizing(void)
-{
-}
-
 #elif MPICH_NUMVERSION >= 40300000
 
-/* MPICH polls a task until it says that it is done, and finalises only then. */
+/* MPICH polls a task until it says that it is done, and begins to finalise only then. */
 static atomic_uintptr_t current_task;
 
 static int on_host_progress(MPIX_Async_thing task)
@@ -93,10 +89,20 @@ static void remove_hook(void)
     current_task++;
 }
 
-void fs_progress_finalizing(void)
+int PMPI_Finalize(void)
 {
     remove_hook();
+    return FS_HOST_FUNCTION(PMPI_Finalize)();
 }
+FS_ALIAS(Finalize);
+
+/* Windows of other sessions are left to the helper thread. */
+int PMPI_Session_finalize(MPI_Session *session)
+{
+    remove_hook();
+    return FS_HOST_FUNCTION(PMPI_Session_finalize)(session);
+}
+FS_ALIAS(Session_finalize);
 
 #else
 
@@ -154,10 +160,6 @@ static void add_hook(void)
 static void remove_hook(void)
 {
     host_worker = NULL;
-}
-
-void fs_progress_finalizing(void)
-{
 }
 
 #endif

@@ -6,9 +6,6 @@
 void fs_progress_start(void);
 void fs_progress_stop(void);
 
-/* MPI_Finalize has begun, perhaps with windows left. */
-void fs_progress_finalizing(void);
-
 /* Polls the host once. The argument is ignored. */
 void fs_progress_host(void *unused);
 

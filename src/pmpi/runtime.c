@@ -58,7 +58,6 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
     pthread_mutex_lock(&lock);
     finalizing = true;
     awaiting_finalize = false;
-    fs_progress_finalizing();
     stop_what_is_unused();
     pthread_mutex_unlock(&lock);
     return MPI_SUCCESS;

@@ -58,7 +58,13 @@ class Suite:
         # conda's wrappers name compilers that are not installed with them.
         compilers = {"MPICH_CC": "cc", "OMPI_CC": "cc"}
         compilers |= {"MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
-        subprocess.run(command, cwd=self.scratch, env=compilers | os.environ, check=True)
+        env = compilers | os.environ
+        done = subprocess.run(
+            command, cwd=self.scratch, env=env, capture_output=True, text=True, check=False
+        )
+        if "created by a different version of GNU Fortran" in done.stderr:
+            raise Unavailable(f"{name}: the MPI's modules are for another gfortran")
+        expect(done.returncode == 0, f"{name} to compile: {done.stderr}")
         return self.scratch / name
 
     def program(self, name: str) -> Path:
