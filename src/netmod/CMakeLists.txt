@@ -72,7 +72,7 @@ add_custom_target(mpich-installed DEPENDS ${core} ${prefix}/include/farside/mpix
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 add_library(
   mpich-netmod SHARED EXCLUDE_FROM_ALL
-  context.c datatype.c error.c memory.c notify.c operation.c shortcut.c sync.c window.c
+  context.c darray.c datatype.c error.c memory.c notify.c operation.c shortcut.c sync.c window.c
   ${translation})
 add_dependencies(mpich-netmod mpich-installed)
 set_target_properties(
@@ -92,6 +92,7 @@ target_link_options(mpich-netmod PRIVATE LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libmpi.map)
 # Where the glue only adds to what MPICH does, it wraps MPICH's function.
 foreach(name MPID_Alloc_mem MPID_Free_mem MPID_Type_commit_hook MPID_Type_free_hook MPID_Finalize
-             MPIR_pmi_barrier MPIR_Request_free_impl)
+             MPIR_pmi_barrier MPIR_Request_free_impl MPIR_Request_get_status_impl
+             MPII_Typerep_convert_darray)
   target_link_options(mpich-netmod PRIVATE LINKER:--wrap=${name})
 endforeach()

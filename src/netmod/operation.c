@@ -42,6 +42,17 @@ int FS_WRAPPER(MPIR_Request_free_impl)(MPIR_Request *request)
     return MPI_SUCCESS;
 }
 
+FS_DECLARE_WRAPPER(MPIR_Request_get_status_impl);
+
+/* Unlike MPI_Test, MPICH's MPI_Request_get_status leaves such a request's status unwritten. */
+int FS_WRAPPER(MPIR_Request_get_status_impl)(MPIR_Request *request, int *done, MPI_Status *status)
+{
+    int code = FS_WRAPPED(MPIR_Request_get_status_impl)(request, done, status);
+    if (request->kind == MPIR_REQUEST_KIND__RMA && MPIR_Request_is_complete(request))
+        MPIR_Request_extract_status(request, status);
+    return code;
+}
+
 static farside_status_t put(const fs_mpich_operation_t *o, farside_win_t *win,
                             farside_request_t **pending)
 {
