@@ -25,9 +25,9 @@ def tidy(database: str, source: Path) -> bool:
 
 
 def standalone(source: Path) -> Command:
-    """For the MPI programs that scripts compile, which are in no build."""
+    """For files in no build: MPI programs that scripts compile, and unchosen alternatives."""
     mpi = subprocess.check_output(["pkg-config", "--cflags", "mpich"], text=True).strip()
-    command = f"cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude {mpi} -c {source}"
+    command = f"cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -Isrc {mpi} -c {source}"
     return {"directory": str(ROOT), "file": str(source), "command": command}
 
 
