@@ -17,7 +17,7 @@ farside_status_t fs_attachments_cover(farside_win_t *win, fs_buffer_t *memory, i
                                       int64_t bytes);
 
 /* Finds an attachment for an origin, who will be told when it is detached. */
-farside_status_t fs_attachment_tell(fs_link_t *link, uint64_t address, fs_exposure_t **attachment);
+farside_status_t fs_attachment_tell(fs_link_t *link, uint64_t address, fs_exposure_t **found);
 
 void fs_attachments_free(farside_win_t *win);
 

@@ -15,7 +15,7 @@ void fs_epoch_end_fence(farside_win_t *win);
 void fs_link_open(fs_link_t *link, fs_access_t access, fs_gate_t gate);
 void fs_link_close(fs_link_t *link);
 
-farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **link);
+farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered);
 
 /* The link for an operation: in an epoch, whole, and described. It may wait. */
 static inline farside_status_t fs_link_enter(farside_win_t *win, int rank, fs_link_t **entered)

@@ -133,7 +133,7 @@ static inline fs_link_t *fs_link_at(const farside_win_t *win, int rank)
 }
 
 farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
-                                uint64_t remote_window, fs_link_t **link);
+                                uint64_t remote_window, fs_link_t **created);
 void fs_link_destroy(fs_link_t *link);
 
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link);

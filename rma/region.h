@@ -29,7 +29,7 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
     return FS_LIKELY(link->described) ? FARSIDE_OK : fs_link_describe_slowly(link);
 }
 
-farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **region);
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found);
 
 /* The attachment of a dynamic window that holds `address`. It may wait for the target. */
 static inline farside_status_t fs_region_find(fs_link_t *link, uint64_t address,
@@ -55,8 +55,7 @@ static inline fs_remote_t fs_region_remote(const fs_region_t *region, int64_t of
 }
 
 /* Takes in an untrusted description, of the window or of an attachment. */
-farside_status_t fs_region_learn(fs_link_t *link, const void *description, size_t bytes,
-                                 bool attachment);
+farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t count, bool attachment);
 
 /* Forgets the attachments that overlap the range. */
 void fs_regions_revoke(fs_link_t *link, fs_range_t range);

@@ -16,7 +16,7 @@
 /* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
 enum { FEWEST_READER_SLOTS = 16 };
 
-/* This rank's wishes. */
+/* This rank's wishes, and then what came of them. */
 typedef struct plan {
     farside_flavor_t flavor;
     void *base;
@@ -24,6 +24,7 @@ typedef struct plan {
     int64_t disp_unit;
     bool has_results; /* the pointers for them are not null */
     farside_win_options_t options;
+    farside_win_t *made;
 } plan_t;
 
 static farside_status_t read_group(farside_group_t *group, const farside_group_t *given)
@@ -161,7 +162,7 @@ static void open_short_ways(farside_win_t *win)
 }
 
 static farside_status_t make_locked(fs_meeting_t *meeting, plan_t *plan,
-                                    const farside_win_options_t *options, farside_win_t **made)
+                                    const farside_win_options_t *options)
 {
     farside_win_t *win = NULL;
     farside_status_t own = check_plan(plan, options);
@@ -177,7 +178,7 @@ static farside_status_t make_locked(fs_meeting_t *meeting, plan_t *plan,
     }
     open_short_ways(win);
     plan->base = (void *)(uintptr_t)win->exposure.range.start;
-    *made = win;
+    plan->made = win;
     return FARSIDE_OK;
 }
 
@@ -192,9 +193,11 @@ static farside_status_t make(farside_context_t *context, const farside_group_t *
     if (status != FARSIDE_OK)
         return status;
     fs_context_lock(context);
-    status = make_locked(&meeting, plan, options, win);
+    status = make_locked(&meeting, plan, options);
     fs_context_unlock(context);
     fs_meeting_close(&meeting);
+    if (status == FARSIDE_OK && win)
+        *win = plan->made;
     return status;
 }
 

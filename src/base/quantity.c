@@ -145,7 +145,7 @@ static bool parse_number(const fs_quantity_t *kind, const char *text, int64_t *v
 
 bool fs_quantity_parse(const fs_quantity_t *kind, const char *text, int64_t *value)
 {
-    char trimmed[FS_QUANTITY_TEXT];
+    char trimmed[FS_QUANTITY_TEXT] = "";
     while (isspace((unsigned char)*text))
         text++;
     size_t length = strlen(text);

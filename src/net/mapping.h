@@ -8,7 +8,7 @@ typedef struct fs_mapping fs_mapping_t;
 
 /* Finds `bytes` of the peer's heap in this process. */
 farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, uint64_t bytes,
-                                    fs_mapping_t **mapping, char **memory);
+                                    fs_mapping_t **acquired, char **memory);
 
 /* Null is ignored. */
 void fs_mapping_release(fs_mapping_t *mapping);

@@ -58,10 +58,10 @@ typedef struct fs_peer {
 fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id);
 
 /* Finds or adds a peer, with or without a card. */
-farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **peer);
+farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **added);
 
-/* The same, from an untrusted card in at most `bytes`. It makes no connection. */
-farside_status_t fs_peer_meet(fs_net_t *net, const void *card, size_t bytes, fs_peer_t **peer);
+/* The same, from an untrusted card of at `most` so many bytes. It makes no connection. */
+farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **met);
 
 /* Whoever depends on a peer calls this now and then, so that its death is noticed. */
 void fs_peer_watch(fs_peer_t *peer);

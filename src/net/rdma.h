@@ -43,7 +43,7 @@ farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_
 bool fs_bounce_available(const fs_net_t *net);
 
 /* The caller sets `done` and commits it, or frees it while it is empty, before the next poll. */
-farside_status_t fs_transfer_begin(fs_peer_t *peer, bool with_bounce, fs_transfer_t **transfer);
+farside_status_t fs_transfer_begin(fs_peer_t *peer, bool with_bounce, fs_transfer_t **begun);
 void fs_transfer_free(fs_transfer_t *transfer);
 
 /* These add to a transfer, and leave errors to its `done`. */

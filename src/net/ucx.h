@@ -15,7 +15,7 @@ farside_status_t fs_ucx_start(fs_ucx_t *ucx);
 void fs_ucx_stop(fs_ucx_t *ucx);
 
 /* Makes a card, zeroed but for its length and the worker's address. */
-farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **card);
+farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made);
 
 /* Sets the last error, and translates. */
 FS_COLD farside_status_t fs_ucx_error(ucs_status_t status, const char *call);
