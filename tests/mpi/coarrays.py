@@ -12,6 +12,7 @@ from hosts import Host, Run  # noqa: E402
 
 # Those that need another number of images than four.
 IMAGES = {
+    "increment_my_neighbor": 2,
     "issue-488-multi-dim-cobounds": 8,
     "issue-493-coindex-slice": 8,
     "issue-515-mimic-mpi-gatherv": 2,
