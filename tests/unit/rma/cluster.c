@@ -116,7 +116,8 @@ void cluster_run(int size, void (*body)(rank_t *self))
     cluster_size = size;
     cluster_body = body;
     for (int i = 0; i < size; i++)
-        ranks[i] = (rank_t){i, .group = {sizeof(farside_group_t), i, size, allgather, &ranks[i]}};
+        ranks[i] =
+            (rank_t){i, .group = {sizeof(farside_group_t), i, size, allgather, &ranks[i], NULL}};
     int64_t live = allocations.live;
     int descriptors = open_descriptors();
     fibers_run(size, run_rank);
