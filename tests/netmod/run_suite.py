@@ -31,8 +31,8 @@ TOTALS = re.compile(r"farside\S*: total: (.*)")
 STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )")
 ROUTES = ["direct", "rdma", "frames"]
 # Tests that make no window: accumulates skip mixed types, and some need several ranks on a host.
-WINDOWLESS = r"rma/(allocmem|accfence2_am|win_shared_put_flush_get) |.*/acc(fence|pscw)1 .*\+"
-WINDOWLESS_OVER_TCP = r"rma/(fence_shm|win_shared_(create|zerobyte|\w+_flush_load))"
+WINDOWLESS = r"rma/(allocmem|accfence2_am|win_shared_put_flush_get) |.*/(acc|lock)\w+ .*\+"
+WINDOWLESS_OVER_TCP = r"rma/(fence_shm|win_shared_(create|zerobyte|query_null|\w+_flush_load))"
 
 
 @dataclass
