@@ -13,7 +13,8 @@ target_compile_definitions(fuzz_library
                            PRIVATE $<TARGET_PROPERTY:farside_objects,COMPILE_DEFINITIONS>)
 target_include_directories(fuzz_library
                            PRIVATE $<TARGET_PROPERTY:farside_objects,INCLUDE_DIRECTORIES>)
-target_link_libraries(fuzz_library PUBLIC farside_objects)
+# Linked directly, that target would add its own, uninstrumented objects to the archive.
+target_link_libraries(fuzz_library INTERFACE farside_objects)
 
 # fuzz_<name>_seeds fills <name>_corpus with valid inputs; the test is a short run from those.
 function(farside_fuzzer name runs)
