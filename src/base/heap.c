@@ -128,8 +128,7 @@ static void *take_block(extent_t *extent)
     return extent->blocks + index * extent->block_bytes;
 }
 
-/* The kernel would map any size of a sparse file, and kill the process when it is touched. */
-static farside_status_t check_plausible(uint64_t bytes)
+farside_status_t fs_check_machine_holds(uint64_t bytes)
 {
     struct sysinfo system;
     uint64_t total = INT64_MAX;
@@ -152,7 +151,7 @@ farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignme
     extent_t *extent = NULL;
     farside_status_t status = FARSIDE_OK;
     if (size_class == UNPOOLED || alignment > fs_page_bytes()) {
-        status = check_plausible(bytes + alignment);
+        status = fs_check_machine_holds(bytes + alignment);
         if (status == FARSIDE_OK)
             status = add_extent(heap, UNPOOLED, bytes ? bytes : 1, alignment, &extent);
     } else if (fs_list_empty(&heap->with_room[size_class])) {

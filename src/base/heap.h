@@ -45,6 +45,9 @@ fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes);
 /* Maps part of a heap's file, ours or a peer's. */
 farside_status_t fs_map_file(int fd, uint64_t file_offset, uint64_t bytes, void **memory);
 
+/* The kernel would map any size of shared memory, and kill the process when it is touched. */
+farside_status_t fs_check_machine_holds(uint64_t bytes);
+
 size_t fs_page_bytes(void);
 
 #endif

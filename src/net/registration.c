@@ -58,7 +58,9 @@ farside_status_t fs_register_new(fs_net_t *net, size_t bytes, void **memory,
         .flags = UCP_MEM_MAP_ALLOCATE,
         .memory_type = UCS_MEMORY_TYPE_HOST,
     };
-    farside_status_t status = map(net, &params, registration);
+    farside_status_t status = fs_check_machine_holds(bytes);
+    if (status == FARSIDE_OK)
+        status = map(net, &params, registration);
     if (status != FARSIDE_OK)
         return status;
     ucp_mem_attr_t found = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
