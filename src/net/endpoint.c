@@ -133,6 +133,7 @@ void fs_endpoints_close(fs_net_t *net, int64_t deadline)
     while (any_closing(net) && fs_now() < deadline)
         if (!ucp_worker_progress(net->ucx.worker))
             sched_yield();
+    net->deaf = true;
     FS_LIST_EACH (node, &net->peers)
         fs_endpoint_abort(FS_CONTAINER_OF(node, fs_peer_t, node));
     while (ucp_worker_progress(net->ucx.worker) && fs_now() < deadline)

@@ -229,7 +229,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     (void)header;
     (void)header_bytes;
     fs_envelope_t envelope;
-    if (bytes < sizeof envelope || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
+    if (((fs_net_t *)arg)->deaf || bytes < sizeof envelope ||
+        (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
         return UCS_OK;
     memcpy(&envelope, data, sizeof envelope);
     fs_peer_t *peer;

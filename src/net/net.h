@@ -70,6 +70,7 @@ struct fs_net {
     fs_map_t peers_by_id;
     fs_list_t peers;
     int on_this_machine;
+    bool deaf;    /* its endpoints are closed, so nothing that comes can be answered */
     bool crowded; /* ranks outnumber processors */
 
     size_t message_bytes;

@@ -26,8 +26,12 @@ static pair_t padded_pair(farside_element_t element)
 static model_t model_of(farside_element_t element)
 {
     pair_t pair = padded_pair(element);
-    model_t model = {(farside_type_t *)farside_type_of(element), untracked_alloc(32 * 8),
-                     fs_element_bytes[element], 0, pair.extent, true};
+    model_t model = {(farside_type_t *)farside_type_of(element),
+                     untracked_alloc(32 * 8),
+                     fs_element_bytes[element],
+                     0,
+                     pair.extent,
+                     true};
     for (int i = 0; i < model.size; i++)
         model.offsets[i] = i < pair.value_bytes ? i : i - pair.value_bytes + pair.index_at;
     return model;

@@ -93,7 +93,8 @@ static void nesting_beyond_the_limit_is_refused(void **state)
         fs_node_t nodes[FARSIDE_MAX_TYPE_DEPTH + 1];
     } deep = {.header = {.size = 1, .element = FARSIDE_ELEMENT_BYTE}};
     for (; deep.header.nodes < FS_COUNT_OF(deep.nodes); deep.header.nodes++)
-        deep.nodes[deep.header.nodes] = (fs_node_t){FS_NODE_STRIDE, deep.header.nodes > 0, 1, 1, {0}};
+        deep.nodes[deep.header.nodes] =
+            (fs_node_t){FS_NODE_STRIDE, deep.header.nodes > 0, 1, 1, {0}};
     farside_type_t *type;
     assert_fails(decode(&deep, sizeof deep, &type), FARSIDE_ERR_PROTOCOL, "64 deep");
 }

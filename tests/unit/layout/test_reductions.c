@@ -136,9 +136,9 @@ static void reduce_scalar(scalar_t scalar, farside_op_t op, char *to, const char
         store(scalar, to, op == FARSIDE_OP_SUM ? x + y : x * y);
     } else {
         value_t ours, theirs;
- load(scalar, to, &ours);
-load(scalar, from, &theirs);
-uint64_t a = ours.bits, b = theirs.bits;
+        load(scalar, to, &ours);
+        load(scalar, from, &theirs);
+        uint64_t a = ours.bits, b = theirs.bits;
         uint64_t results[] = {a + b, a * b, 0, 0, a && b, a || b, !a != !b, a & b, a | b, a ^ b};
         memcpy(to, &results[op], scalar.bytes);
     }

@@ -182,7 +182,8 @@ static void overflow_is_refused(void **state)
     assert_fails(farside_type_vector(huge, 1, 0, DOUBLE, &type), overflow, "");
     assert_fails(farside_type_vector(3, 1, huge, DOUBLE, &type), overflow, "");
     assert_fails(farside_type_vector(2, 1, INT64_MIN, DOUBLE, &type), overflow, "");
-    assert_fails(farside_type_indexed_block(1, 1, LIST(INT64_MAX - 7), DOUBLE, &type), overflow, "");
+    assert_fails(farside_type_indexed_block(1, 1, LIST(INT64_MAX - 7), DOUBLE, &type), overflow,
+                 "");
     assert_fails(farside_type_indexed_block(2, 1, LIST(-huge, huge), DOUBLE, &type), overflow, "");
     assert_fails(farside_type_indexed_block(2, huge / 8, LIST(0, 0), DOUBLE, &type), overflow, "");
     assert_fails(farside_type_resized(DOUBLE, INT64_MAX, 1, &type), overflow, "");
