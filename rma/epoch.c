@@ -2,7 +2,6 @@
 
 #include "rma/lock_queue.h"
 #include "rma/pending.h"
-#include "rma/region.h"
 #include "rma/target.h"
 #include "rma/wait.h"
 
@@ -27,26 +26,6 @@ const char *fs_access_epoch_name(const farside_win_t *win)
     if (win->started)
         return "start";
     return win->fenced && fs_window_operations(win) != win->operations_at_fence ? "a fence" : NULL;
-}
-
-void fs_link_open(fs_link_t *link, fs_access_t access, fs_gate_t gate)
-{
-    link->access = access;
-    link->gate = gate;
-    fs_list_append(&link->win->active, &link->active_node);
-}
-
-void fs_link_close(fs_link_t *link)
-{
-    link->access = FS_ACCESS_CLOSED;
-    link->gate = FS_GATE_NONE;
-    link->lock = FS_LOCK_NONE;
-    link->direct_bytes = 0;
-    link->quiet = link->plain = false;
-    fs_list_remove(&link->active_node);
-    /* A broken link has had its say in this epoch. */
-    if (FS_UNLIKELY(link->broken.status) && fs_list_empty(&link->transfers))
-        fs_list_remove(&link->dirty_node);
 }
 
 void fs_epoch_end_fence(farside_win_t *win)
@@ -82,16 +61,6 @@ farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **
     return fs_link_describe(link);
 }
 
-void fs_link_open_direct(fs_link_t *link)
-{
-    const fs_region_t *whole = link->whole;
-    if (link->access && link->described && whole->direct && !whole->memory.device &&
-        !link->broken.status) {
-        link->direct_base = whole->memory.view.base;
-        link->direct_bytes = whole->range.bytes;
-    }
-}
-
 void fs_link_release_word(fs_link_t *link)
 {
     farside_win_t *win = link->win;
@@ -111,15 +80,8 @@ void fs_link_release_word(fs_link_t *link)
 /* After a failure the request to the target also wakes it, in case an attempt held it up. */
 static bool lock_directly(fs_link_t *link)
 {
-    fs_control_t *control = link->control;
-    uint32_t slots = link->whole->description.reader_slots;
     for (int tries = 0; tries < TRIES_BEFORE_QUEUEING; tries++) {
-        if (link->lock != FS_LOCK_LATE && atomic_load(&control->waiters))
-            break;
-        link->lock_word = link->lock == FS_LOCK_EXCLUSIVE
-                              ? fs_lock_try_write(control, slots, link->win->holder)
-                              : fs_lock_try_read(control, slots, link->win->holder);
-        if (FS_LIKELY(link->lock_word))
+        if (fs_link_try_lock(link, link->lock))
             return true;
         fs_cpu_relax();
     }

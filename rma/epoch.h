@@ -2,7 +2,7 @@
 #ifndef FS_RMA_EPOCH_H
 #define FS_RMA_EPOCH_H
 
-#include "rma/link.h"
+#include "rma/region.h"
 
 farside_status_t fs_check_assertions(unsigned assertions);
 
@@ -12,8 +12,25 @@ const char *fs_access_epoch_name(const farside_win_t *win);
 /* A fence that no operation followed opened nothing, so another kind of epoch may replace it. */
 void fs_epoch_end_fence(farside_win_t *win);
 
-void fs_link_open(fs_link_t *link, fs_access_t access, fs_gate_t gate);
-void fs_link_close(fs_link_t *link);
+static inline void fs_link_open(fs_link_t *link, fs_access_t access, fs_gate_t gate)
+{
+    link->access = access;
+    link->gate = gate;
+    fs_list_append(&link->win->active, &link->active_node);
+}
+
+static inline void fs_link_close(fs_link_t *link)
+{
+    link->access = FS_ACCESS_CLOSED;
+    link->gate = FS_GATE_NONE;
+    link->lock = FS_LOCK_NONE;
+    link->direct_bytes = 0;
+    link->quiet = link->plain = false;
+    fs_list_remove(&link->active_node);
+    /* A broken link has had its say in this epoch. */
+    if (FS_UNLIKELY(link->broken.status) && fs_list_empty(&link->transfers))
+        fs_list_remove(&link->dirty_node);
+}
 
 farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered);
 
@@ -63,7 +80,28 @@ static inline farside_status_t fs_link_pass_gate(fs_link_t *link)
 }
 
 /* Once the gate is passed: lets the rest of the epoch use the paths that take no mutex. */
-void fs_link_open_direct(fs_link_t *link);
+static inline void fs_link_open_direct(fs_link_t *link)
+{
+    const fs_region_t *whole = link->whole;
+    if (link->access && link->described && whole->direct && !whole->memory.device &&
+        !link->broken.status) {
+        link->direct_base = whole->memory.view.base;
+        link->direct_bytes = whole->range.bytes;
+    }
+}
+
+/* Takes the lock directly, if it is free and nobody is in line for it. */
+static inline bool fs_link_try_lock(fs_link_t *link, fs_lock_mode_t mode)
+{
+    fs_control_t *control = link->control;
+    uint32_t slots = link->whole->description.reader_slots;
+    if (mode != FS_LOCK_LATE && atomic_load(&control->waiters))
+        return false;
+    link->lock_word = mode == FS_LOCK_EXCLUSIVE
+                          ? fs_lock_try_write(control, slots, link->win->holder)
+                          : fs_lock_try_read(control, slots, link->win->holder);
+    return link->lock_word != NULL;
+}
 
 /* Releases a lock that was taken directly. */
 void fs_link_release_word(fs_link_t *link);

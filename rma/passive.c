@@ -11,7 +11,7 @@ static bool is_loaded_from(const farside_win_t *win, int rank)
 }
 
 /* RDMA operations are complete. The handler releases its lock when it gets this far. */
-static void start_unlock(fs_link_t *link)
+FS_INLINE void start_unlock(fs_link_t *link)
 {
     link->owed &= ~(unsigned)FS_OWES_LOCK;
     if (link->owed)
@@ -20,7 +20,7 @@ static void start_unlock(fs_link_t *link)
         fs_link_signal(link, FS_RECORD_UNLOCK, 0);
 }
 
-static farside_status_t finish_unlock(fs_link_t *link)
+FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
 {
     farside_status_t status = fs_link_flush(link, FS_REACH_REMOTE);
     fs_link_close(link);
@@ -36,7 +36,7 @@ static farside_status_t finish_unlock(fs_link_t *link)
     return status;
 }
 
-static farside_status_t unlock_link(fs_link_t *link)
+FS_INLINE farside_status_t unlock_link(fs_link_t *link)
 {
     if (FS_UNLIKELY((link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers)))
         fs_link_flush_rdma(link);
@@ -77,8 +77,8 @@ static farside_status_t prepare_lock(farside_win_t *win, int rank, fs_link_t **l
     return status == FARSIDE_OK ? check_lockable(win, rank) : status;
 }
 
-static farside_status_t lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
-                             unsigned assertions)
+static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
+                                         unsigned assertions)
 {
     if (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE)
         return FS_FAIL(FARSIDE_ERR_ARG, "%d is no kind of lock", (int)kind);
@@ -107,13 +107,33 @@ static farside_status_t lock(farside_win_t *win, farside_lock_kind_t kind, int r
     return fs_fault_take(&refusal);
 }
 
+/* The usual case on one host. After a failed attempt the long way wakes the target, if need be. */
+FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int rank)
+{
+    fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
+    fs_lock_mode_t mode = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
+    if (!link || !link->control || !link->described || link->access || link->broken.status ||
+        fs_link_is_gated(link) || win->fenced || win->locked_all || win->started ||
+        win->device_count || (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
+        !fs_link_try_lock(link, mode))
+        return false;
+    fs_link_open(link, FS_ACCESS_LOCKED, FS_GATE_NONE);
+    fs_link_open_direct(link);
+    link->lock = mode;
+    win->lock_count++;
+    return true;
+}
+
 farside_status_t farside_win_lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
                                   unsigned assertions)
 {
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
     fs_context_lock(win->context);
-    return fs_window_return(__func__, win, lock(win, kind, rank, assertions));
+    return fs_window_return(__func__, win,
+                            !assertions && lock_at_once(win, kind, rank)
+                                ? FARSIDE_OK
+                                : lock(win, kind, rank, assertions));
 }
 
 static farside_status_t unlock(farside_win_t *win, int rank)

@@ -1,5 +1,4 @@
 /* The frames route at the origin: an operation becomes records, a frame's worth at a time. */
-#include "base/bytes.h"
 #include "rma/epoch.h"
 #include "rma/operation.h"
 #include "rma/pending.h"
@@ -64,12 +63,12 @@ static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
     return bytes - bytes % unit_of(action);
 }
 
-FS_INLINE farside_status_t write_payload(const fs_action_t *action, char *to, int64_t position,
-                                         int64_t bytes)
+FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
+                                         int64_t position, int64_t bytes)
 {
     const fs_buffer_t *origin = &action->origin;
     if (FS_LIKELY(!origin->view.type && !origin->device)) {
-        fs_copy_bytes(to, origin->view.base + position, (size_t)bytes);
+        fs_frame_fill(link->peer, to, origin->view.base + position, (size_t)bytes);
         return FARSIDE_OK;
     }
     fs_buffer_t frame = fs_host_bytes(to);
@@ -92,7 +91,8 @@ FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operati
     if (slot)
         memcpy(body, &(fs_placement_t){operation->count, position}, placement);
     farside_status_t status =
-        payload ? write_payload(action, body + placement, position, (int64_t)payload) : FARSIDE_OK;
+        payload ? write_payload(link, action, body + placement, position, (int64_t)payload)
+                : FARSIDE_OK;
     if (FS_UNLIKELY(status != FARSIDE_OK))
         fs_link_retract(link, placement + payload);
     return status;

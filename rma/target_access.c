@@ -93,6 +93,10 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
         char *body = fs_link_append(link, reply, (size_t)piece);
         if (FS_UNLIKELY(!body))
             break;
+        if (action->kind == FS_RECORD_GET && !access->memory.view.type && !access->memory.device) {
+            fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
+            continue;
+        }
         action->result = fs_host_bytes(body);
         farside_status_t status = fs_action_apply(action, &access->memory, access->position + done,
                                                   piece, win->control, win->holder);

@@ -1,12 +1,15 @@
-/* A memcpy whose small cases stay inline. */
+/* Special ways to copy bytes. */
 #ifndef FS_BASE_BYTES_H
 #define FS_BASE_BYTES_H
 
 #include <string.h>
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
 
 #include "base/compiler.h"
 
-/* The ranges may overlap, as when a rank puts into its own window. */
+/* Small cases stay inline. The ranges may overlap, as when a rank puts into its own window. */
 FS_INLINE void fs_copy_bytes(void *to, const void *from, size_t bytes)
 {
     if (FS_LIKELY(bytes == 8))
@@ -15,6 +18,32 @@ FS_INLINE void fs_copy_bytes(void *to, const void *from, size_t bytes)
         memmove(to, from, 4);
     else
         memmove(to, from, bytes);
+}
+
+/* Writes whole cache lines past the caches, where the processor can. `from` has any alignment. */
+static inline void fs_stream_lines(void *to, const void *from, size_t lines)
+{
+#if defined(__x86_64__)
+    __m128i *target = to;
+    for (const char *source = from; lines-- > 0; source += FS_CACHE_LINE, target += 4) {
+        __m128i line[4];
+        memcpy(line, source, sizeof line);
+        _mm_stream_si128(target, line[0]);
+        _mm_stream_si128(target + 1, line[1]);
+        _mm_stream_si128(target + 2, line[2]);
+        _mm_stream_si128(target + 3, line[3]);
+    }
+#else
+    memcpy(to, from, lines * FS_CACHE_LINE);
+#endif
+}
+
+/* Orders streamed lines before later stores. */
+static inline void fs_stream_fence(void)
+{
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
 }
 
 #endif

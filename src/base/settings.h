@@ -39,6 +39,9 @@ enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
       "The ring that carries frames from each rank on the same host, from 64KiB. Automatic: " \
       "half the L2 cache, and less on hosts with many cores.") \
+    X(ring_stream, "RING_STREAM", SIZE, "2KiB", \
+      "Frames from this size on are written to a ring past the caches, which is several times " \
+      "faster between cores that share none.") \
     X(bounce_size, "BOUNCE_SIZE", BUFFER, "auto", \
       "One bounce buffer of the RDMA route, from 4KiB. Automatic: an eighth of the L2 cache.") \
     X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \

@@ -6,6 +6,7 @@
 #ifndef FS_NET_FRAME_H
 #define FS_NET_FRAME_H
 
+#include "base/bytes.h"
 #include "net/net.h"
 
 /* What carries frames, and wakes their reader. */
@@ -16,6 +17,8 @@ typedef struct fs_carrier {
     bool (*drained)(const fs_peer_t *peer);
     /* A buffer of `bytes`, aligned to 8; null if there is no memory. One is open at a time. */
     char *(*open)(fs_peer_t *peer, size_t bytes);
+    /* Copies a payload into it, which is not read or taken back. Null means memcpy. */
+    void (*fill)(fs_peer_t *peer, char *to, const char *from, size_t bytes);
     /* Sends the start of the open buffer; with zero bytes it only gives the buffer back. */
     void (*send)(fs_peer_t *peer, char *frame, size_t bytes);
 } fs_carrier_t;
@@ -40,6 +43,15 @@ static inline char *fs_frame_append(fs_peer_t *peer, size_t bytes)
         return fs_frame_append_slowly(peer, bytes);
     peer->cursor += bytes;
     return peer->cursor - bytes;
+}
+
+/* Writes the end of the latest append, which then cannot be taken back. */
+static inline void fs_frame_fill(fs_peer_t *peer, char *to, const char *from, size_t bytes)
+{
+    if (bytes > FS_SMALL_FRAME && peer->carrier->fill)
+        peer->carrier->fill(peer, to, from, bytes);
+    else
+        fs_copy_bytes(to, from, bytes);
 }
 
 /* Takes back the latest append. */

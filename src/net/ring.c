@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/process.h"
 #include "net/frame.h"
 #include "net/mapping.h"
@@ -12,7 +13,7 @@
 enum {
     HEADER = sizeof(uint64_t), /* a frame's length; zero until the frame is there */
     FRAMES_IN_RING = 16,
-    SMALLEST_RING = FRAMES_IN_RING * FS_SMALLEST_FRAME,
+    SMALLEST_RING = 16 * FS_SMALLEST_FRAME,
     LARGEST_RING = 1 << 30,
     ALL_RINGS = 8 << 20, /* the automatic size keeps a full host's rings to one reader in this */
     FEWEST_SLOTS = 256
@@ -52,7 +53,8 @@ typedef struct fs_ring_writer {
     uint64_t consumed; /* as last read */
     uint64_t cleared;  /* a later position whose header is zero already */
     int bell;
-    bool open_in_ring;
+    size_t streamed; /* the lines of the draft up to here, but for the first, are in the ring */
+    char *draft;     /* where a frame is put together, laid out as in the ring */
     fs_list_t backlog;
     fs_list_t backlogged_node;
 } writer_t;
@@ -66,7 +68,7 @@ typedef struct queued {
 
 static size_t frame_bytes_of(uint64_t ring_bytes)
 {
-    return ring_bytes / FRAMES_IN_RING;
+    return (size_t)fs_max((int64_t)ring_bytes / FRAMES_IN_RING, FS_SMALLEST_FRAME);
 }
 
 static size_t footprint(size_t frame_bytes)
@@ -176,6 +178,9 @@ static bool read_frames(reader_t *reader, uint64_t ring_bytes)
             fs_peer_doom(reader->peer, FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent an overlong frame"));
             break;
         }
+        /* The processor foresees neither scattered reads nor the next page. */
+        for (size_t at = FS_CACHE_LINE; at < bytes; at += FS_CACHE_LINE)
+            __builtin_prefetch((const char *)header + at, 0, 2);
         fs_frame_deliver(reader->peer, (const char *)header + HEADER, bytes);
         reader->consumed += footprint(bytes);
         atomic_store_explicit(&slot->consumed, reader->consumed, memory_order_release);
@@ -255,32 +260,66 @@ static bool ring_has_room(fs_peer_t *peer)
 static char *ring_open(fs_peer_t *peer, size_t bytes)
 {
     writer_t *writer = peer->writer;
-    writer->open_in_ring = ring_drained(peer) && fits(writer, footprint(bytes));
-    if (FS_LIKELY(writer->open_in_ring)) {
-        if (bytes > FS_SMALL_FRAME)
-            writer->cleared = writer->produced;
+    if (bytes <= FS_SMALL_FRAME && ring_drained(peer) && fits(writer, footprint(bytes)))
         return next_frame(writer);
-    }
-    queued_t *queued = malloc(sizeof *queued + bytes);
-    return queued ? queued->frame : NULL;
+    writer->streamed = FS_CACHE_LINE;
+    if (!writer->draft)
+        writer->draft = aligned_alloc(FS_CACHE_LINE, footprint(peer->frame_bytes));
+    return writer->draft ? writer->draft + HEADER : NULL;
 }
 
-static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
+/* Up to `end`, an offset in the draft at a line's start. */
+static void stream(writer_t *writer, const char *from, size_t end)
+{
+    fs_stream_lines(next_frame(writer) - HEADER + writer->streamed, from,
+                    (end - writer->streamed) / FS_CACHE_LINE);
+    writer->streamed = end;
+}
+
+static bool streams(const fs_peer_t *peer, size_t bytes)
+{
+    return bytes > FS_SMALL_FRAME && bytes >= (size_t)peer->net->settings->ring_stream;
+}
+
+/* The whole lines of a long payload skip the draft, if the frame is sure to fit. */
+static void ring_fill(fs_peer_t *peer, char *to, const char *from, size_t bytes)
 {
     writer_t *writer = peer->writer;
-    if (FS_LIKELY(writer->open_in_ring)) {
-        if (bytes)
-            publish(writer, bytes);
+    if (!streams(peer, bytes) || !ring_drained(peer) ||
+        !fits(writer, footprint(peer->frame_bytes))) {
+        memcpy(to, from, bytes);
         return;
     }
-    queued_t *queued = FS_CONTAINER_OF(frame, queued_t, frame);
-    if (!bytes) {
-        free(queued);
+    size_t start = (size_t)(to - writer->draft);
+    size_t head = fs_align_up(start, FS_CACHE_LINE) - start;
+    size_t tail = (start + bytes) % FS_CACHE_LINE;
+    memcpy(to, from, head);
+    stream(writer, writer->draft + writer->streamed, start + head);
+    stream(writer, from + head, start + bytes - tail);
+    memcpy(to + bytes - tail, from + bytes - tail, tail);
+}
+
+static void write_draft(fs_peer_t *peer, size_t bytes)
+{
+    writer_t *writer = peer->writer;
+    if (streams(peer, bytes)) {
+        stream(writer, writer->draft + writer->streamed, footprint(bytes));
+        fs_stream_fence();
+        bytes = FS_CACHE_LINE - HEADER;
+    }
+    memcpy(next_frame(writer), writer->draft + HEADER, bytes);
+}
+
+static void add_to_backlog(fs_peer_t *peer, const char *frame, size_t bytes)
+{
+    writer_t *writer = peer->writer;
+    queued_t *queued = malloc(sizeof *queued + bytes);
+    if (!queued) {
+        fs_peer_doom(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
         return;
     }
-    queued_t *trimmed = realloc(queued, sizeof *queued + bytes);
-    queued = trimmed ? trimmed : queued;
     queued->bytes = bytes;
+    memcpy(queued->frame, frame, bytes);
     fs_list_append(&writer->backlog, &queued->node);
     if (!fs_list_linked(&writer->backlogged_node)) {
         fs_list_append(&peer->net->mailbox.backlogged, &writer->backlogged_node);
@@ -288,7 +327,23 @@ static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
     }
 }
 
-static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open, ring_send};
+static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
+{
+    writer_t *writer = peer->writer;
+    if (bytes == 0)
+        return;
+    if (frame != next_frame(writer)) {
+        if (!ring_drained(peer) || !fits(writer, footprint(bytes))) {
+            add_to_backlog(peer, frame, bytes);
+            return;
+        }
+        write_draft(peer, bytes);
+    }
+    publish(writer, bytes);
+}
+
+static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open, ring_fill,
+                                          ring_send};
 
 bool fs_mailbox_poll(fs_net_t *net)
 {
@@ -321,6 +376,7 @@ static void free_writer(writer_t *writer)
         munmap(writer->head, fs_page_bytes());
     if (writer->bell >= 0)
         close(writer->bell);
+    free(writer->draft);
     free(writer);
 }
 
