@@ -4,8 +4,7 @@
 
 #include "base/bytes.h"
 
-/* The domain is left between pieces, so that a bulk update keeps nobody out for long. */
-enum { HOST_PIECE = 64 << 10, DEVICE_PIECE = 64 << 20 };
+enum { DEVICE_PIECE = 64 << 20 };
 
 farside_status_t fs_action_check(const fs_action_t *action)
 {
@@ -78,9 +77,9 @@ farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *t
     if (action->kind == FS_RECORD_GET)
         return copy(&action->result, 0, target, position, bytes);
     int64_t piece = bytes;
-    if (bytes > HOST_PIECE) {
+    if (bytes > FS_DOMAIN_PIECE) {
         bool on_device = target->device || action->origin.device || action->result.device;
-        piece = on_device ? DEVICE_PIECE : HOST_PIECE;
+        piece = on_device ? DEVICE_PIECE : FS_DOMAIN_PIECE;
         piece -= piece % fs_element_bytes[action->element];
     }
     farside_status_t status = FARSIDE_OK;

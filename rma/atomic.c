@@ -2,14 +2,61 @@
 #include "rma/plain.h"
 #include "rma/wait.h"
 
-/* `element` has no padding, and `op` is defined on it. */
+/* Enters the target's domain and gives its element; null if it has to take the long way. */
+FS_INLINE char *enter_direct(farside_win_t *win, int rank, int64_t disp, int64_t bytes,
+                             fs_control_t **control)
+{
+    fs_link_t *link;
+    char *target = fs_direct_address(win, win->direct_atomic_ranks, rank, disp, bytes, &link);
+    if (FS_UNLIKELY(!target))
+        return NULL;
+    fs_traffic_count(&win->stats.direct, bytes);
+    *control = link->control;
+    fs_domain_enter(*control, win->holder);
+    return target;
+}
+
+FS_INLINE farside_status_t leave_direct(farside_win_t *win, fs_control_t *control)
+{
+    fs_domain_leave(control);
+    return fs_window_count_down_unlocked(win);
+}
+
+/* Here and below the record's element has no padding, and its operation is defined on it. */
+FS_INLINE bool update_directly(farside_win_t *win, const void *origin, void *result, int64_t bytes,
+                               fs_record_t record, int rank)
+{
+    fs_control_t *control;
+    char *target = win && bytes <= FS_DOMAIN_PIECE
+                       ? enter_direct(win, rank, (int64_t)record.value, bytes, &control)
+                       : NULL;
+    if (!target)
+        return false;
+    if (result)
+        fs_copy_bytes(result, target, (size_t)bytes);
+    if (fs_record_payloads(record.kind))
+        fs_view_reduce((fs_view_t){target, NULL}, 0, (fs_view_t){(char *)origin, NULL}, 0, bytes,
+                       record.op, record.element);
+    (void)leave_direct(win, control);
+    return true;
+}
+
 FS_INLINE bool update_plainly(farside_win_t *win, const void *origin, void *result, int64_t bytes,
                               fs_record_t record, int rank, farside_request_t **request,
                               farside_status_t *status)
 {
+    if ((!origin && fs_record_payloads(record.kind)) ||
+        (!result && fs_record_is_answered(record.kind)))
+        return false;
+    if (record.kind != FS_RECORD_COMPARE_AND_SWAP &&
+        update_directly(win, origin, result, bytes, record, rank)) {
+        if (request)
+            *request = NULL;
+        *status = FARSIDE_OK;
+        return true;
+    }
     record.bytes = (uint32_t)bytes;
-    return (uint64_t)bytes - 1 < FS_PLAIN_BYTES && (origin || !fs_record_payloads(record.kind)) &&
-           (result || !fs_record_is_answered(record.kind)) &&
+    return (uint64_t)bytes - 1 < FS_PLAIN_BYTES &&
            fs_plain_issue(win, (fs_plain_t){record, rank, origin, result, request}, status);
 }
 
@@ -37,26 +84,6 @@ FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs
     fs_operation_init(&operation, kind, rank, disp, request);
     operation.action.op = op;
     return fs_operation_run(win, &operation, &origin, result, &target);
-}
-
-/* Enters the target's domain and gives its element; null if it has to take the long way. */
-FS_INLINE char *enter_direct(farside_win_t *win, int rank, int64_t disp, int64_t bytes,
-                             fs_control_t **control)
-{
-    fs_link_t *link;
-    char *target = fs_direct_address(win, win->direct_atomic_ranks, rank, disp, bytes, &link);
-    if (FS_UNLIKELY(!target))
-        return NULL;
-    fs_traffic_count(&win->stats.direct, bytes);
-    *control = link->control;
-    fs_domain_enter(*control, win->holder);
-    return target;
-}
-
-FS_INLINE farside_status_t leave_direct(farside_win_t *win, fs_control_t *control)
-{
-    fs_domain_leave(control);
-    return fs_window_count_down_unlocked(win);
 }
 
 static FS_NOINLINE farside_status_t accumulate_slowly(farside_win_t *win, const void *origin,
