@@ -24,10 +24,16 @@ void fs_link_start_rdma_flush(fs_link_t *link)
     link->owed &= ~(unsigned)(FS_OWES_RDMA | FS_OWES_BUFFERS);
 }
 
+static bool is_dying(const fs_link_t *link)
+{
+    return link->peer->fault.status != FARSIDE_OK && !link->peer->failed;
+}
+
 static void await_transfers(fs_link_t *link, uint64_t ticket)
 {
     fs_wait_t wait = fs_wait_on(link, "the end of RDMA operations", &link->win->stats.rdma.wait_ns);
-    while (!fs_link_transferred(link, ticket))
+    /* UCX lets go of a doomed peer's buffers only when its endpoint has been aborted. */
+    while (!fs_link_transferred(link, ticket) || is_dying(link))
         fs_wait_step(&wait);
 }
 
@@ -35,7 +41,7 @@ void fs_link_flush_rdma(fs_link_t *link)
 {
     fs_link_start_rdma_flush(link);
     link->rdma_in_flight = 0;
-    if (!fs_list_empty(&link->transfers))
+    if (!fs_list_empty(&link->transfers) || is_dying(link))
         await_transfers(link, link->transfers_begun);
 }
 
@@ -81,7 +87,7 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
     uint64_t ticket = reach == FS_REACH_REMOTE ? link->transfers_begun : link->local_ticket;
     if (link->answered < link->asked)
         await_answers(link);
-    if (!fs_list_empty(&link->transfers))
+    if (!fs_list_empty(&link->transfers) || is_dying(link))
         await_transfers(link, ticket);
     settle(link);
     if (FS_LIKELY(!link->broken.status))

@@ -77,7 +77,8 @@ FARSIDE_API farside_status_t farside_type_indexed_block(int64_t count, int64_t b
 
 /**
  * As farside_type_indexed(), with a type for each block. The extent is not padded for alignment:
- * use farside_type_resized() to give it a C struct's `sizeof`.
+ * use farside_type_resized() to give it a C struct's `sizeof`. Its bounds enclose those of all
+ * blocks; a resized block does not override the others, as MPI's markers would.
  */
 FARSIDE_API farside_status_t farside_type_struct(int64_t count, const int64_t *block_lengths,
                                                  const int64_t *offsets_bytes,
