@@ -64,7 +64,7 @@ FS_INLINE void fs_pending_expect_reply(fs_pending_t *pending, const fs_buffer_t 
                                        int64_t position, int64_t bytes)
 {
     fs_pending_expect(pending, result, position, bytes);
-    pending->reserved = sizeof(fs_record_t) + fs_align_up((size_t)bytes, 8);
+    pending->reserved = sizeof *pending + (size_t)bytes;
     pending->link->reply_bytes += pending->reserved;
     fs_link_expect_answer(pending->link, pending);
 }

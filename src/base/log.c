@@ -3,6 +3,9 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 void fs_log(const char *format, ...)
@@ -15,4 +18,18 @@ void fs_log(const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     fprintf(stderr, "farside[%s:%d]: %s\n", host, (int)getpid(), text);
+}
+
+void fs_log_drain(void)
+{
+    enum { MOST_PAUSES = 100, PAUSE_NS = 10 * 1000 * 1000 };
+    struct stat file;
+    if (fstat(STDERR_FILENO, &file) != 0 || !S_ISFIFO(file.st_mode))
+        return;
+    int unread = 1;
+    for (int i = 0; i < MOST_PAUSES && unread > 0; i++) {
+        if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0)
+            return;
+        nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+    }
 }

@@ -41,6 +41,7 @@ static void log_error(int error)
     int length;
     fs_host.Error_string(error, text, &length);
     fs_log("%s: %s: %s", latest_call, text, fs_mpi_error_text());
+    fs_log_drain();
 }
 
 static fs_handler_t find_handler(MPI_Errhandler handle)
