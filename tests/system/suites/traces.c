@@ -71,6 +71,7 @@ static void end_by(int signal)
             windows[i].memory->release(windows[i].base);
     }
     OK(farside_context_destroy(world.context));
+    world.context = NULL;
     OK(farside_context_create(NULL, &world.context));
     CHECK(listing->count > 1);
     for (int i = 0; i < listing->count; i++)

@@ -90,9 +90,22 @@ int host_of(int rank)
     return with(WITH_HOSTS) && 2 * rank >= world.size;
 }
 
+/*
+ * This thread's accesses and the helper's are often ordered through another process, which
+ * ThreadSanitizer cannot see. Passing through the context's mutex shows it the same order.
+ */
+static void order_with_helper(void)
+{
+    farside_stats_t unused = {.struct_size = sizeof unused};
+    if (world.context)
+        OK(farside_context_stats(world.context, &unused));
+}
+
 void barrier(void)
 {
+    order_with_helper();
     OK(farside_launch_barrier(world.launched));
+    order_with_helper();
 }
 
 void allgather(const void *mine, void *all, size_t bytes)
@@ -121,6 +134,7 @@ void pass_time(int milliseconds)
 
 void reach_step(int step)
 {
+    order_with_helper();
     world.board->ranks[world.rank].step = step;
 }
 
@@ -128,4 +142,5 @@ void await_step(int rank, int step)
 {
     while (world.board->ranks[rank].step < step)
         doze();
+    order_with_helper();
 }
