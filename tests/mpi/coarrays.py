@@ -12,6 +12,8 @@ from hosts import Host, Run  # noqa: E402
 
 # Those that need another number of images than four.
 IMAGES = {
+    # Its first and last image read each other but never synchronise, unless they are neighbours.
+    "coarray_burgers_pde": 2,
     "increment_my_neighbor": 2,
     "issue-488-multi-dim-cobounds": 8,
     "issue-493-coindex-slice": 8,
