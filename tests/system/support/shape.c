@@ -30,7 +30,8 @@ static void add_piece(shape_t *shape, int64_t offset, int64_t bytes)
     if (!shape->pieces || shape->piece_count == shape->piece_room) {
         shape->piece_room = 2 * shape->piece_room + 4;
         piece_t *grown = realloc(shape->pieces, (size_t)shape->piece_room * sizeof *grown);
-        CHECK(grown != NULL);
+        if (!grown)
+            FAIL("no memory for a shape");
         shape->pieces = grown;
     }
     shape->pieces[shape->piece_count++] = (piece_t){offset, bytes};
