@@ -14,6 +14,8 @@
 
 enum {
     YIELDS_PER_DOZE = 16,
+    LINGERING_POLLS = 48,
+    MOST_LINGERING_POLLS = 1024,
     STEPS_PER_PAUSE = 64,
     CROWDED_STEPS_PER_PAUSE = 8,
     IDLE_POLLS_PER_YIELD = 4096,
@@ -135,6 +137,19 @@ bool fs_poll_once(farside_context_t *context)
     return busy;
 }
 
+/* A same-host origin's next frame often comes sooner than the host's loop would come back. */
+static void linger(farside_context_t *context)
+{
+    fs_net_t *net = &context->net;
+    if (net->ucx_users || is_crowded(context))
+        return;
+    for (int idle = 0, polls = 0;
+         idle < LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
+         fs_list_empty(&context->finished) && !fs_mutex_contended(&net->mutex);
+         polls++)
+        idle = fs_net_poll(net) ? 0 : idle + 1;
+}
+
 static bool progress(farside_context_t *context)
 {
     /* Whoever has the mutex may be waiting for this core. */
@@ -143,6 +158,8 @@ static bool progress(farside_context_t *context)
         return false;
     }
     bool worked = fs_net_poll(&context->net);
+    if (worked)
+        linger(context);
     bool yield = should_yield(context, worked);
     if (yield && should_doze(context))
         fs_net_doze(&context->net, DOZE_TIME);

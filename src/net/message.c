@@ -301,7 +301,7 @@ farside_status_t fs_messages_start(fs_net_t *net)
 {
     int64_t bytes = net->settings->frame_size;
     if (bytes == FS_AUTO)
-        bytes = fs_min(net->topology.l2_bytes / 2, FS_TCP_FRAME);
+        bytes = fs_min(net->topology.l2_bytes / 4, FS_TCP_FRAME / 2);
     net->message_bytes = fs_align_up((size_t)fs_max(bytes, FS_SMALLEST_FRAME), 8);
     net->small_messages = fs_pool_of(sizeof(message_t) + FS_SMALL_FRAME, SPARE_SMALL);
     net->large_messages = fs_pool_of(sizeof(message_t) + net->message_bytes, SPARE_LARGE);

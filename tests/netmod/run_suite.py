@@ -16,6 +16,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -148,9 +149,14 @@ def blame_on_host(host: Host, network: str, test: Test, evidence: str) -> str:
 
 def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     settings = [f"{name}={value}" for name, value in host.rank_env.items()]
-    command = [*host.launcher, "-n", str(test.ranks), "env", *settings, str(test.program)]
+    rank = ["env", *settings, str(test.program), *test.arguments]
     start = time.monotonic()
-    status, out, err = launch([*command, *test.arguments], environment(host, args), args.timeout)
+    # The launcher tears the lines of ranks that write at once; appending to a file does not.
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        logged = ["sh", "-c", 'exec "$@" 2>>"$0"', log.name, *rank]
+        command = [*host.launcher, "-n", str(test.ranks), *logged]
+        status, out, err = launch(command, environment(host, args), args.timeout)
+        err += log.read()
     counters, complaints = split_statistics(err)
     lines = out.splitlines() + complaints
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
