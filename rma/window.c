@@ -113,7 +113,7 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
 static bool wants_ucx_memory(const farside_win_t *win, const plan_t *plan)
 {
     return plan->flavor == FARSIDE_FLAVOR_ALLOCATE && plan->bytes > 0 &&
-           plan->options.alignment <= FS_CACHE_LINE && fs_context_registers(win->context) &&
+           fs_context_registers(win->context) &&
            !fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_DIRECT);
 }
 
@@ -127,7 +127,9 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
         return FARSIDE_OK;
     }
     if (wants_ucx_memory(win, plan)) {
-        status = fs_register_new(net, (size_t)plan->bytes, &base, &win->exposure.registration);
+        status = fs_register_new(net, (size_t)plan->bytes,
+                                 (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
+                                 &win->exposure.registration);
     } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
         status = fs_heap_alloc(&net->heap, (uint64_t)plan->bytes, (uint64_t)plan->options.alignment,
                                &win->allocation);

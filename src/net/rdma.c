@@ -67,8 +67,8 @@ static farside_status_t take_bounce(fs_net_t *net, bounce_t **taken)
     bounce_t *bounce = calloc(1, sizeof *bounce);
     if (!bounce)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a bounce buffer");
-    farside_status_t status =
-        fs_register_new(net, net->bounce_bytes, &bounce->memory, &bounce->registration);
+    farside_status_t status = fs_register_new(net, net->bounce_bytes, FS_CACHE_LINE,
+                                              &bounce->memory, &bounce->registration);
     if (status != FARSIDE_OK) {
         free(bounce);
         return status;
