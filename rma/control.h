@@ -54,7 +54,7 @@ static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint3
 
 bool fs_holder_is_dead(fs_holder_t holder);
 
-FS_COLD void fs_domain_wait(fs_control_t *control, fs_holder_t self);
+void fs_domain_wait(fs_control_t *control, fs_holder_t self);
 
 /* Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. */
 static inline void fs_domain_enter(fs_control_t *control, fs_holder_t self)

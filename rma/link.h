@@ -159,10 +159,10 @@ static inline farside_status_t fs_link_health(const fs_link_t *link)
     return status;
 }
 
-static inline void fs_link_owe(fs_link_t *link, unsigned owed)
+FS_INLINE void fs_link_owe(fs_link_t *link, unsigned owed)
 {
     link->owed |= owed;
-    if (!fs_list_linked(&link->dirty_node)) {
+    if (FS_UNLIKELY(!fs_list_linked(&link->dirty_node))) {
         fs_list_append(&link->win->dirty, &link->dirty_node);
         link->quiet = link->win->quiet = false;
     }
@@ -183,7 +183,7 @@ FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_
         return NULL;
     if (body_bytes % 8)
         memset(at + bytes - 8, 0, 8);
-    memcpy(at, &record, sizeof record);
+    fs_record_write(at, record);
     link->speculated += bytes;
     return at + sizeof record;
 }

@@ -42,7 +42,7 @@ FS_INLINE bool fs_plain_append(fs_link_t *link, const fs_plain_t *plain)
     size_t bytes = plain->record.bytes;
     size_t payload = fs_record_payloads(plain->record.kind) * bytes;
     bool answered = fs_record_is_answered(plain->record.kind);
-    if (!link->peer->carrier || !fs_link_may_speculate(link, 0) ||
+    if (FS_UNLIKELY(!link->peer->carrier) || !fs_link_may_speculate(link, 0) ||
         !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
         (answered && (!context->pendings.spares || (plain->wanted && !context->requests.spares))))
         return false;

@@ -53,6 +53,18 @@ typedef struct fs_record {
     uint64_t value;
 } fs_record_t;
 
+/* Field by field: a copy of the whole would be put together in memory, and stall on reading it. */
+FS_INLINE void fs_record_write(void *aligned, fs_record_t record)
+{
+    fs_record_t *to = aligned;
+    to->kind = record.kind;
+    to->op = record.op;
+    to->element = record.element;
+    to->slot = record.slot;
+    to->bytes = record.bytes;
+    to->value = record.value;
+}
+
 /* The data starts at `position` in the stream of `count` copies of the type. */
 typedef struct fs_placement {
     int64_t count;

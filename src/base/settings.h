@@ -31,8 +31,9 @@ enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
     X(spin_time, "SPIN_TIME", TIME, "50us", \
       "How long a wait polls before it starts to yield the core, if ranks do not outnumber " \
       "cores.") \
-    X(helper_nap, "HELPER_NAP", TIME, "1ms", \
-      "How long the helper thread stays away while the application polls.") \
+    X(helper_nap, "HELPER_NAP", TIME, "8ms", \
+      "The longest that the helper thread stays away while the application polls. It starts " \
+      "at 100us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
       "128KiB, and 32KiB on hardware RDMA.") \

@@ -51,10 +51,16 @@ static void close_frame(fs_peer_t *peer, size_t bytes)
     peer->carrier->send(peer, frame, bytes);
 }
 
+static void send_open_frame(fs_peer_t *peer)
+{
+    close_frame(peer, peer->fault.status ? 0 : (size_t)(peer->cursor - peer->frame));
+}
+
 void fs_frame_send(fs_peer_t *peer)
 {
     if (peer->frame)
-        close_frame(peer, peer->fault.status ? 0 : (size_t)(peer->cursor - peer->frame));
+        send_open_frame(peer);
+    peer->batch = peer->first_batch;
 }
 
 void fs_frame_discard(fs_peer_t *peer)
@@ -87,20 +93,34 @@ static bool enlarge(fs_peer_t *peer)
     memcpy(frame, peer->small_frame, used);
     peer->frame = frame;
     peer->cursor = frame + used;
-    peer->limit = frame + peer->frame_bytes;
+    peer->limit = frame + peer->batch;
     return true;
+}
+
+/* An append may overrun the batch if little has come before it. */
+static bool is_full(const fs_peer_t *peer, size_t bytes)
+{
+    size_t used = (size_t)(peer->cursor - peer->frame);
+    return used + bytes > peer->frame_bytes ||
+           (used + bytes > peer->batch && used >= peer->batch / 2);
 }
 
 char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes)
 {
-    if (peer->frame && (size_t)(peer->cursor - peer->frame) + bytes > peer->frame_bytes)
-        fs_frame_send(peer);
+    if (peer->frame && is_full(peer, bytes)) {
+        send_open_frame(peer);
+        /* Bulk data is quickly written, so once its reader is busy the cost of a frame counts. */
+        if (bytes >= FS_SMALLEST_FRAME / 8)
+            peer->batch = (size_t)fs_min(2 * (int64_t)peer->batch, (int64_t)peer->frame_bytes);
+    }
     if (!fs_frame_connect(peer))
         return NULL;
     if (!peer->frame)
         open_small(peer);
-    if (!fs_frame_fits(peer, bytes) && !enlarge(peer))
+    if (!fs_frame_fits(peer, bytes) && peer->frame == peer->small_frame && !enlarge(peer))
         return NULL;
     peer->cursor += bytes;
+    if (peer->cursor > peer->limit)
+        peer->limit = peer->cursor;
     return peer->cursor - bytes;
 }

@@ -31,13 +31,13 @@ bool fs_frame_connect(fs_peer_t *peer);
 
 char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes);
 
-static inline bool fs_frame_fits(const fs_peer_t *peer, size_t bytes)
+FS_INLINE bool fs_frame_fits(const fs_peer_t *peer, size_t bytes)
 {
     return bytes <= (uintptr_t)peer->limit - (uintptr_t)peer->cursor;
 }
 
 /* Space for `bytes`: a multiple of 8, from 8 to frame_bytes. Null if the peer is doomed. */
-static inline char *fs_frame_append(fs_peer_t *peer, size_t bytes)
+FS_INLINE char *fs_frame_append(fs_peer_t *peer, size_t bytes)
 {
     if (FS_UNLIKELY(!fs_frame_fits(peer, bytes)))
         return fs_frame_append_slowly(peer, bytes);
@@ -68,9 +68,9 @@ static inline size_t fs_frame_space(const fs_peer_t *peer)
 }
 
 /* The peer is connected. */
-static inline bool fs_frame_has_room(fs_peer_t *peer, size_t bytes)
+FS_INLINE bool fs_frame_has_room(fs_peer_t *peer, size_t bytes)
 {
-    return fs_frame_fits(peer, bytes) || peer->carrier->has_room(peer);
+    return FS_LIKELY(fs_frame_fits(peer, bytes)) || peer->carrier->has_room(peer);
 }
 
 static inline bool fs_frame_drained(const fs_peer_t *peer)

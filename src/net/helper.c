@@ -12,9 +12,12 @@
 
 /* An application that has polled this recently is taken to be at it still. */
 #define STILL_POLLING (50 * FS_MICROSECOND)
+/* The same after a long nap: the helper's own waking may have kept it off its core. */
+#define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
+#define FIRST_NAP (100 * FS_MICROSECOND)
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
-enum { FIRST_NAP_SHARE = 8, MOST_BUSY_ARMS = 64 };
+enum { MOST_BUSY_ARMS = 64 };
 
 /* The C library's exit handlers with an argument; the handle lets one be run and removed alone. */
 extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
@@ -104,10 +107,19 @@ void fs_net_doze(fs_net_t *net, int64_t time)
     fs_mutex_lock(&net->mutex);
 }
 
-static bool application_is_polling(const fs_helper_t *helper)
+static bool application_is_polling(const fs_helper_t *helper, int64_t nap)
 {
     return fs_now() - atomic_load_explicit(&helper->application_polled_at, memory_order_relaxed) <
-           STILL_POLLING;
+           fs_min(STILL_POLLING + nap / 8, STILL_POLLING_AT_MOST);
+}
+
+/*
+ * Each waking disturbs a polling rank, and each nap may leave origins waiting once it stops. Naps
+ * that grow by a quarter make that wait a quarter of the time that it has polled, at most.
+ */
+static int64_t next_nap(const fs_net_t *net, int64_t nap)
+{
+    return fs_min(net->settings->helper_nap, fs_max(nap + nap / 4, FIRST_NAP));
 }
 
 static void *run(void *arg)
@@ -116,12 +128,11 @@ static void *run(void *arg)
     fs_helper_t *helper = &net->helper;
     fs_topology_widen_binding(&net->topology);
     ask_for_short_slices();
-    int64_t longest_nap = net->settings->helper_nap;
     int64_t nap = 0;
     unsigned unarmed = 0;
     while (!atomic_load(&helper->stopping)) {
         outcome_t outcome = UNARMED;
-        bool away = application_is_polling(helper) || !fs_mutex_try(&net->mutex);
+        bool away = application_is_polling(helper, nap) || !fs_mutex_try(&net->mutex);
         if (!away) {
             outcome = serve(net);
             fs_mutex_unlock(&net->mutex);
@@ -132,7 +143,7 @@ static void *run(void *arg)
             sleep_on(helper, net->ucx.event_fd, FS_AUDIT_PERIOD, true);
             fs_mailbox_set_sleeping(net, false);
         } else if (outcome == UNARMED && (away || ++unarmed > MOST_BUSY_ARMS)) {
-            nap = fs_min(longest_nap, fs_max(2 * nap, longest_nap / FIRST_NAP_SHARE));
+            nap = next_nap(net, nap);
             sleep_on(helper, -1, nap, true);
         }
     }

@@ -10,6 +10,7 @@
 
 enum {
     HARDWARE_FRAME = 32 << 10,
+    PACKET_PAYLOAD = 65000, /* with all headers, the most that Linux takes through TCP at once */
     MOST_SENDING = 8,
     REPLY_BYTES = 4 << 20,
     MOST_HELD_BYTES = 256 << 20,
@@ -149,6 +150,7 @@ farside_status_t fs_message_connect(fs_peer_t *peer)
     peer->frame_bytes = net->message_bytes;
     if (peer->hardware && net->settings->frame_size == FS_AUTO)
         peer->frame_bytes = (size_t)fs_min((int64_t)net->message_bytes, HARDWARE_FRAME);
+    peer->first_batch = peer->batch = peer->frame_bytes;
     peer->reply_bytes = REPLY_BYTES;
     send_message(hello, FS_MESSAGE_HELLO);
     return FARSIDE_OK;
@@ -301,7 +303,7 @@ farside_status_t fs_messages_start(fs_net_t *net)
 {
     int64_t bytes = net->settings->frame_size;
     if (bytes == FS_AUTO)
-        bytes = fs_min(net->topology.l2_bytes / 4, FS_TCP_FRAME / 2);
+        bytes = fs_min(net->topology.l2_bytes / 4, 2 * (int64_t)PACKET_PAYLOAD);
     net->message_bytes = fs_align_up((size_t)fs_max(bytes, FS_SMALLEST_FRAME), 8);
     net->small_messages = fs_pool_of(sizeof(message_t) + FS_SMALL_FRAME, SPARE_SMALL);
     net->large_messages = fs_pool_of(sizeof(message_t) + net->message_bytes, SPARE_LARGE);

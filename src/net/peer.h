@@ -19,6 +19,9 @@ typedef struct fs_peer {
     fs_list_t open_node;
     const struct fs_carrier *carrier; /* null until connected */
     size_t frame_bytes;
+    /* A frame leaves at this size already, so that its reader works while the next is written. */
+    size_t batch;
+    size_t first_batch; /* of a burst */
     size_t reply_bytes; /* how much it may be asked to send us at once */
     fs_net_t *net;
 

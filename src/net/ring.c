@@ -419,6 +419,7 @@ bool fs_ring_connect(fs_peer_t *peer)
     peer->writer = writer;
     peer->carrier = &ring_carrier;
     peer->frame_bytes = frame_bytes_of(card->ring_bytes);
+    peer->first_batch = peer->batch = FS_SMALLEST_FRAME;
     /* Replies that fit our ring are copied once on each side, and never pile up. */
     peer->reply_bytes = peer->net->card->ring_bytes / 4 * 3;
     return true;

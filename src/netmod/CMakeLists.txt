@@ -43,7 +43,7 @@ add_custom_target(
 # shortcut.c defines these functions. MPICH's versions, which check every argument, get other names.
 set(shortcuts
     Put Get Rput Rget Accumulate Get_accumulate Fetch_and_op Compare_and_swap Win_lock Win_unlock
-    Win_flush Win_flush_local Win_flush_all Win_flush_local_all Win_sync)
+    Win_flush Win_flush_local Win_flush_all Win_flush_local_all Win_sync Wait Waitall)
 set(renames)
 foreach(name IN LISTS shortcuts)
   list(APPEND renames --redefine-sym=PMPI_${name}=fs_mpich_checked_${name}

@@ -51,7 +51,7 @@ FS_INLINE int finish_request(MPIR_Win *win, const char *call, farside_status_t s
     }
     if (pending)
         return publish(win, call, pending, handle);
-    *handle = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA)->handle;
+    *handle = MPIR_REQUEST_COMPLETE_RMA;
     return MPI_SUCCESS;
 }
 
@@ -325,4 +325,37 @@ int PMPI_Win_sync(MPI_Win win)
     if (FS_UNLIKELY(!object))
         return fs_mpich_checked_Win_sync(win);
     return finish(object, "MPI_Win_sync", farside_win_sync(fs_mpich_farside(object)));
+}
+
+/* The request of an operation that was complete when its call returned holds nothing to free. */
+FS_INLINE void end_complete(MPI_Request *request, MPI_Status *status)
+{
+    *request = MPI_REQUEST_NULL;
+    if (status != MPI_STATUS_IGNORE)
+        *status = (MPI_Status){.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+}
+
+SHORTCUT(Wait);
+
+int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    if (!request || *request != MPIR_REQUEST_COMPLETE_RMA || !status)
+        return fs_mpich_checked_Wait(request, status);
+    end_complete(request, status);
+    return MPI_SUCCESS;
+}
+
+SHORTCUT(Waitall);
+
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+{
+    int complete = 0;
+    while (requests && complete < count && requests[complete] == MPIR_REQUEST_COMPLETE_RMA)
+        complete++;
+    if (complete == 0 || complete < count || !statuses)
+        return fs_mpich_checked_Waitall(count, requests, statuses);
+    for (int i = 0; i < count; i++)
+        end_complete(&requests[i],
+                     statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[i]);
+    return MPI_SUCCESS;
 }
