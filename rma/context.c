@@ -8,8 +8,6 @@
 #include "rma/request.h"
 #include "rma/target.h"
 
-enum { SPARE_PENDINGS = 16384, SPARE_REQUESTS = 16384 };
-
 static void on_peer_added(fs_peer_t *peer)
 {
     fs_list_init(&fs_session_of(peer)->links);
@@ -76,8 +74,9 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
     fs_list_init(&context->finished);
-    context->pendings = fs_pool_of(sizeof(fs_pending_t), SPARE_PENDINGS);
-    context->requests = fs_pool_of(sizeof(farside_request_t), SPARE_REQUESTS);
+    /* A program that once has so many in flight will again, so all are kept. */
+    context->pendings = fs_pool_of(sizeof(fs_pending_t), SIZE_MAX);
+    context->requests = fs_pool_of(sizeof(farside_request_t), SIZE_MAX);
     *created = context;
     return FARSIDE_OK;
 }

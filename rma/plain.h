@@ -38,13 +38,14 @@ FS_INLINE const fs_region_t *fs_plain_place(const farside_win_t *win, fs_link_t 
 
 FS_INLINE bool fs_plain_append(fs_link_t *link, const fs_plain_t *plain)
 {
-    const farside_context_t *context = link->win->context;
+    farside_context_t *context = link->win->context;
     size_t bytes = plain->record.bytes;
     size_t payload = fs_record_payloads(plain->record.kind) * bytes;
     bool answered = fs_record_is_answered(plain->record.kind);
     if (FS_UNLIKELY(!link->peer->carrier) || !fs_link_may_speculate(link, 0) ||
         !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
-        (answered && (!context->pendings.spares || (plain->wanted && !context->requests.spares))))
+        (answered && !fs_pool_reserve(&context->pendings)) ||
+        (answered && plain->wanted && !fs_pool_reserve(&context->requests)))
         return false;
     char *body = fs_link_append(link, plain->record, payload);
     if (FS_UNLIKELY(!body))

@@ -54,63 +54,74 @@ static FS_NOINLINE farside_status_t get_bytes_slowly(farside_win_t *win, void *o
     return transfer_bytes(win, origin, bytes, rank, disp, NULL, false);
 }
 
-/* The target's memory, with the operation counted; null if it has to take the long way. */
-FS_INLINE char *claim_direct(farside_win_t *win, const void *origin, int64_t bytes, int rank,
-                             int64_t disp)
+static FS_NOINLINE farside_status_t rput_bytes_slowly(farside_win_t *win, const void *origin,
+                                                      int64_t bytes, int rank, int64_t disp,
+                                                      farside_request_t **request)
+{
+    return transfer_bytes(win, origin, bytes, rank, disp, request, true);
+}
+
+static FS_NOINLINE farside_status_t rget_bytes_slowly(farside_win_t *win, const void *origin,
+                                                      int64_t bytes, int rank, int64_t disp,
+                                                      farside_request_t **request)
+{
+    return transfer_bytes(win, origin, bytes, rank, disp, request, false);
+}
+
+/* Returns false if the operation has to take a longer way. */
+FS_INLINE bool copy_directly(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                             int64_t disp, bool is_put, farside_request_t **request)
 {
     fs_link_t *link;
     char *target = FS_LIKELY(win && origin)
                        ? fs_direct_address(win, win->direct_ranks, rank, disp, bytes, &link)
                        : NULL;
-    if (FS_LIKELY(target))
-        fs_traffic_count(&win->stats.direct, bytes);
-    return target;
+    if (FS_UNLIKELY(!target))
+        return false;
+    fs_traffic_count(&win->stats.direct, bytes);
+    if (request)
+        *request = NULL;
+    fs_copy_bytes(is_put ? target : (char *)origin, is_put ? origin : target, (size_t)bytes);
+    return true;
 }
 
 farside_status_t farside_put_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
                                    int64_t disp)
 {
-    char *target = claim_direct(win, origin, bytes, rank, disp);
-    if (FS_UNLIKELY(!target))
+    if (FS_UNLIKELY(!copy_directly(win, origin, bytes, rank, disp, true, NULL)))
         return put_bytes_slowly(win, origin, bytes, rank, disp);
-    fs_copy_bytes(target, origin, (size_t)bytes);
     return FARSIDE_OK;
 }
 
 farside_status_t farside_get_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
                                    int64_t disp)
 {
-    char *target = claim_direct(win, origin, bytes, rank, disp);
-    if (FS_UNLIKELY(!target))
+    if (FS_UNLIKELY(!copy_directly(win, origin, bytes, rank, disp, false, NULL)))
         return get_bytes_slowly(win, origin, bytes, rank, disp);
-    fs_copy_bytes(origin, target, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t request_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
+                                         int64_t disp, farside_request_t **request, bool is_put)
+{
+    if (FS_UNLIKELY(!request))
+        return fs_no_request(byte_calls[is_put][true]);
+    if (!copy_directly(win, origin, bytes, rank, disp, is_put, request))
+        return (is_put ? rput_bytes_slowly : rget_bytes_slowly)(win, origin, bytes, rank, disp,
+                                                                request);
     return FARSIDE_OK;
 }
 
 farside_status_t farside_rput_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
                                     int64_t disp, farside_request_t **request)
 {
-    if (FS_UNLIKELY(!request))
-        return fs_no_request(__func__);
-    char *target = claim_direct(win, origin, bytes, rank, disp);
-    if (!target)
-        return transfer_bytes(win, origin, bytes, rank, disp, request, true);
-    *request = NULL;
-    fs_copy_bytes(target, origin, (size_t)bytes);
-    return FARSIDE_OK;
+    return request_bytes(win, (void *)origin, bytes, rank, disp, request, true);
 }
 
 farside_status_t farside_rget_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
                                     int64_t disp, farside_request_t **request)
 {
-    if (FS_UNLIKELY(!request))
-        return fs_no_request(__func__);
-    char *target = claim_direct(win, origin, bytes, rank, disp);
-    if (!target)
-        return transfer_bytes(win, origin, bytes, rank, disp, request, false);
-    *request = NULL;
-    fs_copy_bytes(origin, target, (size_t)bytes);
-    return FARSIDE_OK;
+    return request_bytes(win, origin, bytes, rank, disp, request, false);
 }
 
 /* The types may be any; the same contiguous bytes on both sides take the short ways. */
@@ -119,18 +130,10 @@ FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t o
 {
     int64_t bytes;
     farside_status_t status = FARSIDE_OK;
-    if (fs_sides_are_alike(&origin, &target, &bytes)) {
-        char *memory = claim_direct(win, origin.base, bytes, rank, disp);
-        if (memory) {
-            fs_copy_bytes(is_put ? memory : (char *)origin.base, is_put ? origin.base : memory,
-                          (size_t)bytes);
-            if (request)
-                *request = NULL;
-            return FARSIDE_OK;
-        }
-        if (issue_plainly(win, origin.base, bytes, rank, disp, request, is_put, &status))
-            return status;
-    }
+    if (fs_sides_are_alike(&origin, &target, &bytes) &&
+        (copy_directly(win, origin.base, bytes, rank, disp, is_put, request) ||
+         issue_plainly(win, origin.base, bytes, rank, disp, request, is_put, &status)))
+        return status;
     fs_operation_t operation;
     fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
     return fs_operation_run(win, &operation, &origin, &origin, &target);

@@ -12,6 +12,7 @@
 enum {
     SMALLEST_BLOCK = FS_CACHE_LINE,
     SMALLEST_EXTENT = 1 << 20,
+    MOST_IDLE_BYTES = 4 << 20, /* of one class */
     HUGE_PAGE = 2 << 20,
     UNPOOLED = FS_HEAP_CLASSES,
     IN_USE = UINT16_MAX
@@ -160,6 +161,7 @@ farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignme
             fs_list_append(&heap->with_room[size_class], &extent->room_node);
     } else {
         extent = FS_CONTAINER_OF(heap->with_room[size_class].next, extent_t, room_node);
+        heap->idle_bytes[size_class] -= extent->used ? 0 : extent->range.bytes;
     }
     if (status == FARSIDE_OK)
         *memory = take_block(extent);
@@ -170,6 +172,14 @@ static extent_t *extent_of(fs_heap_t *heap, const void *memory)
 {
     fs_range_t *range = fs_ranges_find(&heap->extents, (uintptr_t)memory);
     return range ? FS_CONTAINER_OF(range, extent_t, range) : NULL;
+}
+
+/* An empty extent has its pages faulted in, here and in the peers, so a few are worth keeping. */
+static bool stays_empty(const fs_heap_t *heap, const extent_t *extent)
+{
+    return extent->size_class != UNPOOLED &&
+           (fs_list_empty(&heap->with_room[extent->size_class]) ||
+            heap->idle_bytes[extent->size_class] + extent->range.bytes <= MOST_IDLE_BYTES);
 }
 
 bool fs_heap_free(fs_heap_t *heap, void *memory)
@@ -187,9 +197,8 @@ bool fs_heap_free(fs_heap_t *heap, void *memory)
     extent->used--;
     fs_list_remove(&extent->room_node);
 
-    /* An empty extent stays if its class has no other room: its pages are faulted in and mapped. */
-    if (extent->size_class != UNPOOLED &&
-        (extent->used > 0 || fs_list_empty(&heap->with_room[extent->size_class]))) {
+    if (extent->used > 0 || stays_empty(heap, extent)) {
+        heap->idle_bytes[extent->size_class] += extent->used ? 0 : extent->range.bytes;
         fs_list_append(heap->with_room[extent->size_class].next, &extent->room_node);
         return true;
     }

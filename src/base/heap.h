@@ -26,6 +26,7 @@ typedef struct fs_heap {
     const fs_topology_t *topology;
     fs_ranges_t extents;
     fs_list_t with_room[FS_HEAP_CLASSES];
+    uint64_t idle_bytes[FS_HEAP_CLASSES]; /* in extents with no block in use */
 } fs_heap_t;
 
 void fs_heap_init(fs_heap_t *heap, const fs_topology_t *topology);

@@ -40,6 +40,19 @@ static inline void fs_pool_put(fs_pool_t *pool, void *object)
     pool->spare_count++;
 }
 
+/* Makes sure that the next fs_pool_get succeeds. Returns false if there is no memory. */
+static inline bool fs_pool_reserve(fs_pool_t *pool)
+{
+    if (FS_LIKELY(pool->spares))
+        return true;
+    pool->spares = malloc(pool->object_bytes);
+    if (!pool->spares)
+        return false;
+    *(void **)pool->spares = NULL;
+    pool->spare_count = 1;
+    return true;
+}
+
 static inline void fs_pool_drain(fs_pool_t *pool)
 {
     while (pool->spares)

@@ -36,7 +36,7 @@ enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
       "at 100us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
-      "128KiB, and 32KiB on hardware RDMA.") \
+      "130,000 bytes, and 32KiB on hardware RDMA.") \
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
       "The ring that carries frames from each rank on the same host, from 64KiB. Automatic: " \
       "half the L2 cache, and less on hosts with many cores.") \
