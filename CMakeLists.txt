@@ -19,6 +19,7 @@ elseif(FARSIDE_TESTS AND NOT FARSIDE_PROGRAMS)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Choice.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)

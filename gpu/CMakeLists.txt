@@ -4,14 +4,10 @@
 # Decides FARSIDE_<vendor>, and makes the target if the back end is to be built.
 function(farside_find_backend vendor)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGES" "HEADERS;VARIABLES;PREFIXES")
-  set(FARSIDE_${vendor} AUTO CACHE STRING "Build the ${vendor} back end: AUTO, ON or OFF")
-  set_property(CACHE FARSIDE_${vendor} PROPERTY STRINGS AUTO ON OFF)
-  string(TOUPPER "${FARSIDE_${vendor}}" choice)
-  if(choice MATCHES "^(OFF|NO|FALSE|0)$")
+  farside_choice(FARSIDE_${vendor} "Build the ${vendor} back end" choice)
+  if(NOT choice)
     message(STATUS "${vendor} back end: off")
     return()
-  elseif(NOT choice MATCHES "^(AUTO|ON|YES|TRUE|1)$")
-    message(FATAL_ERROR "FARSIDE_${vendor} is \"${FARSIDE_${vendor}}\", but it takes AUTO, ON or OFF.")
   endif()
 
   set(hints "")

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/sized.h"
+#include "rma/meeting.h"
 
 static void free_plan(farside_exchange_t *plan)
 {
@@ -71,18 +72,6 @@ static farside_status_t assemble(farside_exchange_t *plan, fs_ballot_t *ballot, 
     return status == FARSIDE_OK ? open_window(plan, ballot->group) : status;
 }
 
-/* A rank with such a group cannot even tell the others. */
-static farside_status_t read_group(const farside_group_t *given, farside_group_t *group)
-{
-    farside_status_t status = fs_sized_read(group, sizeof(*group), given, "group");
-    if (status == FARSIDE_OK && !group->allgather)
-        return FS_FAIL(FARSIDE_ERR_ARG, "the group is null or has no allgather");
-    if (status == FARSIDE_OK && (group->rank < 0 || group->rank >= group->size))
-        return FS_FAIL(FARSIDE_ERR_ARG, "the group has rank %d and size %d", group->rank,
-                       group->size);
-    return status;
-}
-
 farside_status_t farside_exchange_create(farside_context_t *context, const farside_group_t *group,
                                          const void *send,
                                          const farside_exchange_block_t *send_blocks, void *receive,
@@ -91,7 +80,7 @@ farside_status_t farside_exchange_create(farside_context_t *context, const farsi
                                          farside_exchange_t **plan)
 {
     farside_group_t ranks;
-    farside_status_t status = read_group(group, &ranks);
+    farside_status_t status = fs_group_read(&ranks, group);
     if (status != FARSIDE_OK)
         return fs_return(__func__, status);
     farside_exchange_t *made = calloc(1, sizeof(*made) + ranks.size * sizeof(*made->peers));

@@ -110,7 +110,7 @@ farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_ballot_
 
 /* exchange_communicator.c: communicators, shared by the plans that have the same devices. */
 
-typedef struct fs_member {
+typedef struct fs_participant {
     uint64_t machine;
     fs_identity_t device;
 } fs_participant_t;

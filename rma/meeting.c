@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/sized.h"
 #include "net/frame.h"
 
 enum { CAUSE_BYTES = 256 };
@@ -16,6 +17,19 @@ typedef struct ballot {
 } ballot_t;
 
 _Static_assert(sizeof(ballot_t) == sizeof(fs_brief_t), "ballots are gathered where briefs were");
+
+farside_status_t fs_group_read(farside_group_t *group, const farside_group_t *given)
+{
+    if (!given)
+        return FS_NULL_ARGUMENT("group");
+    farside_status_t status = fs_sized_read(group, sizeof *group, given, "group");
+    if (status != FARSIDE_OK)
+        return status;
+    if (group->rank < 0 || group->rank >= group->size)
+        return FS_FAIL(FARSIDE_ERR_ARG, "there is no rank %d in a group of %d", group->rank,
+                       group->size);
+    return group->allgather ? FARSIDE_OK : FS_NULL_ARGUMENT("group's allgather");
+}
 
 farside_status_t fs_meeting_open(fs_meeting_t *meeting, farside_context_t *context,
                                  const farside_group_t *group, farside_flavor_t flavor)

@@ -52,6 +52,9 @@ typedef struct fs_meeting {
     _Alignas(8) char room[16 << 10];
 } fs_meeting_t;
 
+/* Checks the caller's group. A rank with a bad one cannot even tell the others. */
+farside_status_t fs_group_read(farside_group_t *group, const farside_group_t *given);
+
 farside_status_t fs_meeting_open(fs_meeting_t *meeting, farside_context_t *context,
                                  const farside_group_t *group, farside_flavor_t flavor);
 void fs_meeting_close(fs_meeting_t *meeting);

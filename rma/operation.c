@@ -19,19 +19,48 @@ FS_INLINE farside_status_t measure(const fs_side_t *side, const char *name, int 
     return FARSIDE_OK;
 }
 
-FS_INLINE farside_status_t set_side(fs_operation_t *operation, const fs_side_t *side,
-                                    const char *name, fs_buffer_t *buffer)
+/* Keeps the first `bytes` of the target, and the copies of its type that they reach. */
+static FS_COLD void shorten_target(fs_operation_t *operation, const farside_type_t *type,
+                                   int64_t bytes)
+{
+    fs_span_t *span = &operation->span;
+    operation->count = bytes / type->size + (bytes % type->size != 0);
+    (void)fs_span_of(type, operation->count, span); /* fewer copies cannot overflow */
+    span->bytes = bytes;
+    if (span->contiguous) {
+        span->upper = span->lower + bytes;
+        operation->type = NULL;
+    }
+}
+
+/* Whether a side of `bytes`, which is not the target's size, will do. It may shorten the target. */
+static FS_COLD bool fits_partly(const farside_win_t *win, fs_operation_t *operation,
+                                const fs_side_t *target, bool sends, int64_t bytes)
+{
+    if (!win || !win->partial_receives || sends != (bytes < operation->span.bytes))
+        return false;
+    if (sends)
+        shorten_target(operation, target->type, bytes);
+    return true;
+}
+
+FS_INLINE farside_status_t set_side(const farside_win_t *win, fs_operation_t *operation,
+                                    const fs_side_t *side, const fs_side_t *target,
+                                    fs_buffer_t *buffer)
 {
     fs_span_t span;
     int rank = operation->rank;
+    bool sends = buffer == &operation->action.origin;
+    const char *name = sends || operation->action.kind == FS_RECORD_GET ? "origin" : "result";
     farside_status_t status = measure(side, name, rank, &span);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    if (FS_UNLIKELY(span.bytes != operation->span.bytes))
+    if (FS_UNLIKELY(span.bytes != operation->span.bytes) &&
+        !fits_partly(win, operation, target, sends, span.bytes))
         return FS_FAIL(FARSIDE_ERR_SIZE,
                        "the %s has %" PRId64 " bytes, but the target on rank %d has %" PRId64, name,
                        span.bytes, rank, operation->span.bytes);
-    if (span.bytes == 0)
+    if (operation->span.bytes == 0)
         return FARSIDE_OK;
     if (FS_UNLIKELY(!side->base && span.lower <= 0))
         return FS_FAIL(FARSIDE_ERR_ARG, "the %s of %" PRId64 " bytes for rank %d is null", name,
@@ -73,9 +102,8 @@ farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
     if (action->kind == FS_RECORD_ACCUMULATE && action->op == FARSIDE_OP_NO_OP)
         operation->span.bytes = 0;
     else if (status == FARSIDE_OK && fs_record_payloads(action->kind))
-        status = set_side(operation, origin, "origin", &action->origin);
+        status = set_side(win, operation, origin, target, &action->origin);
     if (status == FARSIDE_OK && fs_record_is_answered(action->kind))
-        status = set_side(operation, result, action->kind == FS_RECORD_GET ? "origin" : "result",
-                          &action->result);
+        status = set_side(win, operation, result, target, &action->result);
     return status == FARSIDE_OK ? fs_operation_issue(win, operation) : status;
 }

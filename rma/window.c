@@ -27,19 +27,6 @@ typedef struct plan {
     farside_win_t *made;
 } plan_t;
 
-static farside_status_t read_group(farside_group_t *group, const farside_group_t *given)
-{
-    if (!given)
-        return FS_NULL_ARGUMENT("group");
-    farside_status_t status = fs_sized_read(group, sizeof *group, given, "group");
-    if (status != FARSIDE_OK)
-        return status;
-    if (group->rank < 0 || group->rank >= group->size)
-        return FS_FAIL(FARSIDE_ERR_ARG, "there is no rank %d in a group of %d", group->rank,
-                       group->size);
-    return group->allgather ? FARSIDE_OK : FS_NULL_ARGUMENT("group's allgather");
-}
-
 static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *given)
 {
     farside_win_options_t *options = &plan->options;
@@ -57,6 +44,9 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
         return FS_FAIL(options->counters < 0 ? FARSIDE_ERR_ARG : FARSIDE_ERR_LIMIT,
                        "a window cannot have %" PRId64 " counters; the most is %d",
                        options->counters, FARSIDE_MAX_COUNTERS);
+    if (options->flags & ~(uint64_t)FARSIDE_WIN_PARTIAL_RECEIVES)
+        return FS_FAIL(FARSIDE_ERR_ARG, "the window options have unknown flags: %#" PRIx64,
+                       options->flags);
     /* A hint from a later release is ignored, like any that MPI does not know. */
     options->hints &= 2 * FARSIDE_HINT_HOST_ORIGINS - 1;
     return plan->has_results ? FARSIDE_OK : FS_NULL_ARGUMENT("pointer to a result");
@@ -81,6 +71,7 @@ static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *pl
     win->holder = fs_holder_of(group->rank, meeting->context->net.card->pid);
     win->flavor = plan->flavor;
     win->hints = plan->options.hints;
+    win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
     win->disp_unit = plan->disp_unit;
     win->dead_rank = -1;
     win->stats = (farside_stats_t){.windows = 1};
@@ -189,7 +180,7 @@ static farside_status_t make(farside_context_t *context, const farside_group_t *
 {
     farside_group_t group;
     fs_meeting_t meeting;
-    farside_status_t status = context ? read_group(&group, given) : FS_NULL_ARGUMENT("context");
+    farside_status_t status = context ? fs_group_read(&group, given) : FS_NULL_ARGUMENT("context");
     if (status == FARSIDE_OK)
         status = fs_meeting_open(&meeting, context, &group, plan->flavor);
     if (status != FARSIDE_OK)

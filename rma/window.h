@@ -31,6 +31,7 @@ struct farside_win {
     uint64_t handle;
     farside_flavor_t flavor;
     uint64_t hints;
+    bool partial_receives;
     bool uses_rdma;    /* some rank registers its memory */
     bool word_atomics; /* UCX's atomics serve all accumulates */
     bool met;          /* `members` is filled in */

@@ -4,9 +4,9 @@
  *
  * Each moves `origin_count` copies of `origin_type` at `origin`, to or from `target_count` copies
  * of `target_type` that start `disp` displacement units into the window of `rank`. Both sides must
- * describe the same number of bytes; zero is a no-op. `origin` may be null if its type holds
- * absolute addresses. The buffer belongs to farside until a synchronisation or the request says
- * otherwise.
+ * describe the same number of bytes, unless the window has #FARSIDE_WIN_PARTIAL_RECEIVES; zero is a
+ * no-op. `origin` may be null if its type holds absolute addresses. The buffer belongs to farside
+ * until a synchronisation or the request says otherwise.
  */
 #ifndef FARSIDE_TRANSFER_H
 #define FARSIDE_TRANSFER_H

@@ -49,6 +49,15 @@ enum farside_win_hints {
     FARSIDE_HINT_HOST_ORIGINS = 1 << 7
 };
 
+/** Flags of a window. They apply to the calls of the rank that gives them. */
+enum farside_win_flags {
+    /**
+     * As in MPI, the receiving side of an operation may describe more data than is sent. The start
+     * of it is filled, in the order of its type.
+     */
+    FARSIDE_WIN_PARTIAL_RECEIVES = 1 << 0
+};
+
 /** How many notification counters a window has unless more are asked for. */
 #define FARSIDE_DEFAULT_COUNTERS 16
 /** How many it can have. */
@@ -60,6 +69,7 @@ typedef struct farside_win_options {
     uint64_t hints;     /**< A set of #farside_win_hints. */
     int64_t alignment;  /**< Of allocated memory: a power of two, or zero. */
     int64_t counters;   /**< Notification counters here; zero for #FARSIDE_DEFAULT_COUNTERS. */
+    uint64_t flags;     /**< A set of #farside_win_flags. */
 } farside_win_options_t;
 
 /**

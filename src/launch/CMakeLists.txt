@@ -1,9 +1,7 @@
 target_sources(farside_objects PRIVATE board.c fork.c launch.c member.c pin.c)
 
 # Only PMIx's headers are needed here; its library is loaded at run time.
-set(FARSIDE_PMIX AUTO CACHE STRING "Join the jobs of mpirun and srun through PMIx: AUTO, ON or OFF")
-set_property(CACHE FARSIDE_PMIX PROPERTY STRINGS AUTO ON OFF)
-string(TOUPPER "${FARSIDE_PMIX}" wanted)
+farside_choice(FARSIDE_PMIX "Join the jobs of mpirun and srun through PMIx" wanted)
 if(wanted)
   pkg_check_modules(PMIX QUIET pmix>=3)
 endif()

@@ -153,14 +153,3 @@ int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
     fs_mpi_host_release_contents(&contents);
     return error;
 }
-
-bool fs_mpi_trim_count(int64_t send_count, const farside_type_t *send_type, int64_t *receive_count,
-                       const farside_type_t *receive_type)
-{
-    int64_t bytes = fs_mpi_times(send_count, fs_mpi_type_info(send_type).size);
-    int64_t each = fs_mpi_type_info(receive_type).size;
-    if (each == 0 || bytes % each != 0 || bytes / each >= *receive_count)
-        return false;
-    *receive_count = bytes / each;
-    return true;
-}

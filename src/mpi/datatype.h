@@ -19,12 +19,4 @@ int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
 /* Empties the calling thread's memo, at finalisation. Other threads' go when they end. */
 void fs_mpi_type_forget(void);
 
-/*
- * MPI lets the receiving side describe more than is sent; farside does not. After
- * FARSIDE_ERR_SIZE, this lowers `*receive_count` to the copies that arrive. It returns whether it
- * did, and so whether the call is worth repeating.
- */
-bool fs_mpi_trim_count(int64_t send_count, const farside_type_t *send_type, int64_t *receive_count,
-                       const farside_type_t *receive_type);
-
 #endif

@@ -142,5 +142,6 @@ farside_win_options_t fs_mpi_hints_options(const fs_mpi_hints_t *hints)
     return (farside_win_options_t){.struct_size = sizeof(farside_win_options_t),
                                    .hints = hints->flags & ~(uint64_t)REVOCABLE,
                                    .alignment = hints->alignment,
-                                   .counters = hints->counters};
+                                   .counters = hints->counters,
+                                   .flags = FARSIDE_WIN_PARTIAL_RECEIVES};
 }

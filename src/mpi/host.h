@@ -1,11 +1,12 @@
 /*
- * What an integration supplies, at link time, so that this folder can read the host's datatypes.
+ * What an integration supplies, at link time, for this folder to reach the host.
  * Nothing here calls MPI itself: inside an MPI library, its public calls are out of reach.
  */
 #ifndef FS_MPI_HOST_H
 #define FS_MPI_HOST_H
 
 #include "mpi/error.h"
+#include "mpi/operation.h"
 
 /* A datatype's constructor and its arguments, as MPI_Type_get_contents_c lays them out. */
 typedef struct fs_mpi_contents {
@@ -30,5 +31,23 @@ void fs_mpi_host_release_contents(fs_mpi_contents_t *contents);
 /* As MPI_Type_size and MPI_Type_get_extent, for predefined and derived types. */
 int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bound,
                          int64_t *extent);
+
+/* The type of a datatype that is not predefined: the one kept with it, or else a translation. */
+int fs_mpi_host_type(MPI_Datatype datatype, const farside_type_t **type);
+
+/* The same for any datatype. The type is good for one call of farside. */
+static inline int fs_mpi_type_find(MPI_Datatype datatype, const farside_type_t **type)
+{
+    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
+    if (!predefined)
+        return fs_mpi_host_type(datatype, type);
+    *type = predefined->type;
+    return MPI_SUCCESS;
+}
+
+/* These check a notified operation, issue it and raise its error, as the MPI call `call`. */
+int fs_mpi_host_notify(const char *call, MPI_Win win, fs_mpi_operation_t *operation);
+int fs_mpi_host_notify_with_request(const char *call, MPI_Win win, fs_mpi_operation_t *operation,
+                                    MPI_Request *request);
 
 #endif

@@ -72,7 +72,8 @@ add_custom_target(mpich-installed DEPENDS ${core} ${prefix}/include/farside/mpix
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 add_library(
   mpich-netmod SHARED EXCLUDE_FROM_ALL
-  context.c darray.c datatype.c error.c memory.c notify.c operation.c shortcut.c sync.c window.c
+  context.c darray.c datatype.c error.c memory.c notify.c operation.c request.c shortcut.c
+  sync.c window.c
   ${translation})
 add_dependencies(mpich-netmod mpich-installed)
 set_target_properties(

@@ -60,13 +60,8 @@ int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bo
     return MPI_SUCCESS;
 }
 
-int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type)
+int fs_mpi_host_type(MPI_Datatype datatype, const farside_type_t **type)
 {
-    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
-    if (predefined) {
-        *type = predefined->type;
-        return MPI_SUCCESS;
-    }
     const farside_type_t **cached = &object_of(datatype)->dev.netmod.ucx.farside;
     if (*cached) {
         *type = *cached;

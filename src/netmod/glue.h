@@ -13,6 +13,7 @@
 #include <farside/farside.h>
 
 #include "mpi/error.h"
+#include "mpi/operation.h"
 
 #ifndef MPIDI_CH4_DIRECT_NETMOD
 #error "MPICH's shared-memory modules would take same-host operations past farside"
@@ -104,11 +105,17 @@ extern __attribute__((visibility("hidden"))) int64_t fs_mpich_users;
 /* Blocks from MPI_Alloc_mem that are farside's and not yet freed. */
 extern __attribute__((visibility("hidden"))) int64_t fs_mpich_allocations;
 
-/* farside's type for a committed datatype, good for one call of farside. Returns an error class. */
-int fs_mpich_type(MPI_Datatype datatype, const farside_type_t **type);
+/* Its datatypes are valid and committed. `request` is null unless one is wanted. */
+int fs_mpich_issue(fs_mpi_operation_t *operation, MPIR_Win *win, MPIR_Request **request);
 
 /* The built-in datatype behind one from MPI_Type_create_f90_*; any other handle as it is. */
 MPI_Datatype fs_mpich_builtin_for_f90(MPI_Datatype datatype);
+
+/* The one request of all operations that were complete when their calls returned. */
+FS_INLINE MPIR_Request *fs_mpich_complete_request(void)
+{
+    return MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
+}
 
 /* MPICH's request for one of farside's, which may be null. */
 int fs_mpich_request(farside_request_t *pending, MPIR_Request **request);

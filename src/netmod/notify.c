@@ -1,7 +1,9 @@
 /* The calls of <farside/mpix.h>. MPICH has no bindings for them, so arguments are checked here. */
-#include "netmod/operation.h"
+#include "netmod/glue.h"
 
 #include <farside/mpix.h>
+
+#include "mpi/host.h"
 
 /* Takes MPICH's lock; every call then ends with end_call(). */
 static int begin_call(MPI_Win handle, MPIR_Win **win)
@@ -19,7 +21,7 @@ static int end_call(MPIR_Win *win, const char *call, int code)
     return code;
 }
 
-static int check_side(const fs_mpich_side_t *side)
+static int check_side(const fs_mpi_side_t *side)
 {
     if (side->count < 0)
         return FS_MPICH_FAIL(MPI_ERR_COUNT, "the count %lld is negative", (long long)side->count);
@@ -31,132 +33,42 @@ static int check_side(const fs_mpich_side_t *side)
     return MPI_SUCCESS;
 }
 
-static int check(const fs_mpich_operation_t *o, const MPIR_Win *win)
+static int check(const fs_mpi_operation_t *o, const MPIR_Win *win)
 {
     if (o->disp < 0 && win->create_flavor != MPI_WIN_FLAVOR_DYNAMIC)
         return FS_MPICH_FAIL(MPI_ERR_DISP, "the displacement %ld is negative", o->disp);
-    if (o->kind == FS_MPICH_ACCUMULATE && o->op == MPI_NO_OP)
+    if (o->verb == FS_MPI_ACCUMULATE && o->op == MPI_NO_OP)
         return FS_MPICH_FAIL(MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch");
-    int code = check_side(o->kind == FS_MPICH_GET ? &o->got : &o->sent);
+    int code = check_side(&o->origin);
     return code ? code : check_side(&o->target);
 }
 
-/* Who asks for an operation, and where its request goes. */
-typedef struct caller {
-    const char *call;
-    bool wants_request;
-    MPI_Request *request;
-} caller_t;
-
-static int issue(caller_t caller, fs_mpich_operation_t *o, MPI_Win handle)
+static int issue(const char *call, MPI_Win handle, fs_mpi_operation_t *operation,
+                 bool wants_request, MPI_Request *wanted)
 {
     MPIR_Win *win;
     int code = begin_call(handle, &win);
-    if (!code && caller.wants_request && !caller.request)
+    if (!code && wants_request && !wanted)
         code = FS_MPICH_FAIL(MPI_ERR_ARG, "the request is a null pointer");
     if (!code)
-        code = check(o, win);
-    MPIR_Request *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
-    if (!code && o->rank != MPI_PROC_NULL)
-        code = fs_mpich_issue(o, win, caller.request ? &request : NULL);
-    if (caller.request)
-        *caller.request = code ? MPI_REQUEST_NULL : request->handle;
-    return end_call(win, caller.call, code);
+        code = check(operation, win);
+    MPIR_Request *request = fs_mpich_complete_request();
+    if (!code && operation->rank != MPI_PROC_NULL)
+        code = fs_mpich_issue(operation, win, wanted ? &request : NULL);
+    if (wanted)
+        *wanted = code ? MPI_REQUEST_NULL : request->handle;
+    return end_call(win, call, code);
 }
 
-static int put(caller_t caller, const void *origin_addr, MPI_Count origin_count,
-               MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-               MPI_Count target_count, MPI_Datatype target_datatype, int counter, MPI_Win win)
+int fs_mpi_host_notify(const char *call, MPI_Win win, fs_mpi_operation_t *operation)
 {
-    fs_mpich_operation_t o = {.kind = FS_MPICH_PUT,
-                              .rank = target_rank,
-                              .disp = target_disp,
-                              .source = origin_addr,
-                              .sent = {origin_count, origin_datatype, NULL},
-                              .target = {target_count, target_datatype, NULL},
-                              .counter = &counter};
-    return issue(caller, &o, win);
+    return issue(call, win, operation, false, NULL);
 }
 
-int MPIX_Put_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
+int fs_mpi_host_notify_with_request(const char *call, MPI_Win win, fs_mpi_operation_t *operation,
+                                    MPI_Request *request)
 {
-    return put((caller_t){__func__, false, NULL}, origin_addr, origin_count, origin_datatype,
-               target_rank, target_disp, target_count, target_datatype, counter, win);
-}
-
-int MPIX_Rput_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
-{
-    return put((caller_t){__func__, true, request}, origin_addr, origin_count, origin_datatype,
-               target_rank, target_disp, target_count, target_datatype, counter, win);
-}
-
-static int get(caller_t caller, void *origin_addr, MPI_Count origin_count,
-               MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-               MPI_Count target_count, MPI_Datatype target_datatype, int counter, MPI_Win win)
-{
-    fs_mpich_operation_t o = {.kind = FS_MPICH_GET,
-                              .rank = target_rank,
-                              .disp = target_disp,
-                              .destination = origin_addr,
-                              .got = {origin_count, origin_datatype, NULL},
-                              .target = {target_count, target_datatype, NULL},
-                              .counter = &counter};
-    return issue(caller, &o, win);
-}
-
-int MPIX_Get_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
-{
-    return get((caller_t){__func__, false, NULL}, origin_addr, origin_count, origin_datatype,
-               target_rank, target_disp, target_count, target_datatype, counter, win);
-}
-
-int MPIX_Rget_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
-{
-    return get((caller_t){__func__, true, request}, origin_addr, origin_count, origin_datatype,
-               target_rank, target_disp, target_count, target_datatype, counter, win);
-}
-
-static int accumulate(caller_t caller, const void *origin_addr, MPI_Count origin_count,
-                      MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                      MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, int counter,
-                      MPI_Win win)
-{
-    fs_mpich_operation_t o = {.kind = FS_MPICH_ACCUMULATE,
-                              .rank = target_rank,
-                              .disp = target_disp,
-                              .source = origin_addr,
-                              .sent = {origin_count, origin_datatype, NULL},
-                              .target = {target_count, target_datatype, NULL},
-                              .op = op,
-                              .counter = &counter};
-    return issue(caller, &o, win);
-}
-
-int MPIX_Accumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                           MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                           MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                           int counter, MPI_Win win)
-{
-    return accumulate((caller_t){__func__, false, NULL}, origin_addr, origin_count, origin_datatype,
-                      target_rank, target_disp, target_count, target_datatype, op, counter, win);
-}
-
-int MPIX_Raccumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                            MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                            MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                            int counter, MPI_Win win, MPI_Request *request)
-{
-    return accumulate((caller_t){__func__, true, request}, origin_addr, origin_count,
-                      origin_datatype, target_rank, target_disp, target_count, target_datatype, op,
-                      counter, win);
+    return issue(call, win, operation, true, request);
 }
 
 int MPIX_Win_get_num_notify(MPI_Win win, int *counters)

@@ -51,7 +51,7 @@ FS_INLINE int finish_request(MPIR_Win *win, const char *call, farside_status_t s
     }
     if (pending)
         return publish(win, call, pending, handle);
-    *handle = MPIR_REQUEST_COMPLETE_RMA;
+    *handle = fs_mpich_complete_request()->handle;
     return MPI_SUCCESS;
 }
 
@@ -339,7 +339,7 @@ SHORTCUT(Wait);
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-    if (!request || *request != MPIR_REQUEST_COMPLETE_RMA || !status)
+    if (!request || *request != fs_mpich_complete_request()->handle || !status)
         return fs_mpich_checked_Wait(request, status);
     end_complete(request, status);
     return MPI_SUCCESS;
@@ -349,8 +349,9 @@ SHORTCUT(Waitall);
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
+    const MPI_Request done = fs_mpich_complete_request()->handle;
     int complete = 0;
-    while (requests && complete < count && requests[complete] == MPIR_REQUEST_COMPLETE_RMA)
+    while (requests && complete < count && requests[complete] == done)
         complete++;
     if (complete == 0 || complete < count || !statuses)
         return fs_mpich_checked_Waitall(count, requests, statuses);

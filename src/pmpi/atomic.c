@@ -1,13 +1,13 @@
 /* Atomics on one element. */
 #include "mpi/decode.h"
+#include "mpi/host.h"
 #include "pmpi/operation.h"
-#include "pmpi/types.h"
 
 /* Also for the types of MPI_Type_create_f90_*, which are in no table. */
 static int find_element(MPI_Datatype datatype, farside_element_t *element)
 {
     const farside_type_t *type;
-    int error = fs_types_find(datatype, &type);
+    int error = fs_mpi_type_find(datatype, &type);
     if (error)
         return error;
     farside_type_info_t info = fs_mpi_type_info(type);

@@ -2,6 +2,7 @@
 #include <farside/mpix.h>
 #include <farside/notify.h>
 
+#include "mpi/host.h"
 #include "pmpi/operation.h"
 #include "pmpi/progress.h"
 
@@ -16,66 +17,18 @@ static FS_COLD int raise_foreign(const char *call, MPI_Win win)
                             FS_MPI_FAIL(MPI_ERR_WIN, "the window is not one of farside's"));
 }
 
-static int issue(MPI_Win win, const fs_mpi_operation_t *operation)
+int fs_mpi_host_notify(const char *call, MPI_Win win, fs_mpi_operation_t *operation)
 {
     fs_window_t *window = fs_window_of(win);
-    return window ? fs_mpi_issue(window, operation) : raise_foreign(operation->call, win);
+    return window ? fs_issue(window, call, operation) : raise_foreign(call, win);
 }
 
-#define NOTIFIED(...) \
-    (&(fs_mpi_operation_t){.call = __func__, \
-                           .notifies = true, \
-                           .counter = counter, \
-                           .rank = target_rank, \
-                           .disp = target_disp, \
-                           .origin_addr = (void *)origin_addr, \
-                           .origin = {origin_count, origin_datatype}, \
-                           .target = {target_count, target_datatype}, \
-                           __VA_ARGS__})
-
-int MPIX_Put_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
+int fs_mpi_host_notify_with_request(const char *call, MPI_Win win, fs_mpi_operation_t *operation,
+                                    MPI_Request *request)
 {
-    return issue(win, NOTIFIED(.verb = FS_PUT));
-}
-
-int MPIX_Get_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
-{
-    return issue(win, NOTIFIED(.verb = FS_GET));
-}
-
-int MPIX_Accumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                           MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                           MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                           int counter, MPI_Win win)
-{
-    return issue(win, NOTIFIED(.verb = FS_ACCUMULATE, .op = op));
-}
-
-int MPIX_Rput_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
-{
-    return issue(win, NOTIFIED(.verb = FS_PUT, .wants_request = true, .request = request));
-}
-
-int MPIX_Rget_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
-{
-    return issue(win, NOTIFIED(.verb = FS_GET, .wants_request = true, .request = request));
-}
-
-int MPIX_Raccumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                            MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                            MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                            int counter, MPI_Win win, MPI_Request *request)
-{
-    return issue(
-        win, NOTIFIED(.verb = FS_ACCUMULATE, .op = op, .wants_request = true, .request = request));
+    fs_window_t *window = fs_window_of(win);
+    return window ? fs_issue_with_request(window, call, operation, request)
+                  : raise_foreign(call, win);
 }
 
 int MPIX_Win_get_num_notify(MPI_Win win, int *counters)

@@ -1,33 +1,14 @@
-/* One description of every one-sided operation, and the general path that checks and issues it. */
+/* The general path, which checks and issues any one-sided operation. */
 #ifndef FS_PMPI_OPERATION_H
 #define FS_PMPI_OPERATION_H
 
+#include "mpi/operation.h"
 #include "pmpi/errors.h"
 #include "pmpi/request.h"
 
-typedef enum fs_verb { FS_PUT, FS_GET, FS_ACCUMULATE, FS_GET_ACCUMULATE } fs_verb_t;
-
-typedef struct fs_side {
-    int64_t count;
-    MPI_Datatype datatype;
-} fs_side_t;
-
-typedef struct fs_mpi_operation {
-    const char *call;
-    fs_verb_t verb;
-    bool wants_request;
-    bool notifies;
-    int counter;
-    int rank;
-    MPI_Aint disp;
-    MPI_Op op;
-    void *origin_addr;
-    void *result_addr;
-    fs_side_t origin, result, target;
-    MPI_Request *request;
-} fs_mpi_operation_t;
-
-int fs_mpi_issue(const fs_window_t *window, const fs_mpi_operation_t *operation);
+int fs_issue(const fs_window_t *window, const char *call, fs_mpi_operation_t *operation);
+int fs_issue_with_request(const fs_window_t *window, const char *call,
+                          fs_mpi_operation_t *operation, MPI_Request *request);
 
 /* What an entry point returns after a call of farside that gives a request. */
 static inline int fs_finish_request(const fs_window_t *window, const char *call,

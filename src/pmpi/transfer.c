@@ -20,7 +20,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
     return NULL;
 }
 
-/* The parameters that all these calls share, as a declaration, as arguments and as fields. */
+/* The parameters that all these calls share, as a declaration and as arguments. */
 #define ORIGIN(count_t) count_t origin_count, MPI_Datatype origin_datatype
 #define TARGET(count_t) int rank, MPI_Aint disp, count_t target_count, MPI_Datatype target_datatype
 #define RESULT(count_t) void *result_addr, count_t result_count, MPI_Datatype result_datatype
@@ -28,16 +28,9 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
 #define TARGET_ARGS rank, disp, target_count, target_datatype
 #define RESULT_ARGS result_addr, result_count, result_datatype
 #define PLAIN(window) plain(window, origin_count, origin_datatype, TARGET_ARGS)
-#define OPERATION(name, ...) \
-    (&(fs_mpi_operation_t){.call = "MPI_" #name, \
-                           .rank = rank, \
-                           .disp = disp, \
-                           .origin_addr = (void *)origin_addr, \
-                           .origin = {origin_count, origin_datatype}, \
-                           .target = {target_count, target_datatype}, \
-                           __VA_ARGS__})
-#define WITH_RESULT .result_addr = result_addr, .result = {result_count, result_datatype}
-#define WITH_REQUEST .wants_request = true, .request = request
+#define ISSUE(name, ...) fs_issue(window, "MPI_" #name, FS_MPI_OPERATION(rank, disp, __VA_ARGS__))
+#define ISSUE_WITH_REQUEST(name, ...) \
+    fs_issue_with_request(window, "MPI_" #name, FS_MPI_OPERATION(rank, disp, __VA_ARGS__), request)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
@@ -48,7 +41,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win)); \
-        return fs_mpi_issue(window, OPERATION(name, .verb = VERB)); \
+        return ISSUE(name, .verb = VERB); \
     } \
     int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
     { \
@@ -69,7 +62,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win), request); \
-        return fs_mpi_issue(window, OPERATION(name, .verb = VERB, WITH_REQUEST)); \
+        return ISSUE_WITH_REQUEST(name, .verb = VERB); \
     } \
     int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
                     MPI_Request *request) \
@@ -92,7 +85,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
-        return fs_mpi_issue(window, OPERATION(name, .verb = FS_ACCUMULATE, .op = op)); \
+        return ISSUE(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
     } \
     int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
                     MPI_Win win) \
@@ -114,8 +107,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win), request); \
-        return fs_mpi_issue(window, \
-                            OPERATION(name, .verb = FS_ACCUMULATE, .op = op, WITH_REQUEST)); \
+        return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
     } \
     FS_ALIAS(name)
 
@@ -130,8 +122,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
             plain(window, result_count, result_datatype, TARGET_ARGS); \
         bool same_origin = origin_count == result_count && origin_datatype == result_datatype; \
         if (!type || !(op == MPI_NO_OP || (same_origin && (op == MPI_SUM || op == MPI_REPLACE)))) \
-            return fs_mpi_issue( \
-                window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, WITH_RESULT)); \
+            return ISSUE(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT); \
         return fs_finish(window, __func__, \
                          farside_get_accumulate(window->core, origin_addr, result_count, \
                                                 type->type, result_addr, result_count, type->type, \
@@ -148,27 +139,27 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win), \
                                 request); \
-        return fs_mpi_issue(window, OPERATION(name, .verb = FS_GET_ACCUMULATE, .op = op, \
-                                              WITH_RESULT, WITH_REQUEST)); \
+        return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, \
+                                  FS_MPI_WITH_RESULT); \
     } \
     FS_ALIAS(name)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-DEFINE_TRANSFER(Put, int, const void, FS_PUT, farside_put_bytes);
-DEFINE_TRANSFER(Get, int, void, FS_GET, farside_get_bytes);
-DEFINE_RTRANSFER(Rput, int, const void, FS_PUT, farside_rput_bytes);
-DEFINE_RTRANSFER(Rget, int, void, FS_GET, farside_rget_bytes);
+DEFINE_TRANSFER(Put, int, const void, FS_MPI_PUT, farside_put_bytes);
+DEFINE_TRANSFER(Get, int, void, FS_MPI_GET, farside_get_bytes);
+DEFINE_RTRANSFER(Rput, int, const void, FS_MPI_PUT, farside_rput_bytes);
+DEFINE_RTRANSFER(Rget, int, void, FS_MPI_GET, farside_rget_bytes);
 DEFINE_ACCUMULATE(Accumulate, int);
 DEFINE_RACCUMULATE(Raccumulate, int);
 DEFINE_GET_ACCUMULATE(Get_accumulate, int);
 DEFINE_RGET_ACCUMULATE(Rget_accumulate, int);
 
 #if MPI_VERSION >= 4
-DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_PUT, farside_put_bytes);
-DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_GET, farside_get_bytes);
-DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_PUT, farside_rput_bytes);
-DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_GET, farside_rget_bytes);
+DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_MPI_PUT, farside_put_bytes);
+DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_MPI_GET, farside_get_bytes);
+DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_MPI_PUT, farside_rput_bytes);
+DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_MPI_GET, farside_rget_bytes);
 DEFINE_ACCUMULATE(Accumulate_c, MPI_Count);
 DEFINE_RACCUMULATE(Raccumulate_c, MPI_Count);
 DEFINE_GET_ACCUMULATE(Get_accumulate_c, MPI_Count);

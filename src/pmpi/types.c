@@ -8,6 +8,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "mpi/datatype.h"
+#include "mpi/host.h"
+
 enum { SLOT_BITS = 12 };
 
 /*
@@ -107,7 +110,7 @@ static int keep(MPI_Datatype datatype, farside_type_t *owned, const farside_type
     return *type ? MPI_SUCCESS : FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory to keep a datatype");
 }
 
-int fs_types_find_derived(MPI_Datatype datatype, const farside_type_t **type)
+int fs_mpi_host_type(MPI_Datatype datatype, const farside_type_t **type)
 {
     if (FS_UNLIKELY(!datatype || datatype == MPI_DATATYPE_NULL))
         return FS_MPI_FAIL(MPI_ERR_TYPE, "the datatype is MPI_DATATYPE_NULL");

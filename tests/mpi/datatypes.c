@@ -351,6 +351,23 @@ static void receiver_with_room_to_spare(void)
     window_close_locked(&w);
 }
 
+static void receiving_type_filled_in_part(void)
+{
+    window_t w = window_open_locked(5 * sizeof(int));
+    MPI_Datatype three = strided(3, 2, MPI_INT);
+    int sent[2] = {1, 2}, got[5] = {9, 9, 9, 9, 9};
+    MPI_Put(sent, 2, MPI_INT, next, w.start[next], 1, three, w.win);
+    MPI_Win_flush(next, w.win);
+    MPI_Accumulate(sent, 1, MPI_INT, next, w.start[next], 1, three, MPI_SUM, w.win);
+    settle(&w);
+    CHECK(memcmp(w.base, (int[]){2, 0, 2, 0, 0}, sizeof got) == 0);
+    MPI_Get(got, 1, three, next, w.start[next], 2, MPI_INT, w.win);
+    MPI_Win_flush(next, w.win);
+    CHECK(memcmp(got, (int[]){2, 9, 0, 9, 9}, sizeof got) == 0);
+    MPI_Type_free(&three);
+    window_close_locked(&w);
+}
+
 #if MPI_VERSION >= 4
 static void large_count_calls(void)
 {
@@ -394,6 +411,7 @@ const test_case_t datatype_cases[] = {
     CASE(backwards_from_the_windows_end, 0),
     CASE(description_larger_than_any_message, 0),
     CASE(receiver_with_room_to_spare, ONE_FLAVOR),
+    CASE(receiving_type_filled_in_part, 0),
 #if MPI_VERSION >= 4
     CASE(large_count_calls, ONE_FLAVOR),
 #endif

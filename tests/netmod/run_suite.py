@@ -30,6 +30,7 @@ from suite_build import Test  # noqa: E402
 HOST_FAILURES = Path(__file__).with_name("host-failures.txt")
 TOTALS = re.compile(r"farside\S*: total: (.*)")
 STATISTICS = re.compile(r"farside\S*: (total:|window \d+ \(|the \d+ busiest|  )")
+FINALIZE_SECONDS = 8
 ROUTES = ["direct", "rdma", "frames"]
 # Tests that make no window: accumulates skip mixed types, and some need several ranks on a host.
 WINDOWLESS = r"rma/(allocmem|accfence2_am|win_shared_put_flush_get) |.*/(acc|lock)\w+ .*\+"
@@ -97,21 +98,31 @@ def environment(host: Host, args: argparse.Namespace) -> dict[str, str]:
     return {**os.environ, **host.env, **env, **dict(pair.split("=", 1) for pair in args.env)}
 
 
+def await_end(job: subprocess.Popen[bytes], seconds: float) -> tuple[int | None, bytes, bytes]:
+    """A test that has given its verdict has only MPI_Finalize left, and gets little time for it."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            out, err = job.communicate(timeout=0.5)
+            return job.returncode, out, err
+        except subprocess.TimeoutExpired as so_far:
+            if b"No Errors" in (so_far.stdout or b""):
+                deadline = min(deadline, time.monotonic() + FINALIZE_SECONDS)
+            if time.monotonic() > deadline:
+                return None, so_far.stdout or b"", so_far.stderr or b""
+
+
 def launch(command: list[str], env: dict[str, str], seconds: float) -> tuple[int | None, str, str]:
     """The exit status, or None after a hang, then standard output and standard error."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, env=env, start_new_session=True, **pipes) as job:  # type: ignore[call-overload]
-        status = None
-        try:
-            out, err = job.communicate(timeout=seconds)
-            status = job.returncode
-        except subprocess.TimeoutExpired:
+        status, out, err = await_end(job, seconds)
+        if status is None:
             job.terminate()
             try:
-                out, err = job.communicate(timeout=10)
+                job.communicate(timeout=10)
             except subprocess.TimeoutExpired:
                 os.killpg(job.pid, signal.SIGKILL)
-                out, err = b"", b""
     return status, out.decode(errors="replace"), err.decode(errors="replace")
 
 
@@ -123,12 +134,13 @@ def split_statistics(err: str) -> tuple[Counter[str], list[str]]:
     return counters, [line for line in err.splitlines() if not STATISTICS.match(line)]
 
 
-def fault(status: int | None, lines: list[str], accounted_for: bool) -> str:
+def fault(status: int | None, lines: list[str], accounted_for: bool, all_ended: bool) -> str:
+    clean = [line.strip().lower() for line in lines if line.strip()] == ["no errors"]
     if status is None:
-        return "timed out"
+        return "hung after farside had ended" if clean and all_ended else "timed out"
     if status:
         return f"exit status {status}"
-    if [line.strip().lower() for line in lines if line.strip()] != ["no errors"]:
+    if not clean:
         return "unexpected output"
     return "" if accounted_for else "farside counted no window"
 
@@ -162,7 +174,8 @@ def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
     patterns = [WINDOWLESS, WINDOWLESS_OVER_TCP] if args.network == "tcp" else [WINDOWLESS]
     windowless = re.match("|".join(patterns), str(test))
-    if problem := fault(status, lines, bool(counters["windows"] or windowless)):
+    all_ended = bool(len(TOTALS.findall(err)) == test.ranks or windowless)
+    if problem := fault(status, lines, bool(counters["windows"] or windowless), all_ended):
         reason = blame_on_host(host, args.network, test, f"{problem}\n{outcome.output}")
         outcome.verdict = "failed in the host" if reason else "FAILED"
         outcome.detail = reason or problem

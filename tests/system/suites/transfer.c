@@ -228,6 +228,45 @@ static void local_flush_frees_every_buffer(void)
     free(large);
 }
 
+/* Each operation ends inside the second copy of a type whose runs are long enough for any route. */
+static void partial_receives_fill_the_start(void)
+{
+    enum { RUN = 512, COPY = 3 * RUN, SENT = 2 * RUN + RUN / 2, WORDS = 2 * COPY };
+    window_t w =
+        open_as((window_spec_t){.bytes = 8 * WORDS, .flags = FARSIDE_WIN_PARTIAL_RECEIVES});
+    int64_t *out = series(SENT, 1, 1), *back = series(WORDS, 0, 0), *old = series(WORDS, 0, 0);
+    int64_t at = w.at[world.next];
+    farside_type_t *gapped;
+    OK(farside_type_vector(2, RUN, 8 * 2 * RUN, WORD, &gapped));
+    OK(farside_win_lock_all(w.win, 0));
+    /* The copies that nothing reaches may lie outside the window. */
+    OK(farside_put(w.win, out, SENT, WORD, world.next, at, 9, gapped));
+    OK(farside_put(w.win, out, 0, WORD, world.next, at, 9, gapped));
+    OK(farside_win_flush(w.win, world.next));
+    OK(farside_get(w.win, back, 2, gapped, world.next, at, RUN - 1, WORD));
+    OK(farside_win_flush(w.win, world.next));
+    OK(farside_get_accumulate(w.win, out, SENT, WORD, old, 2, gapped, world.next, at, 2, gapped,
+                              FARSIDE_OP_SUM));
+    FAILS(farside_put(w.win, out, SENT, WORD, world.next, at, 1, gapped), FARSIDE_ERR_SIZE,
+          "10240");
+    FAILS(farside_get(w.win, back, 1, gapped, world.next, at, SENT, WORD), FARSIDE_ERR_SIZE,
+          "8192");
+    settle(&w);
+    for (int64_t i = 0; i < WORDS; i++) {
+        int64_t in_copy = i % COPY,
+                position = i / COPY * 2 * RUN + in_copy - (in_copy >= RUN) * RUN;
+        int64_t sent = in_copy / RUN != 1 && position < SENT ? position + 1 : 0;
+        CHECK_EQ(old[i], sent);
+        CHECK_EQ(words_of(&w)[i], 2 * sent);
+        CHECK_EQ(back[i], i < RUN - 1 ? i + 1 : 0);
+    }
+    close_locked(&w);
+    OK(farside_type_free(gapped));
+    free(out);
+    free(back);
+    free(old);
+}
+
 static const case_t cases[] = {
     CASE(all_to_all, 1, EACH_FLAVOR),
     CASE(all_to_all, 3, EACH_FLAVOR),
@@ -239,6 +278,7 @@ static const case_t cases[] = {
     CASE(many_small_operations, 2, BOTH_KINDS),
     CASE(strided_on_each_side, 2, BOTH_KINDS),
     CASE(negative_stride_reverses, 2, EACH_FLAVOR),
+    CASE(partial_receives_fill_the_start, 2, EACH_FLAVOR),
     CASE(absolute_addresses, 2, EACH_FLAVOR),
     CASE(many_irregular_target_types, 2, BOTH_KINDS),
     CASE(local_flush_frees_every_buffer, 2, BOTH_KINDS),

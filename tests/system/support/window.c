@@ -65,8 +65,10 @@ static void zero(const window_t *w, int64_t bytes)
 
 window_t open_as(window_spec_t spec)
 {
-    farside_win_options_t options = {
-        .struct_size = sizeof options, .hints = spec.hints, .counters = spec.counters};
+    farside_win_options_t options = {.struct_size = sizeof options,
+                                     .hints = spec.hints,
+                                     .counters = spec.counters,
+                                     .flags = spec.flags};
     window_t w = {0};
     if (world.flavor == ALLOCATE)
         OK(farside_win_allocate(world.context, &world.group, spec.bytes, 1, &options, &w.base,

@@ -21,6 +21,7 @@ extern const memory_t mapped_memory;
 typedef struct {
     int64_t bytes;
     uint64_t hints;
+    uint64_t flags;
     int64_t counters;
     const memory_t *memory; /* If set, created and dynamic windows expose this kind. */
 } window_spec_t;

@@ -1,0 +1,16 @@
+# Declares the cache variable `name`, for a part that is built if it can be, and sets `choice` to
+# AUTO, ON or OFF.
+function(farside_choice name help choice)
+  set(${name} AUTO CACHE STRING "${help}: AUTO, ON or OFF")
+  set_property(CACHE ${name} PROPERTY STRINGS AUTO ON OFF)
+  string(TOUPPER "${${name}}" given)
+  if(given STREQUAL "AUTO")
+    set(${choice} AUTO PARENT_SCOPE)
+  elseif(given MATCHES "^(ON|YES|Y|TRUE|1)$")
+    set(${choice} ON PARENT_SCOPE)
+  elseif(given MATCHES "^(OFF|NO|N|FALSE|0|)$")
+    set(${choice} OFF PARENT_SCOPE)
+  else()
+    message(FATAL_ERROR "${name} is \"${${name}}\", but it takes AUTO, ON or OFF.")
+  endif()
+endfunction()

@@ -1,0 +1,85 @@
+#include "mpi/operation.h"
+
+#include "mpi/host.h"
+
+/* Most calls name one datatype twice, so that of the `known` side, if any, is tried first. */
+static inline int translate_side(fs_mpi_side_t *side, const fs_mpi_side_t *known)
+{
+    if (FS_UNLIKELY(side->count < 0))
+        return FS_MPI_FAIL(MPI_ERR_COUNT, "the count %lld is negative", (long long)side->count);
+    if (!known || side->datatype != known->datatype)
+        return fs_mpi_type_find(side->datatype, &side->type);
+    side->type = known->type;
+    return MPI_SUCCESS;
+}
+
+int fs_mpi_translate(fs_mpi_operation_t *o)
+{
+    bool fetches = o->verb == FS_MPI_GET_ACCUMULATE;
+    int error = translate_side(&o->target, NULL);
+    if (!error && fetches)
+        error = translate_side(&o->result, &o->target);
+    if (fetches && o->op == MPI_NO_OP)
+        o->origin = o->target;
+    else if (!error)
+        error = translate_side(&o->origin, &o->target);
+    return error;
+}
+
+/* The arguments that all calls share. */
+#define LOCAL(side) (void *)(side).address, (side).count, (side).type
+#define TARGET(o) (o)->rank, (o)->disp, (o)->target.count, (o)->target.type
+
+static farside_status_t put(farside_win_t *win, const fs_mpi_operation_t *o,
+                            farside_request_t **pending)
+{
+    if (o->counter)
+        return farside_put_notify(win, LOCAL(o->origin), TARGET(o), *o->counter, pending);
+    return pending ? farside_rput(win, LOCAL(o->origin), TARGET(o), pending)
+                   : farside_put(win, LOCAL(o->origin), TARGET(o));
+}
+
+static farside_status_t get(farside_win_t *win, const fs_mpi_operation_t *o,
+                            farside_request_t **pending)
+{
+    if (o->counter)
+        return farside_get_notify(win, LOCAL(o->origin), TARGET(o), *o->counter, pending);
+    return pending ? farside_rget(win, LOCAL(o->origin), TARGET(o), pending)
+                   : farside_get(win, LOCAL(o->origin), TARGET(o));
+}
+
+static farside_status_t accumulate(farside_win_t *win, const fs_mpi_operation_t *o,
+                                   farside_request_t **pending)
+{
+    farside_op_t op = fs_mpi_op(o->op);
+    if (o->counter)
+        return farside_accumulate_notify(win, LOCAL(o->origin), TARGET(o), op, *o->counter,
+                                         pending);
+    return pending ? farside_raccumulate(win, LOCAL(o->origin), TARGET(o), op, pending)
+                   : farside_accumulate(win, LOCAL(o->origin), TARGET(o), op);
+}
+
+static farside_status_t get_accumulate(farside_win_t *win, const fs_mpi_operation_t *o,
+                                       farside_request_t **pending)
+{
+    farside_op_t op = fs_mpi_op(o->op);
+    if (pending)
+        return farside_rget_accumulate(win, LOCAL(o->origin), LOCAL(o->result), TARGET(o), op,
+                                       pending);
+    return farside_get_accumulate(win, LOCAL(o->origin), LOCAL(o->result), TARGET(o), op);
+}
+
+farside_status_t fs_mpi_start(farside_win_t *win, const fs_mpi_operation_t *o,
+                              farside_request_t **pending)
+{
+    switch (o->verb) {
+    case FS_MPI_PUT:
+        return put(win, o, pending);
+    case FS_MPI_GET:
+        return get(win, o, pending);
+    case FS_MPI_ACCUMULATE:
+        return accumulate(win, o, pending);
+    default:
+        return get_accumulate(win, o, pending);
+    }
+}
