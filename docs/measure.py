@@ -65,6 +65,7 @@ class Setup:
     bench: str = ""
     mpi_prefixes: tuple[Path, ...] = ()
     verbose: bool = False
+    current_pass: int = 0
 
 
 setup = Setup()
@@ -109,11 +110,13 @@ def bench_rows(arguments: str, settings: str = "") -> list[Row]:
     return [row for table in json.loads(output)["tables"] for row in table["rows"]]
 
 
-remembered_rows = cache(bench_rows)
+@cache
+def rows_of_pass(arguments: str, settings: str, _number: int) -> list[Row]:
+    return bench_rows(arguments, settings)
 
 
 def bench(arguments: str, name: str | None = None, settings: str = "") -> Row:
-    rows = remembered_rows(arguments, settings)
+    rows = rows_of_pass(arguments, settings, setup.current_pass)
     return next(row for row in rows if name in (None, row.get("name")))
 
 
@@ -422,16 +425,23 @@ SECTIONS = {
     "footprint": footprint_goals,
     "gpu": gpu_goals,
 }
+EXACT = {"instructions", "footprint"}
 
 
-def judge(goal: Goal) -> tuple[str, str, str]:
-    """The figure, the verdict and a remark."""
+def measure_in_pass(goal: Goal, number: int) -> tuple[float, str]:
+    setup.current_pass = number
+    return goal.measure()
+
+
+def judge(goal: Goal, passes: int) -> tuple[str, str, str]:
+    """The median pass's figure, the verdict and a remark."""
     try:
-        figure, numbers = goal.measure()
+        results = sorted(measure_in_pass(goal, number) for number in range(passes))
     except Skipped as reason:
         return "-", "skipped", str(reason)
     except Failed as reason:
         return "-", "FAILED", str(reason)
+    figure, numbers = results[len(results) // 2]
     return f"{figure:.2f}", "met" if goal.is_met(figure) else "MISSED", numbers
 
 
@@ -441,12 +451,15 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--mpi", action="append", type=Path, default=[], metavar="PREFIX",
                         help="one more MPI to compare the transpose with")  # fmt: skip
+    parser.add_argument("--passes", type=int, default=3, help="of each timing; the median counts")
     parser.add_argument("--markdown", action="store_true", help="print a Markdown table")
     parser.add_argument("-v", "--verbose", action="store_true", help="show the commands")
     options = parser.parse_args()
     setup.bench = str(options.build.resolve() / "farside-bench")
     setup.mpi_prefixes = tuple(prefix.resolve() for prefix in options.mpi)
     setup.verbose = options.verbose
+    if options.passes < 1:
+        parser.error("--passes takes a positive number")
     if not os.access(setup.bench, os.X_OK):
         parser.error(f"there is no {setup.bench}; build it, or name its folder with --build")
 
@@ -460,7 +473,7 @@ def main() -> int:
     verdicts = set()
     for section in options.only:
         for goal in SECTIONS[section]():
-            figure, verdict, remark = judge(goal)
+            figure, verdict, remark = judge(goal, 1 if section in EXACT else options.passes)
             print(line.format(goal.what, figure, goal.target(), verdict, remark), flush=True)
             verdicts.add(verdict)
     return int(bool(verdicts & {"MISSED", "FAILED"}))

@@ -232,6 +232,10 @@ static void fail_on_signal(int signal)
 static void waiting_for_a_lock(void)
 {
     window_t w = begin();
+    /* Or on a busy machine it would die while connecting, and never reach the queue. */
+    if (world.rank == VICTIM)
+        OK(lock_and_read(&w, 0));
+    barrier();
     if (world.rank == 0)
         hold_lock(&w, FARSIDE_LOCK_EXCLUSIVE, 0);
     barrier();
