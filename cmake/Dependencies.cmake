@@ -45,6 +45,8 @@ if(FARSIDE_TESTS)
     message(FATAL_ERROR "The tests need CMocka (libcmocka-dev). Install it, or configure with "
                         "-DFARSIDE_TESTS=OFF.")
   endif()
+endif()
+if(FARSIDE_TESTS)
   find_package(Python3 3.10 COMPONENTS Interpreter)
   if(NOT Python3_FOUND)
     message(STATUS "No Python 3.10: the tests that are written in it are left out")

@@ -5,13 +5,6 @@
 
 #include "pmpi/runtime.h"
 
-enum {
-    /* Requests come in bursts, so after one the next is awaited here, not in the host's loop. */
-    POLLS_AFTER_WORK = 16,
-    /* But the host's own traffic must not starve. */
-    MOST_POLLS = 256
-};
-
 static atomic_bool active;
 
 /* Asking after it runs the host's whole loop. A probe on a private communicator would not. */
@@ -29,16 +22,9 @@ void fs_progress_host(void *unused)
 static bool serve_windows(void)
 {
     bool busy = false;
-    if (!atomic_load_explicit(&active, memory_order_acquire))
-        return false;
-    farside_progress(fs_runtime.context, &busy);
-    if (FS_LIKELY(!busy))
-        return false;
-    for (int polls = 0, idle = 0; polls < MOST_POLLS && idle < POLLS_AFTER_WORK; polls++) {
+    if (atomic_load_explicit(&active, memory_order_acquire))
         farside_progress(fs_runtime.context, &busy);
-        idle = busy ? 0 : idle + 1;
-    }
-    return true;
+    return busy;
 }
 
 #if defined(OPEN_MPI)

@@ -59,8 +59,9 @@ static request_t parse_options(int argc, char **argv)
 static void describe_launching(facts_t *facts)
 {
     const char *version;
-    facts_add(facts, "launching", "PMIx",
-              farside_launch_pmix_version(&version) == FARSIDE_OK ? version : farside_last_error());
+    if (farside_launch_pmix_version(&version) != FARSIDE_OK)
+        version = strchr(farside_last_error(), ' ') + 1; /* without the name of the call */
+    facts_add(facts, "launching", "PMIx", version);
     for (const preload_t *preload = preloads; preload->name; preload++) {
         char path[PATH_MAX];
         facts_add(facts, "launching", preload->file,
