@@ -9,8 +9,8 @@
 
 static void free_plan(farside_exchange_t *plan)
 {
-    if (plan->carrier)
-        plan->carrier->destroy(plan);
+    if (plan->ops)
+        plan->ops->destroy(plan);
     for (int rank = 0; rank < plan->size; rank++) {
         farside_type_free(plan->peers[rank].send);
         farside_type_free(plan->peers[rank].receive);
@@ -67,7 +67,7 @@ static farside_status_t assemble(farside_exchange_t *plan, fs_ballot_t *ballot, 
     if (status == FARSIDE_OK)
         status =
             fs_exchange_try_collective(plan, ballot, !(flags & FARSIDE_EXCHANGE_NO_COLLECTIVES));
-    if (status == FARSIDE_OK && !plan->carrier)
+    if (status == FARSIDE_OK && !plan->ops)
         status = fs_ballot_agree(ballot, fs_exchange_use_puts(plan));
     return status == FARSIDE_OK ? open_window(plan, ballot->group) : status;
 }

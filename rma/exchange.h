@@ -16,12 +16,12 @@ typedef struct fs_exchange_peer {
 } fs_exchange_peer_t;
 
 /* What moves a plan's data. No call waits for a peer to start. */
-typedef struct fs_exchange_carrier {
+typedef struct fs_exchange_ops {
     farside_status_t (*start)(farside_exchange_t *plan);
     farside_status_t (*advance)(farside_exchange_t *plan, bool *done);
     void (*cancel)(farside_exchange_t *plan); /* after an error; no run follows */
     void (*destroy)(farside_exchange_t *plan);
-} fs_exchange_carrier_t;
+} fs_exchange_ops_t;
 
 struct farside_exchange {
     farside_context_t *context;
@@ -37,8 +37,8 @@ struct farside_exchange {
 
     farside_exchange_backend_t backend;
     char reason[FS_MESSAGE_BYTES];
-    const fs_exchange_carrier_t *carrier;
-    void *state; /* the carrier's */
+    const fs_exchange_ops_t *ops;
+    void *state; /* the back end's */
 
     bool running;
     farside_exchange_t *next_running;
@@ -50,7 +50,7 @@ struct farside_exchange {
     fs_exchange_peer_t peers[];
 };
 
-/* The counters of a plan's window: this one, then those of the carrier. */
+/* The counters of a plan's window: this one, then those of the back end. */
 enum { FS_EXCHANGE_FAILURES, FS_EXCHANGE_OWN_COUNTERS };
 
 static inline int64_t fs_block_bytes(const farside_type_t *block)
@@ -102,7 +102,7 @@ farside_status_t fs_exchange_match(farside_exchange_t *plan, fs_ballot_t *ballot
 /* exchange_gate.c */
 
 /*
- * Collective: gives the plan the collective library as its carrier if every rank can use it, and
+ * Collective: gives the plan the collective library as its back end if every rank can use it, and
  * otherwise none. Either way it records the reason. Only the group's allgather can make it fail.
  */
 farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_ballot_t *ballot,
@@ -130,7 +130,7 @@ farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_ballot_t *ball
                                      fs_communicator_t **communicator);
 void fs_communicator_release(farside_context_t *context, fs_communicator_t *communicator);
 
-/* The carriers. Each call is local, and sets the plan's carrier on success. */
+/* The back ends. Each call is local, and sets the plan's back end on success. */
 
 farside_status_t fs_exchange_use_puts(farside_exchange_t *plan);
 int64_t fs_exchange_put_counters(int ranks);

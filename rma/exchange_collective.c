@@ -1,5 +1,5 @@
 /*
- * The carrier of a plan that goes through NCCL or RCCL. They move contiguous bytes only, so blocks
+ * The back end of a plan that goes through NCCL or RCCL. They move contiguous bytes only, so blocks
  * with gaps are packed and unpacked on the device, around one group of sends and receives.
  */
 #include "rma/exchange.h"
@@ -115,7 +115,7 @@ static size_t list_messages(const farside_exchange_t *plan, courier_t *courier)
 farside_status_t fs_exchange_use_collective(farside_exchange_t *plan,
                                             fs_communicator_t *communicator)
 {
-    static const fs_exchange_carrier_t carrier = {start, advance, cancel, destroy};
+    static const fs_exchange_ops_t ops = {start, advance, cancel, destroy};
     courier_t *courier = calloc(1, sizeof(*courier) + 2 * sizeof(fs_message_t) * plan->size);
     if (!courier)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a plan of %d ranks", plan->size);
@@ -129,7 +129,7 @@ farside_status_t fs_exchange_use_collective(farside_exchange_t *plan,
     }
     list_messages(plan, courier);
     courier->communicator = communicator;
-    plan->carrier = &carrier;
+    plan->ops = &ops;
     plan->state = courier;
     return FARSIDE_OK;
 }

@@ -1,5 +1,5 @@
 /*
- * Choosing a plan's carrier. NCCL and RCCL hang or fail unless each rank has one device to itself,
+ * Choosing a plan's back end. NCCL and RCCL hang or fail unless each rank has one device to itself,
  * so all ranks judge the same facts and reach the same verdict.
  */
 #include "rma/exchange.h"
@@ -9,11 +9,11 @@
 #include <string.h>
 
 /* What a rank shows the others. */
-typedef struct card {
+typedef struct claim {
     fs_participant_t member;
     fs_memory_kind_t kind;
     int rank;
-} card_t;
+} claim_t;
 
 static farside_status_t check_locally(const farside_exchange_t *plan, bool wanted)
 {
@@ -31,39 +31,39 @@ static farside_status_t check_locally(const farside_exchange_t *plan, bool wante
 
 static int by_member(const void *left, const void *right)
 {
-    const card_t *a = left, *b = right;
+    const claim_t *a = left, *b = right;
     int order = memcmp(&a->member, &b->member, sizeof(a->member));
     return order ? order : a->rank - b->rank;
 }
 
-/* Leaves the cards in another order. */
-static farside_status_t judge(card_t *cards, int size)
+/* Leaves the claims in another order. */
+static farside_status_t judge(claim_t *claims, int size)
 {
     for (int rank = 1; rank < size; rank++)
-        if (cards[rank].kind != cards[0].kind)
+        if (claims[rank].kind != claims[0].kind)
             return FS_FAIL(FARSIDE_ERR_UNSUPPORTED,
                            "ranks 0 and %d have devices of different vendors", rank);
-    qsort(cards, size, sizeof(*cards), by_member);
+    qsort(claims, size, sizeof(*claims), by_member);
     for (int i = 1; i < size; i++)
-        if (memcmp(&cards[i - 1].member, &cards[i].member, sizeof(fs_participant_t)) == 0)
+        if (memcmp(&claims[i - 1].member, &claims[i].member, sizeof(fs_participant_t)) == 0)
             return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "ranks %d and %d share a device",
-                           cards[i - 1].rank, cards[i].rank);
+                           claims[i - 1].rank, claims[i].rank);
     return FARSIDE_OK;
 }
 
 static farside_status_t gather_members(farside_exchange_t *plan, fs_ballot_t *ballot,
                                        fs_participant_t *members)
 {
-    card_t mine = {{plan->context->net.topology.machine, *fs_device_identity(plan->device)},
-                   fs_device_kind(plan->device),
-                   plan->rank};
+    claim_t mine = {{plan->context->net.topology.machine, *fs_device_identity(plan->device)},
+                    fs_device_kind(plan->device),
+                    plan->rank};
     farside_status_t status = fs_ballot_gather(ballot, &mine, sizeof(mine));
     if (status != FARSIDE_OK)
         return status;
-    card_t *cards = ballot->all;
+    claim_t *claims = ballot->all;
     for (int rank = 0; rank < plan->size; rank++)
-        members[rank] = cards[rank].member;
-    return judge(cards, plan->size);
+        members[rank] = claims[rank].member;
+    return judge(claims, plan->size);
 }
 
 static farside_status_t adopt(farside_exchange_t *plan, fs_ballot_t *ballot,
@@ -75,11 +75,11 @@ static farside_status_t adopt(farside_exchange_t *plan, fs_ballot_t *ballot,
         return FARSIDE_OK;
     fs_fault_t cause = {0};
     fs_fault_keep(&cause, status);
-    if (plan->carrier)
-        plan->carrier->destroy(plan);
+    if (plan->ops)
+        plan->ops->destroy(plan);
     else
         fs_communicator_release(plan->context, communicator);
-    plan->carrier = NULL;
+    plan->ops = NULL;
     return fs_fault_take(&cause);
 }
 

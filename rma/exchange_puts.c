@@ -1,5 +1,5 @@
 /*
- * The default carrier of a plan: notified puts, straight into the receive buffers.
+ * The default back end of a plan: notified puts, straight into the receive buffers.
  *
  * On starting a run, a rank tells each of its senders that it is ready, and a sender puts only once
  * it has heard that. Both signals are counters that reach the number of the run, one of each for
@@ -182,7 +182,7 @@ static void destroy(farside_exchange_t *plan)
 
 farside_status_t fs_exchange_use_puts(farside_exchange_t *plan)
 {
-    static const fs_exchange_carrier_t carrier = {start, advance, cancel, destroy};
+    static const fs_exchange_ops_t ops = {start, advance, cancel, destroy};
     putter_t *putter = calloc(1, sizeof(*putter));
     if (putter) {
         putter->unsent = calloc(plan->size, sizeof(*putter->unsent));
@@ -192,7 +192,7 @@ farside_status_t fs_exchange_use_puts(farside_exchange_t *plan)
         free_putter(putter);
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a plan of %d ranks", plan->size);
     }
-    plan->carrier = &carrier;
+    plan->ops = &ops;
     plan->state = putter;
     return FARSIDE_OK;
 }

@@ -37,7 +37,7 @@ static void fail(farside_exchange_t *plan, farside_status_t status)
     bool known_to_all = fs_exchange_counter(plan, FS_EXCHANGE_FAILURES) > 0;
     fs_fault_keep(&plan->fault, status);
     plan->done = true;
-    plan->carrier->cancel(plan);
+    plan->ops->cancel(plan);
     for (int rank = 0; rank < plan->size && !known_to_all; rank++)
         if (rank != plan->rank)
             fs_exchange_signal(plan, rank, FS_EXCHANGE_FAILURES);
@@ -76,7 +76,7 @@ static void advance(farside_exchange_t *plan)
 {
     if (plan->done)
         return;
-    farside_status_t status = plan->carrier->advance(plan, &plan->done);
+    farside_status_t status = plan->ops->advance(plan, &plan->done);
     if (status != FARSIDE_OK) {
         fail(plan, status);
     } else if (!plan->done) {
@@ -141,7 +141,7 @@ static farside_status_t start(farside_exchange_t *plan)
         return status;
     plan->done = false;
     plan->watched_at = 0;
-    status = plan->carrier->start(plan);
+    status = plan->ops->start(plan);
     if (status != FARSIDE_OK) {
         fail(plan, status);
         return outcome(plan);

@@ -103,11 +103,17 @@ static inline farside_status_t fs_operation_track(fs_link_t *link, fs_operation_
 }
 
 /* The routes. Each may wait, and leaves the notification to its caller. */
+farside_status_t fs_direct_issue(fs_link_t *link, const fs_region_t *region,
+                                 const fs_operation_t *operation);
 farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation);
 farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
                                fs_operation_t *operation);
 farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region,
                                       fs_operation_t *operation);
+
+/* The direct route behind the gate. It needs no mutex. */
+farside_status_t fs_direct_apply(fs_link_t *link, const fs_region_t *region,
+                                 const fs_operation_t *operation);
 
 /* UCX queues without limit, so we wait for it after this many unfinished operations. */
 enum { FS_RDMA_IN_FLIGHT = 4096 };

@@ -1,4 +1,4 @@
-/* Places an operation in its target's memory, picks its route, and is the direct route. */
+/* Places an operation in its target's memory and picks its route. */
 #include <inttypes.h>
 
 #include "rma/dynamic.h"
@@ -6,9 +6,6 @@
 #include "rma/flush.h"
 #include "rma/operation.h"
 #include "rma/wait.h"
-
-/* Up to this size a direct operation is over too soon to be worth releasing the mutex for. */
-enum { BRIEF_BYTES = 4096 };
 
 static farside_status_t locate(farside_win_t *win, fs_buffer_t *buffer)
 {
@@ -71,36 +68,6 @@ FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_
                    link->rank);
 }
 
-static farside_status_t apply(fs_link_t *link, const fs_region_t *region,
-                              const fs_operation_t *operation)
-{
-    fs_buffer_t target = region->memory;
-    target.view.base =
-        fs_offset(target.view.base, (int64_t)((uint64_t)operation->offset - region->range.start));
-    target.view.type = operation->type;
-    return fs_action_apply(&operation->action, &target, 0, operation->span.bytes, link->control,
-                           link->win->holder);
-}
-
-static farside_status_t issue_directly(fs_link_t *link, const fs_region_t *region,
-                                       const fs_operation_t *operation)
-{
-    farside_status_t status = fs_link_pass_gate(link);
-    /* Accumulates keep their order, also after one that spanned attachments. */
-    if (status == FARSIDE_OK && FS_UNLIKELY(link->owed & FS_OWES_ORDER) &&
-        fs_record_is_atomic(operation->action.kind))
-        status = fs_link_flush(link, FS_REACH_REMOTE);
-    if (status != FARSIDE_OK)
-        return status;
-    fs_link_open_direct(link);
-    if (operation->span.bytes <= BRIEF_BYTES && !region->memory.device)
-        return apply(link, region, operation);
-    fs_context_unlock(link->win->context);
-    status = apply(link, region, operation);
-    fs_context_lock(link->win->context);
-    return status;
-}
-
 static bool suits_rdma(const fs_link_t *link, const fs_operation_t *operation)
 {
     int64_t bytes = operation->span.bytes;
@@ -138,7 +105,7 @@ FS_INLINE farside_status_t carry(fs_link_t *link, fs_region_t *region, farside_r
     farside_status_t status;
     region->users++;
     if (route == FARSIDE_ROUTE_DIRECT)
-        status = issue_directly(link, region, operation);
+        status = fs_direct_issue(link, region, operation);
     else if (fs_record_is_atomic(operation->action.kind))
         status = fs_word_atomic_issue(link, region, operation);
     else
@@ -241,7 +208,7 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
     fs_link_t *link = open_to(win, operation);
     if (link) {
         fs_traffic_count(&win->stats.direct, operation->span.bytes);
-        (void)apply(link, link->whole, operation); /* host memory: it cannot fail */
+        (void)fs_direct_apply(link, link->whole, operation); /* host memory: it cannot fail */
         status = fs_window_count_down_unlocked(win);
     } else {
         fs_context_lock(win->context);

@@ -5,16 +5,8 @@
  */
 #include "netmod/glue.h"
 
-#include "mpi/hints.h"
 #include "mpi/modes.h"
-
-/* What the caller asked for. */
-typedef struct order {
-    farside_flavor_t flavor;
-    void *base;
-    MPI_Aint bytes;
-    int disp_unit;
-} order_t;
+#include "mpi/window.h"
 
 static int allgather(void *comm, const void *mine, void *all, size_t bytes)
 {
@@ -32,28 +24,19 @@ static void read_hints(fs_mpi_hints_t *hints, const MPIR_Info *info, bool creati
         fs_mpi_hints_set(hints, entry->key, entry->value, creating);
 }
 
-static farside_status_t open_farside(farside_context_t *context, MPIR_Comm *comm, order_t *order,
-                                     const fs_mpi_hints_t *hints, farside_win_t **win)
+/* `win` is null if there was no memory for it. Returns an error class. */
+static int open_farside(farside_context_t *context, MPIR_Comm *comm, fs_mpi_recipe_t *recipe,
+                        const MPIR_Win *win, farside_win_t **farside)
 {
-    farside_win_options_t options = fs_mpi_hints_options(hints);
     farside_group_t group = {.struct_size = sizeof group,
                              .rank = comm->rank,
                              .size = comm->local_size,
                              .allgather = allgather,
                              .arg = comm};
-    switch (order->flavor) {
-    case FARSIDE_FLAVOR_ALLOCATE:
-        return farside_win_allocate(context, &group, order->bytes, order->disp_unit, &options,
-                                    &order->base, win);
-    case FARSIDE_FLAVOR_SHARED:
-        return farside_win_allocate_shared(context, &group, order->bytes, order->disp_unit,
-                                           &options, &order->base, win);
-    case FARSIDE_FLAVOR_DYNAMIC:
-        return farside_win_create_dynamic(context, &group, &options, win);
-    default:
-        return farside_win_create(context, &group, order->base, order->bytes, order->disp_unit,
-                                  &options, win);
-    }
+    if (win)
+        return fs_mpi_window_make(context, &group, recipe, win->dev.netmod.ucx.hints, farside);
+    fs_mpi_window_refuse(context, &group, recipe);
+    return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
 }
 
 static MPIR_Win *new_object(MPIR_Comm *comm)
@@ -84,7 +67,8 @@ static void free_object(MPIR_Win *win)
     MPIR_Handle_obj_free(&MPIR_Win_mem, win);
 }
 
-static int make_window(order_t order, MPIR_Info *info, MPIR_Comm *comm, void *base, MPIR_Win **made)
+static int make_window(fs_mpi_recipe_t recipe, MPIR_Info *info, MPIR_Comm *comm, void *base,
+                       MPIR_Win **made)
 {
     if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
         return FS_MPICH_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator");
@@ -93,25 +77,24 @@ static int make_window(order_t order, MPIR_Info *info, MPIR_Comm *comm, void *ba
     if (error_class)
         return fs_mpich_error(error_class);
     MPIR_Win *win = new_object(comm);
-    if (!win)
-        return FS_MPICH_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
-    read_hints(win->dev.netmod.ucx.hints, info, true);
+    if (win)
+        read_hints(win->dev.netmod.ucx.hints, info, true);
 
     farside_win_t *farside = NULL;
     fs_mpich_leave();
-    int code =
-        fs_mpich_return(open_farside(context, comm, &order, win->dev.netmod.ucx.hints, &farside));
-    if (code) {
+    error_class = open_farside(context, comm, &recipe, win, &farside);
+    fs_mpich_enter();
+    if (error_class && win)
         free_object(win);
-        return code;
-    }
+    if (error_class)
+        return fs_mpich_error(error_class);
     win->dev.netmod.ucx.farside = farside;
-    win->create_flavor = fs_mpi_flavor(order.flavor);
-    win->base = order.base;
-    win->size = order.bytes;
-    win->disp_unit = order.disp_unit;
+    win->create_flavor = fs_mpi_flavor(recipe.flavor);
+    win->base = recipe.base;
+    win->size = recipe.bytes;
+    win->disp_unit = (int)recipe.disp_unit;
     if (base)
-        memcpy(base, &order.base, sizeof order.base);
+        memcpy(base, &recipe.base, sizeof recipe.base);
     *made = win;
     return MPI_SUCCESS;
 }
@@ -119,28 +102,28 @@ static int make_window(order_t order, MPIR_Info *info, MPIR_Comm *comm, void *ba
 int MPIDI_UCX_mpi_win_create(void *base, MPI_Aint length, int disp_unit, MPIR_Info *info,
                              MPIR_Comm *comm_ptr, MPIR_Win **win_p)
 {
-    order_t order = {FARSIDE_FLAVOR_CREATE, base, length, disp_unit};
-    return make_window(order, info, comm_ptr, NULL, win_p);
+    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_CREATE, base, length, disp_unit};
+    return make_window(recipe, info, comm_ptr, NULL, win_p);
 }
 
 int MPIDI_UCX_mpi_win_allocate(MPI_Aint size, int disp_unit, MPIR_Info *info, MPIR_Comm *comm,
                                void *baseptr, MPIR_Win **win_p)
 {
-    order_t order = {FARSIDE_FLAVOR_ALLOCATE, NULL, size, disp_unit};
-    return make_window(order, info, comm, baseptr, win_p);
+    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_ALLOCATE, NULL, size, disp_unit};
+    return make_window(recipe, info, comm, baseptr, win_p);
 }
 
 int MPIDI_UCX_mpi_win_allocate_shared(MPI_Aint size, int disp_unit, MPIR_Info *info,
                                       MPIR_Comm *comm_ptr, void **baseptr_p, MPIR_Win **win_p)
 {
-    order_t order = {FARSIDE_FLAVOR_SHARED, NULL, size, disp_unit};
-    return make_window(order, info, comm_ptr, (void *)baseptr_p, win_p);
+    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_SHARED, NULL, size, disp_unit};
+    return make_window(recipe, info, comm_ptr, (void *)baseptr_p, win_p);
 }
 
 int MPIDI_UCX_mpi_win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win_p)
 {
-    order_t order = {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1};
-    return make_window(order, info, comm, NULL, win_p);
+    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1};
+    return make_window(recipe, info, comm, NULL, win_p);
 }
 
 /*

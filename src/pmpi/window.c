@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "mpi/modes.h"
+#include "mpi/window.h"
 #include "pmpi/attributes.h"
 #include "pmpi/errors.h"
 #include "pmpi/info.h"
@@ -16,16 +17,13 @@ static int spare_indices[FS_MOST_WINDOWS];
 static int spare_count, indices_used;
 
 /* The arguments of any of the four ways to make a window. */
-typedef struct recipe {
-    const char *call;
-    farside_flavor_t flavor;
-    void *base;
-    MPI_Aint size;
-    MPI_Aint disp_unit;
+typedef struct call {
+    const char *name;
+    fs_mpi_recipe_t recipe;
     MPI_Info info;
     MPI_Comm comm;
     void *baseptr;
-} recipe_t;
+} call_t;
 
 static fs_window_t *new_window(void)
 {
@@ -71,102 +69,78 @@ static int allgather(void *comm, const void *mine, void *all, size_t bytes)
     return PMPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, *(MPI_Comm *)comm);
 }
 
-static farside_status_t create_core(recipe_t *recipe, const fs_mpi_hints_t *hints,
-                                    farside_win_t **core)
+static farside_group_t group_of(MPI_Comm *comm)
 {
-    farside_context_t *context = fs_runtime.context;
-    farside_win_options_t options = fs_mpi_hints_options(hints);
-    farside_group_t group = {
-        .struct_size = sizeof group, .allgather = allgather, .arg = &recipe->comm};
-    PMPI_Comm_rank(recipe->comm, &group.rank);
-    PMPI_Comm_size(recipe->comm, &group.size);
-    switch (recipe->flavor) {
-    case FARSIDE_FLAVOR_CREATE:
-        return farside_win_create(context, &group, recipe->base, recipe->size, recipe->disp_unit,
-                                  &options, core);
-    case FARSIDE_FLAVOR_ALLOCATE:
-        return farside_win_allocate(context, &group, recipe->size, recipe->disp_unit, &options,
-                                    &recipe->base, core);
-    case FARSIDE_FLAVOR_SHARED:
-        return farside_win_allocate_shared(context, &group, recipe->size, recipe->disp_unit,
-                                           &options, &recipe->base, core);
-    default:
-        return farside_win_create_dynamic(context, &group, &options, core);
-    }
+    farside_group_t group = {.struct_size = sizeof group, .allgather = allgather, .arg = comm};
+    PMPI_Comm_rank(*comm, &group.rank);
+    PMPI_Comm_size(*comm, &group.size);
+    return group;
 }
 
-static bool allocates(const recipe_t *recipe)
+static bool allocates(const fs_mpi_recipe_t *recipe)
 {
     return recipe->flavor == FARSIDE_FLAVOR_ALLOCATE || recipe->flavor == FARSIDE_FLAVOR_SHARED;
 }
 
-static int prepare(const recipe_t *recipe, fs_window_t *window, const MPI_Win *win)
+static int prepare(const call_t *call, fs_window_t *window, const MPI_Win *win)
 {
+    const fs_mpi_recipe_t *recipe = &call->recipe;
     if (!window)
         return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another window");
-    if (!win || (allocates(recipe) && !recipe->baseptr))
+    if (!win || (allocates(recipe) && !call->baseptr))
         return FS_MPI_FAIL(MPI_ERR_ARG, "%s is a null pointer", win ? "baseptr" : "win");
-    if (recipe->size < 0)
-        return FS_MPI_FAIL(MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)recipe->size);
+    if (recipe->bytes < 0)
+        return FS_MPI_FAIL(MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)recipe->bytes);
     if (recipe->disp_unit <= 0)
         return FS_MPI_FAIL(MPI_ERR_DISP, "the displacement unit %td is not positive",
                            (ptrdiff_t)recipe->disp_unit);
-    if (PMPI_Comm_group(recipe->comm, &window->group) != MPI_SUCCESS)
+    if (PMPI_Comm_group(call->comm, &window->group) != MPI_SUCCESS)
         return FS_MPI_FAIL(MPI_ERR_COMM, "the communicator gives no group");
-    return fs_info_read(recipe->info, true, &window->hints);
+    return fs_info_read(call->info, true, &window->hints);
 }
 
-/* Joins the others with options that farside refuses, so that they fail too and do not hang. */
-static void fail_together(recipe_t *recipe)
+static int fill_window(call_t *call, fs_window_t *window, MPI_Win *win)
 {
-    farside_win_t *none;
-    create_core(recipe, &(fs_mpi_hints_t){.counters = -1}, &none);
-}
-
-static int fill_window(recipe_t *recipe, fs_window_t *window, MPI_Win *win)
-{
-    int error = prepare(recipe, window, win);
-    if (error) {
-        fail_together(recipe);
+    fs_mpi_recipe_t *recipe = &call->recipe;
+    farside_group_t group = group_of(&call->comm);
+    int error = prepare(call, window, win);
+    if (error)
+        fs_mpi_window_refuse(fs_runtime.context, &group, recipe);
+    else
+        error =
+            fs_mpi_window_make(fs_runtime.context, &group, recipe, &window->hints, &window->core);
+    if (error)
         return error;
-    }
-    farside_status_t status = create_core(recipe, &window->hints, &window->core);
-    if (status != FARSIDE_OK) {
-        error = fs_mpi_error_class(status);
-        bool unshared =
-            status == FARSIDE_ERR_UNSUPPORTED && recipe->flavor == FARSIDE_FLAVOR_SHARED;
-        return unshared ? MPI_ERR_RMA_SHARED : error;
-    }
     window->base = recipe->base;
-    window->size = recipe->size;
+    window->size = recipe->bytes;
     window->disp_unit = recipe->disp_unit;
     window->narrow_disp_unit = recipe->disp_unit > INT_MAX ? MPI_UNDEFINED : (int)recipe->disp_unit;
     window->flavor = fs_mpi_flavor(recipe->flavor);
     if (allocates(recipe))
-        *(void **)recipe->baseptr = recipe->base;
+        *(void **)call->baseptr = recipe->base;
     *win = window->handle;
     return MPI_SUCCESS;
 }
 
-static int make_window(recipe_t recipe, MPI_Win *win)
+static int make_window(call_t call, MPI_Win *win)
 {
-    int is_inter, error = PMPI_Comm_test_inter(recipe.comm, &is_inter);
+    int is_inter, error = PMPI_Comm_test_inter(call.comm, &is_inter);
     if (error)
         return error;
     if (win)
         *win = MPI_WIN_NULL;
     error = is_inter ? FS_MPI_FAIL(MPI_ERR_COMM, "a window cannot span an intercommunicator")
-                     : fs_runtime_add_window(recipe.comm);
+                     : fs_runtime_add_window(call.comm);
     if (error)
-        return fs_raise_on_comm(recipe.comm, recipe.call, error);
+        return fs_raise_on_comm(call.comm, call.name, error);
     fs_window_t *window = new_window();
-    error = fill_window(&recipe, window, win);
+    error = fill_window(&call, window, win);
     if (!error)
         return MPI_SUCCESS;
     if (window)
         delete_window(window);
     fs_runtime_drop_window();
-    return fs_raise_on_comm(recipe.comm, recipe.call, error);
+    return fs_raise_on_comm(call.comm, call.name, error);
 }
 
 /* One definition serves a call and its large-count form, which differ in the unit's type. */
@@ -177,7 +151,7 @@ static int make_window(recipe_t recipe, MPI_Win *win)
         if (fs_runtime_disabled()) \
             return fs_host.name(base, size, disp_unit, info, comm, win); \
         return make_window( \
-            (recipe_t){__func__, FARSIDE_FLAVOR_CREATE, base, size, disp_unit, info, comm, NULL}, \
+            (call_t){__func__, {FARSIDE_FLAVOR_CREATE, base, size, disp_unit}, info, comm, NULL}, \
             win); \
     } \
     FS_ALIAS(name)
@@ -189,7 +163,7 @@ static int make_window(recipe_t recipe, MPI_Win *win)
         if (fs_runtime_disabled()) \
             return fs_host.name(size, disp_unit, info, comm, baseptr, win); \
         return make_window( \
-            (recipe_t){__func__, flavor, NULL, size, disp_unit, info, comm, baseptr}, win); \
+            (call_t){__func__, {flavor, NULL, size, disp_unit}, info, comm, baseptr}, win); \
     } \
     FS_ALIAS(name)
 
@@ -207,7 +181,7 @@ int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
     if (fs_runtime_disabled())
         return fs_host.Win_create_dynamic(info, comm, win);
     return make_window(
-        (recipe_t){__func__, FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1, info, comm, NULL}, win);
+        (call_t){__func__, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, info, comm, NULL}, win);
 }
 FS_ALIAS(Win_create_dynamic);
 

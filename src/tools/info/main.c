@@ -1,6 +1,7 @@
 /* farside-info: what this build of farside finds on this machine. */
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <farside/farside.h>
 
