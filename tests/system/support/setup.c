@@ -15,7 +15,7 @@ static const struct {
     const char *name;
     unsigned word;
     const char *help;
-    variable_t variables[4];
+    variable_t variables[5];
 } table[] = {
     {"shm", 0, "one host, with shared memory (the default)", {{0}}},
     {"tcp", WITH_TCP, "TCP over loopback", {{"UCX_TLS", "tcp,self"}}},
@@ -30,7 +30,9 @@ static const struct {
      {{"UCX_TLS", "rc_verbs,ud_verbs,self"},
       {"UCX_NET_DEVICES", "rxe0:1"},
       {"UCX_IB_GID_INDEX", "1"},
-      {"UCX_UD_VERBS_ETH_DGID_CHECK", "n"}}},
+      {"UCX_UD_VERBS_ETH_DGID_CHECK", "n"},
+      /* Or libibverbs keeps registered pages from a child, whatever else lies in them. */
+      {"UCX_IB_FORK_INIT", "n"}}},
     {"direct", WITH_DIRECT, "only the direct route", {{"FARSIDE_ROUTES", "direct"}}},
     {"rdma", WITH_RDMA, "only the RDMA route", {{"FARSIDE_ROUTES", "rdma"}}},
     {"frames", WITH_FRAMES, "only frames", {{"FARSIDE_ROUTES", "frames"}}},
