@@ -16,6 +16,9 @@
 /* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
 enum { FEWEST_READER_SLOTS = 16 };
 
+/* Each takes a System V segment, of which the whole host has 4,096 by default. */
+enum { MOST_UCX_WINDOWS = 32 };
+
 /* This rank's wishes, and then what came of them. */
 typedef struct plan {
     farside_flavor_t flavor;
@@ -104,7 +107,7 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
 static bool wants_ucx_memory(const farside_win_t *win, const plan_t *plan)
 {
     return plan->flavor == FARSIDE_FLAVOR_ALLOCATE && plan->bytes > 0 &&
-           fs_context_registers(win->context) &&
+           win->context->windows.count < MOST_UCX_WINDOWS && fs_context_registers(win->context) &&
            !fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_DIRECT);
 }
 

@@ -95,7 +95,21 @@ static void none_after_kill(void)
     end_by(SIGKILL);
 }
 
+/* The host has few of them, and no UCX context on it can start without one. */
+static void many_windows_take_few_segments(void)
+{
+    enum { WINDOWS = 200 };
+    window_t windows[WINDOWS];
+    int ids[MAX_PATHS];
+    for (int i = 0; i < WINDOWS; i++)
+        windows[i] = open_window(8);
+    CHECK_BELOW(list_segments(getpid(), ids), WINDOWS / 4);
+    for (int i = 0; i < WINDOWS; i++)
+        close_window(&windows[i]);
+}
+
 static const case_t cases[] = {
+    CASE(many_windows_take_few_segments, 2, ALONE),
     CASE(none_after_exit, 2, MORTAL),
     CASE(none_after_abort, 2, MORTAL),
     CASE(none_after_kill, 2, MORTAL),
