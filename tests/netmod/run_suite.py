@@ -164,11 +164,15 @@ def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     rank = ["env", *settings, str(test.program), *test.arguments]
     start = time.monotonic()
     # The launcher tears the lines of ranks that write at once; appending to a file does not.
-    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
-        logged = ["sh", "-c", 'exec "$@" 2>>"$0"', log.name, *rank]
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "errors")
+        log.touch()
+        logged = ["sh", "-c", 'exec "$@" 2>>"$0"', str(log), *rank]
         command = [*host.launcher, "-n", str(test.ranks), *logged]
-        status, out, err = launch(command, environment(host, args), args.timeout)
-        err += log.read()
+        # Open MPI's jobs remove a folder that they share, as others are about to use it.
+        env = environment(host, args) | {"TMPDIR": folder}
+        status, out, err = launch(command, env, args.timeout)
+        err += log.read_text(errors="replace")
     counters, complaints = split_statistics(err)
     lines = out.splitlines() + complaints
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
