@@ -82,13 +82,13 @@ static bool allocates(const fs_mpi_recipe_t *recipe)
     return recipe->flavor == FARSIDE_FLAVOR_ALLOCATE || recipe->flavor == FARSIDE_FLAVOR_SHARED;
 }
 
-static int prepare(const call_t *call, fs_window_t *window, const MPI_Win *win)
+static int prepare(const call_t *call, fs_window_t *window)
 {
     const fs_mpi_recipe_t *recipe = &call->recipe;
     if (!window)
         return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another window");
-    if (!win || (allocates(recipe) && !call->baseptr))
-        return FS_MPI_FAIL(MPI_ERR_ARG, "%s is a null pointer", win ? "baseptr" : "win");
+    if (allocates(recipe) && !call->baseptr)
+        return FS_MPI_FAIL(MPI_ERR_ARG, "baseptr is a null pointer");
     if (recipe->bytes < 0)
         return FS_MPI_FAIL(MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)recipe->bytes);
     if (recipe->disp_unit <= 0)
@@ -103,7 +103,7 @@ static int fill_window(call_t *call, fs_window_t *window, MPI_Win *win)
 {
     fs_mpi_recipe_t *recipe = &call->recipe;
     farside_group_t group = group_of(&call->comm);
-    int error = prepare(call, window, win);
+    int error = win ? prepare(call, window) : FS_MPI_FAIL(MPI_ERR_ARG, "win is a null pointer");
     if (error)
         fs_mpi_window_refuse(fs_runtime.context, &group, recipe);
     else

@@ -15,34 +15,38 @@
 #define MPID_Fetch_and_op fs_mpich_fetch_and_op
 #define MPID_Compare_and_swap fs_mpich_compare_and_swap
 
-int fs_mpich_put(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
-                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win);
-int fs_mpich_get(void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
-                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win);
-int fs_mpich_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
-                        int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
-                        MPI_Op op, MPIR_Win *win);
-int fs_mpich_get_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
-                            void *result, MPI_Aint result_count, MPI_Datatype result_type, int rank,
-                            MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
-                            MPI_Op op, MPIR_Win *win);
-int fs_mpich_rput(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
-                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win,
+int fs_mpich_put(const void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype,
+                 int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype,
+                 MPIR_Win *win);
+int fs_mpich_get(void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype, int rank,
+                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype, MPIR_Win *win);
+int fs_mpich_accumulate(const void *origin_addr, MPI_Aint origin_count,
+                        MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
+                        MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
+                        MPIR_Win *win);
+int fs_mpich_get_accumulate(const void *origin_addr, MPI_Aint origin_count,
+                            MPI_Datatype origin_datatype, void *result_addr, MPI_Aint result_count,
+                            MPI_Datatype result_datatype, int rank, MPI_Aint disp,
+                            MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
+                            MPIR_Win *win);
+int fs_mpich_rput(const void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype,
+                  int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype,
+                  MPIR_Win *win, MPIR_Request **request);
+int fs_mpich_rget(void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype, int rank,
+                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype, MPIR_Win *win,
                   MPIR_Request **request);
-int fs_mpich_rget(void *origin, MPI_Aint origin_count, MPI_Datatype origin_type, int rank,
-                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type, MPIR_Win *win,
-                  MPIR_Request **request);
-int fs_mpich_raccumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
-                         int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_type,
-                         MPI_Op op, MPIR_Win *win, MPIR_Request **request);
-int fs_mpich_rget_accumulate(const void *origin, MPI_Aint origin_count, MPI_Datatype origin_type,
-                             void *result, MPI_Aint result_count, MPI_Datatype result_type,
-                             int rank, MPI_Aint disp, MPI_Aint target_count,
-                             MPI_Datatype target_type, MPI_Op op, MPIR_Win *win,
-                             MPIR_Request **request);
-int fs_mpich_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
+int fs_mpich_raccumulate(const void *origin_addr, MPI_Aint origin_count,
+                         MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
+                         MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
+                         MPIR_Win *win, MPIR_Request **request);
+int fs_mpich_rget_accumulate(const void *origin_addr, MPI_Aint origin_count,
+                             MPI_Datatype origin_datatype, void *result_addr, MPI_Aint result_count,
+                             MPI_Datatype result_datatype, int rank, MPI_Aint disp,
+                             MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
+                             MPIR_Win *win, MPIR_Request **request);
+int fs_mpich_fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype type, int rank,
                           MPI_Aint disp, MPI_Op op, MPIR_Win *win);
-int fs_mpich_compare_and_swap(const void *origin, const void *compare, void *result,
+int fs_mpich_compare_and_swap(const void *origin_addr, const void *compare, void *result_addr,
                               MPI_Datatype type, int rank, MPI_Aint disp, MPIR_Win *win);
 
 #endif
