@@ -15,6 +15,7 @@ struct farside_context {
     atomic_bool started;
     unsigned idle_polls;
     unsigned fruitless_yields;
+    uint8_t short_waits; /* wraps; at zero even a short wait lets the host run */
     bool threaded;
     farside_context_options_t options;
     fs_settings_t settings;

@@ -2,6 +2,7 @@
 #include "rma/barrier.h"
 #include "rma/epoch.h"
 #include "rma/flush.h"
+#include "rma/wait.h"
 
 static farside_status_t fence(farside_win_t *win, unsigned assertions)
 {
@@ -35,5 +36,6 @@ farside_status_t farside_win_fence(farside_win_t *win, unsigned assertions)
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
     fs_context_lock(win->context);
+    fs_window_count_down(win);
     return fs_window_return(__func__, win, fence(win, assertions));
 }

@@ -139,7 +139,7 @@ static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach
     }
     if (!had_work || link->control)
         fs_memory_fence();
-    if (status == FARSIDE_OK && !had_work)
+    if (status == FARSIDE_OK)
         fs_window_count_down(win);
     return status;
 }

@@ -147,8 +147,9 @@ static farside_status_t unlock(farside_win_t *win, int rank)
     status = unlock_link(link);
     win->lock_count--;
     win->quiet = false;
-    if (status == FARSIDE_OK && link->control && FS_UNLIKELY(--win->countdown == 0)) {
-        fs_peer_watch(link->peer);
+    if (status == FARSIDE_OK && FS_UNLIKELY(--win->countdown == 0)) {
+        if (link->control)
+            fs_peer_watch(link->peer);
         fs_window_tick(win);
     }
     return status;

@@ -10,6 +10,7 @@
 #include "rma/epoch.h"
 #include "rma/operation.h"
 #include "rma/pending.h"
+#include "rma/wait.h"
 
 /* The record's `value` is the displacement. For the kinds with data, its buffers are not null. */
 typedef struct fs_plain {
@@ -80,6 +81,8 @@ FS_INLINE bool fs_plain_copy(fs_link_t *link, const fs_region_t *region, const f
     fs_traffic_count(&link->win->stats.direct, plain->record.bytes);
     if (plain->wanted)
         *plain->wanted = NULL;
+    if (plain->wanted && plain->record.kind == FS_RECORD_GET)
+        fs_window_count_down(link->win);
     return true;
 }
 

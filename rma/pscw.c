@@ -136,6 +136,7 @@ farside_status_t farside_win_complete(farside_win_t *win)
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
     fs_context_lock(win->context);
+    fs_window_count_down(win);
     return fs_window_return(__func__, win, complete(win));
 }
 

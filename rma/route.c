@@ -174,7 +174,8 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_operation_t *oper
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     fs_traffic_count(fs_stats_traffic(&win->stats, route), operation->span.bytes);
-    if (route == FARSIDE_ROUTE_DIRECT && fs_record_is_answered(operation->action.kind))
+    /* Not for frames: a poll would send their batch half full, and their answer is waited for. */
+    if (route != FARSIDE_ROUTE_FRAMES && fs_record_is_answered(operation->action.kind))
         fs_window_count_down(win);
     return FARSIDE_OK;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "rma/plain.h"
+#include "rma/wait.h"
 
 static const char *const byte_calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
                                              {"farside_put_bytes", "farside_rput_bytes"}};
@@ -82,6 +83,9 @@ FS_INLINE bool copy_directly(farside_win_t *win, const void *origin, int64_t byt
     if (request)
         *request = NULL;
     fs_copy_bytes(is_put ? target : (char *)origin, is_put ? origin : target, (size_t)bytes);
+    /* A loop of requests can poll a flag with no flush. */
+    if (request && !is_put)
+        (void)fs_window_count_down_unlocked(win);
     return true;
 }
 

@@ -98,6 +98,12 @@ static void poll_timed(fs_wait_t *wait)
     *wait->account += (uint64_t)(wait->counted_to - from);
 }
 
+/* A loop that polls a flag may be made of waits that all end before their first pause. */
+static bool is_hosts_turn(farside_context_t *context)
+{
+    return ++context->short_waits == 0;
+}
+
 void fs_wait_step(fs_wait_t *wait)
 {
     farside_context_t *context = wait->win->context;
@@ -108,6 +114,8 @@ void fs_wait_step(fs_wait_t *wait)
     unsigned period = is_crowded(context) ? CROWDED_STEPS_PER_PAUSE : STEPS_PER_PAUSE;
     if ((++wait->steps & (period - 1)) == 0 || fs_mutex_contended(&context->net.mutex))
         take_stock(wait);
+    else if (wait->steps == 1 && is_hosts_turn(context))
+        give_way(context, false);
 }
 
 void fs_link_drain(fs_link_t *link)
@@ -132,8 +140,9 @@ static bool should_yield(farside_context_t *context, bool busy)
 bool fs_poll_once(farside_context_t *context)
 {
     bool busy = fs_net_poll(&context->net);
-    if (should_yield(context, busy))
-        give_way(context, true);
+    bool yield = should_yield(context, busy);
+    if (yield || is_hosts_turn(context))
+        give_way(context, yield);
     return busy;
 }
 

@@ -75,8 +75,25 @@ static void target_outside_mpi(void)
     window_close(&w);
 }
 
+static int read_by_flush(const window_t *w)
+{
+    int flag;
+    MPI_Fetch_and_op(NULL, &flag, MPI_INT, 0, w->start[0], MPI_NO_OP, w->win);
+    MPI_Win_flush_local(0, w->win);
+    return flag;
+}
+
+static int read_by_request(const window_t *w)
+{
+    int flag;
+    MPI_Request request;
+    MPI_Rget(&flag, 1, MPI_INT, 0, w->start[0], 1, MPI_INT, w->win, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return flag;
+}
+
 /* The flag is raised only after a message has arrived that the spinning rank still has to move. */
-static void polling_a_flag_moves_messages_too(void)
+static void poll_a_flag(int (*read_flag)(const window_t *))
 {
     window_t w = window_open_locked(sizeof(int));
     char *message = allocate(8, LARGE);
@@ -89,14 +106,18 @@ static void polling_a_flag_moves_messages_too(void)
         MPI_Accumulate(&flag, 1, MPI_INT, 0, w.start[0], 1, MPI_INT, MPI_REPLACE, w.win);
         MPI_Win_flush(0, w.win);
     }
-    while (!flag) {
-        MPI_Fetch_and_op(NULL, &flag, MPI_INT, 0, w.start[0], MPI_NO_OP, w.win);
-        MPI_Win_flush_local(0, w.win);
-    }
+    while (!flag)
+        flag = read_flag(&w);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK_EQUAL(flag, 1);
     free(message);
     window_close_locked(&w);
+}
+
+static void polling_a_flag_moves_messages_too(void)
+{
+    poll_a_flag(read_by_flush);
+    poll_a_flag(read_by_request);
 }
 
 static void local_flush_covers_earlier_operations(void)

@@ -12,4 +12,9 @@ if(Python3_FOUND)
     set_tests_properties(netmod.cases.${network} PROPERTIES LABELS mpi SKIP_RETURN_CODE 77
                                                             TIMEOUT 300 PROCESSORS 2)
   endforeach()
+  add_test(NAME netmod.cases.rdma
+           COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/mpi/run.py --netmod
+                   ${PROJECT_BINARY_DIR}/mpich --routes rdma cases)
+  set_tests_properties(netmod.cases.rdma PROPERTIES LABELS mpi SKIP_RETURN_CODE 77 TIMEOUT 300
+                                                    PROCESSORS 2)
 endif()

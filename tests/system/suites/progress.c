@@ -142,6 +142,80 @@ static void waits_call_the_host(void)
     close_window(&w);
 }
 
+static void count_call(void *calls)
+{
+    ++*(int *)calls;
+}
+
+static int64_t polled;
+
+static void get_polled(const window_t *w, farside_request_t **request)
+{
+    int64_t at = w->at[world.rank];
+    OK(request ? farside_rget(w->win, &polled, 1, WORD, world.rank, at, 1, WORD, request)
+               : farside_get_bytes(w->win, &polled, 8, world.rank, at));
+}
+
+static void poll_by_flush(const window_t *w)
+{
+    get_polled(w, NULL);
+    OK(farside_win_flush_local(w->win, world.rank));
+}
+
+static void poll_by_request_wait(const window_t *w)
+{
+    farside_request_t *request;
+    get_polled(w, &request);
+    OK(farside_request_wait(request));
+}
+
+static void poll_by_request_test(const window_t *w)
+{
+    farside_request_t *request;
+    get_polled(w, &request);
+    for (bool done = false; !done;)
+        OK(farside_request_test(request, &done));
+}
+
+static void poll_by_lock(const window_t *w)
+{
+    OK(farside_win_lock(w->win, FARSIDE_LOCK_SHARED, world.rank, 0));
+    get_polled(w, NULL);
+    OK(farside_win_unlock(w->win, world.rank));
+}
+
+static void poll_by_fence(const window_t *w)
+{
+    get_polled(w, NULL);
+    OK(farside_win_fence(w->win, 0));
+}
+
+static bool calls_the_host(void (*poll)(const window_t *), const window_t *w, int *calls)
+{
+    poll(w);
+    *calls = 0;
+    for (int round = 0; round < 2000; round++)
+        poll(w);
+    return *calls >= 2;
+}
+
+/* A rank's own answers come at once, so that no single call waits for long. */
+static void polling_loops_call_the_host(void)
+{
+    static int calls;
+    world_renew_context(&(farside_context_options_t){
+        .struct_size = sizeof(farside_context_options_t), .idle = count_call, .idle_arg = &calls});
+    window_t w = open_locked(8);
+    CHECK(calls_the_host(poll_by_flush, &w, &calls));
+    CHECK(calls_the_host(poll_by_request_wait, &w, &calls));
+    CHECK(calls_the_host(poll_by_request_test, &w, &calls));
+    OK(farside_win_unlock_all(w.win));
+    CHECK(calls_the_host(poll_by_lock, &w, &calls));
+    OK(farside_win_fence(w.win, 0));
+    CHECK(calls_the_host(poll_by_fence, &w, &calls));
+    close_window(&w);
+}
+
 /* The kernel gives a signal to any thread that does not block it, and this one would kill. */
 static void helper_takes_no_signal(void)
 {
@@ -217,6 +291,7 @@ static const case_t cases[] = {
     CASE(idle_process_uses_under_one_percent, 2, .except = WITH_MANUAL | WITH_VERBS),
     CASE(eight_ranks_on_two_cores, 8, ALONE | BOTH_KINDS),
     CASE(waits_call_the_host, 2, ALONE),
+    CASE(polling_loops_call_the_host, 1, ALONE | EACH_FLAVOR),
     CASE(helper_takes_no_signal, 2, ALONE),
     CASE(interruptions_do_no_harm, 2, ALONE | BOTH_KINDS),
     CASE(fork_does_not_hang, 2, BOTH_KINDS),
