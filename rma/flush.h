@@ -20,10 +20,13 @@ static inline farside_status_t fs_link_flush(fs_link_t *link, fs_reach_t reach)
     return fs_link_finish_flush(link, reach);
 }
 
-/* Records need no flush before a signal that the target waits for, if no route can pass them. */
+/*
+ * Records need no flush before a signal that the target waits for, if nothing can pass them: no
+ * other route, and no load from a shared window.
+ */
 static inline void fs_link_let_signal_confirm(fs_link_t *link)
 {
-    if (!(link->owed & FS_OWES_ORDER))
+    if (!(link->owed & FS_OWES_ORDER) && link->win->flavor != FARSIDE_FLAVOR_SHARED)
         link->owed &= ~(unsigned)FS_OWES_FRAMES;
 }
 

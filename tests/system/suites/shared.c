@@ -96,6 +96,20 @@ static void locks_guard_loads_and_stores(void)
     close_window(&w);
 }
 
+static void loads_after_a_fence_see_own_puts(void)
+{
+    world.flavor = SHARED;
+    window_t w = open_window(8);
+    volatile int64_t *theirs = part_of(&w, world.next).base;
+    OK(farside_win_fence(w.win, 0));
+    for (int64_t round = 1; round <= 2000; round++) {
+        put_word(&w, &round, world.next, 0);
+        OK(farside_win_fence(w.win, 0));
+        CHECK_EQ(*theirs, round);
+    }
+    close_window(&w);
+}
+
 static void two_hosts_cannot_share(void)
 {
     window_t w;
@@ -108,6 +122,7 @@ static const case_t cases[] = {
     CASE(parts_may_lie_apart, 4, .except = WITH_HOSTS),
     CASE(query_follows_the_direct_route, 4, BOTH_KINDS),
     CASE(locks_guard_loads_and_stores, 4, .except = WITH_HOSTS),
+    CASE(loads_after_a_fence_see_own_puts, 2, .except = WITH_HOSTS),
     CASE(two_hosts_cannot_share, 4, .only = WITH_HOSTS),
 };
 SUITE(shared, cases);
