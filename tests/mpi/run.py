@@ -108,7 +108,10 @@ def lifetimes(suite: Suite) -> None:
         run = suite.host.run(2, program, scene)
         if "no sessions" not in run.out:
             suite.passes(run)
-    run = suite.host.run(2, program, "fatal-error")
+    # MPICH's launcher can drop what a job writes just before it aborts.
+    log = suite.scratch / "stderr"
+    run = suite.host.run(2, "sh", "-c", 'exec "$0" fatal-error 2>>"$1"', program, log)
+    run.err += log.read_text()
     expect(run.status and "passed" not in run.out, "the default handler to end the job", run)
     expect(re.search("MPI_Win_unlock.*farside_win_unlock", run.err, re.S), "the cause", run)
 
@@ -163,7 +166,12 @@ def symbols(suite: Suite) -> None:
 
 def disable(suite: Suite) -> None:
     host = suite.host.setting(FARSIDE_DISABLE="1")
-    names = ["own_attributes", "own_handler_outlives_its_handle", "every_operation"]
+    # Cases that the stock MPIs get right; many others show their faults.
+    names = [
+        "own_handler_outlives_its_handle",
+        "shared_memory_is_contiguous",
+        "unfinished_message_beside_a_get",
+    ]
     suite.passes(host.run(2, suite.program("mpi_test"), *names), carried=False)
     # Stock Open MPI gets some Fortran callbacks wrong, so the test is that nothing changes.
     for program in fortran_programs(suite):
