@@ -28,6 +28,11 @@ ARGUMENTS = {"issue-488-multi-dim-cobounds": ["F"]}
 LEFT_OUT = {
     r"image_fail.*": "needs an MPI that survives a dead process",
 }
+# No stock MPI passes these over TCP. Nor does stock Open MPI over shared memory, if a wrapper
+# holds each MPI_Get back until MPI_Win_unlock, as the standard allows.
+LEFT_OUT_ON_FRAMES = {
+    r"sendget_convert_.*": "OpenCoarrays uses a get's buffer before the unlock that completes it",
+}
 
 
 def run_program(host: Host, program: Path) -> tuple[bool, Run]:
@@ -47,10 +52,12 @@ def main() -> int:
     if not programs:
         hosts.skip(f"libcoarrays-{host.family}-dev is not installed")
 
+    on_frames = host.route == "frames" and not args.stock
+    left_out = LEFT_OUT | (LEFT_OUT_ON_FRAMES if on_frames else {})
     tally: Counter[str] = Counter()
     counters: Counter[str] = Counter()
     for program in (program for program in programs if re.search(args.only, program.name)):
-        if any(re.fullmatch(name, program.name) for name in LEFT_OUT):
+        if any(re.fullmatch(name, program.name) for name in left_out):
             tally["left out"] += 1
             continue
         passed, run = run_program(host.stock() if args.stock else host, program)

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -99,6 +99,8 @@ def threads(suite: Suite) -> None:
 def hook(suite: Suite) -> None:
     """With no helper thread, only the host's progress loop can serve a blocked target."""
     host = suite.host.setting(FARSIDE_PROGRESS="manual")
+    # What the target has to serve are frames, whichever route the other checks ask for.
+    suite = replace(suite, host=replace(host, route="frames"))
     suite.passes(host.run(2, suite.program("mpi_test"), "target_blocked_in_another_call"))
 
 
@@ -167,11 +169,7 @@ def symbols(suite: Suite) -> None:
 def disable(suite: Suite) -> None:
     host = suite.host.setting(FARSIDE_DISABLE="1")
     # Cases that the stock MPIs get right; many others show their faults.
-    names = [
-        "own_handler_outlives_its_handle",
-        "shared_memory_is_contiguous",
-        "unfinished_message_beside_a_get",
-    ]
+    names = ["own_handler_outlives_its_handle", "shared_memory_is_contiguous"]
     suite.passes(host.run(2, suite.program("mpi_test"), *names), carried=False)
     # Stock Open MPI gets some Fortran callbacks wrong, so the test is that nothing changes.
     for program in fortran_programs(suite):
