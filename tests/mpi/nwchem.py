@@ -73,6 +73,8 @@ def main() -> int:
     for name in [name for name in os.environ if name.startswith("ARMCI_")]:
         del os.environ[name]
     host = hosts.choose(args)
+    if host.route == "rdma":  # ARMCI makes its puts and gets atomic, and atomics take frames
+        host = replace(host, route="frames")
     if not args.time:
         return 0 if check(host) else 1
     if args.network == "tcp":  # for the stock run too, which must not share memory either
