@@ -14,6 +14,9 @@ static bool is_loaded_from(const farside_win_t *win, int rank)
 FS_INLINE void start_unlock(fs_link_t *link)
 {
     link->owed &= ~(unsigned)FS_OWES_LOCK;
+    /* If the lock was refused, the end of the epoch says so, whichever call has said it before. */
+    if (link->lock_asked && fs_link_is_gated(link))
+        fs_link_owe(link, FS_OWES_FRAMES);
     if (link->owed)
         fs_link_start_flush(link, FS_REACH_REMOTE);
     if (link->lock_asked)

@@ -101,6 +101,13 @@ static bool translate(const fs_action_t *action, int64_t bytes, word_t *word)
     return false;
 }
 
+/* The fetching and, or and xor of UCX 1.13's shared-memory transports ignore their operand. */
+static bool is_trusted(const fs_peer_t *peer, fs_word_op_t op)
+{
+    bool bitwise = op == FS_WORD_AND || op == FS_WORD_OR || op == FS_WORD_XOR;
+    return !bitwise || peer->card->machine != peer->net->card->machine;
+}
+
 /* UCX orders nothing, so each waits for the one before. Fetching tells when that has happened. */
 static void await_turn(fs_link_t *link)
 {
@@ -134,7 +141,7 @@ farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region
         return status;
     await_turn(link);
     link->win->stats.ucx_atomics++;
-    if (!translate(action, bytes, &word))
+    if (!translate(action, bytes, &word) || !is_trusted(link->peer, word.op))
         return run_by_swapping(link, action, word.operand, remote, bytes);
     return start(link, word, remote, bytes, fetches ? &action->result : NULL, operation->request);
 }

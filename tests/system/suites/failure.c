@@ -261,6 +261,9 @@ static void inside_an_accumulate(void)
     int target = VICTIM - 1;
     int64_t one = 1, old;
     OK(farside_win_lock(w.win, FARSIDE_LOCK_SHARED, target, FARSIDE_MODE_NOCHECK));
+    /* Or it would die while connecting. */
+    if (world.rank == VICTIM)
+        fetch_word(&w, 0, target, 0, FARSIDE_OP_NO_OP);
     barrier();
     if (world.rank == VICTIM) {
         char *zeros = mmap(NULL, 8 * WORDS, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
