@@ -162,6 +162,8 @@ static void in_a_stream_of_puts(void)
 
 static void in_a_request(void)
 {
+    if (with(WITH_RDMA) && !with(WITH_TCP | WITH_HOSTS | WITH_VERBS))
+        skip("a rank that dies while it writes to UCX's shared-memory queue blocks that for good");
     repeat_until_told(get_by_request);
 }
 
