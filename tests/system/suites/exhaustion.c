@@ -126,8 +126,13 @@ static void drop_right_to_lock_memory(void)
 
 static void locked_memory_runs_out(void)
 {
-    check_windows_still_work();
+    /* The kernel refuses a verbs device to a process whose rights changed after it opened that. */
+    OK(farside_context_destroy(world.context));
+    world.context = NULL;
+    CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}), 0);
     drop_right_to_lock_memory();
+    world_renew_context(NULL);
+    check_windows_still_work();
     rlim_t usual = set_limit(RLIMIT_MEMLOCK, 64 * KIB);
     check_all_fail_alike(try_allocate(64 * MIB, 1, (farside_win_options_t){0}), "ucp_mem_map");
     set_limit(RLIMIT_MEMLOCK, usual);

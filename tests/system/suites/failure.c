@@ -21,10 +21,21 @@ static _Atomic int64_t *time_of_failure(void)
     return (_Atomic int64_t *)world.board->scratch;
 }
 
+/* In the guest a handshake outlasts the victim, and UCX 1.13 aborts if one is broken off. */
+static void connect_all(void)
+{
+    OK(farside_win_lock_all(bystander.win, 0));
+    for (int rank = 0; rank < RANKS; rank++)
+        get_word(&bystander, rank, 0);
+    OK(farside_win_unlock_all(bystander.win));
+}
+
 static window_t begin(void)
 {
     *time_of_failure() = 0;
     bystander = open_window(8 * RANKS);
+    if (with(WITH_VERBS))
+        connect_all();
     return open_window(8 * WORDS);
 }
 
