@@ -25,7 +25,8 @@ static inline void fs_link_close(fs_link_t *link)
     link->gate = FS_GATE_NONE;
     link->lock = FS_LOCK_NONE;
     link->direct_bytes = 0;
-    link->quiet = link->plain = false;
+    link->quiet = false;
+    link->paths = link->plain_path = FS_PATH_NONE;
     fs_list_remove(&link->active_node);
     /* A broken link has had its say in this epoch. */
     if (FS_UNLIKELY(link->broken.status) && fs_list_empty(&link->transfers))

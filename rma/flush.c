@@ -45,6 +45,14 @@ void fs_link_flush_rdma(fs_link_t *link)
         await_transfers(link, link->transfers_begun);
 }
 
+static void start_frames_flush(fs_link_t *link)
+{
+    if (link->owed & FS_OWES_FRAMES) {
+        fs_link_signal(link, FS_RECORD_FLUSH, 0);
+        fs_link_expect_answer(link, NULL);
+    }
+}
+
 void fs_link_start_flush(fs_link_t *link, fs_reach_t reach)
 {
     if (link->owed & (reach == FS_REACH_REMOTE ? FS_OWES_RDMA : FS_OWES_BUFFERS))
@@ -53,10 +61,7 @@ void fs_link_start_flush(fs_link_t *link, fs_reach_t reach)
         return;
     if (link->owed & FS_OWES_LOCK)
         fs_link_ask_gate(link);
-    if (link->owed & FS_OWES_FRAMES) {
-        fs_link_signal(link, FS_RECORD_FLUSH, 0);
-        fs_link_expect_answer(link, NULL);
-    }
+    start_frames_flush(link);
 }
 
 static void await_answers(fs_link_t *link)
@@ -70,9 +75,17 @@ static void await_answers(fs_link_t *link)
         fs_wait_step(&wait);
 }
 
+void fs_link_flush_frames(fs_link_t *link)
+{
+    if (link->broken.status)
+        return;
+    start_frames_flush(link);
+    await_answers(link);
+}
+
 static void settle(fs_link_t *link)
 {
-    bool idle = !(link->owed & ~(unsigned)FS_OWES_ORDER) && link->answered == link->asked;
+    bool idle = !link->owed && link->answered == link->asked;
     if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers))
         return;
     link->owed = 0;

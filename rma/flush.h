@@ -26,11 +26,12 @@ static inline farside_status_t fs_link_flush(fs_link_t *link, fs_reach_t reach)
  */
 static inline void fs_link_let_signal_confirm(fs_link_t *link)
 {
-    if (!(link->owed & FS_OWES_ORDER) && link->win->flavor != FARSIDE_FLAVOR_SHARED)
+    if (!link->bypassed && link->win->flavor != FARSIDE_FLAVOR_SHARED)
         link->owed &= ~(unsigned)FS_OWES_FRAMES;
 }
 
-/* Completes the RDMA route alone. Errors stay for the next flush. */
+/* Each completes one route alone. Errors stay for the next flush. */
+void fs_link_flush_frames(fs_link_t *link);
 void fs_link_flush_rdma(fs_link_t *link);
 void fs_link_start_rdma_flush(fs_link_t *link);
 

@@ -33,11 +33,19 @@ typedef enum fs_gate { FS_GATE_NONE, FS_GATE_LOCK, FS_GATE_POST } fs_gate_t;
 
 enum fs_owed {
     FS_OWES_FRAMES = 1 << 0,  /* records that no coming answer will confirm */
-    FS_OWES_ORDER = 1 << 1,   /* records for memory that another route reaches too */
-    FS_OWES_RDMA = 1 << 2,    /* operations that only a flush of the endpoint completes */
-    FS_OWES_BUFFERS = 1 << 3, /* some of those still use the caller's buffers */
-    FS_OWES_LOCK = 1 << 4     /* a lock that a flush must take */
+    FS_OWES_RDMA = 1 << 1,    /* operations that only a flush of the endpoint completes */
+    FS_OWES_BUFFERS = 1 << 2, /* some of those still use the caller's buffers */
+    FS_OWES_LOCK = 1 << 3     /* a lock that a flush must take */
 };
+
+/* The routes, with UCX's atomics apart from its puts and gets, since it keeps no order there. */
+typedef enum fs_path {
+    FS_PATH_NONE = 0,
+    FS_PATH_DIRECT = 1 << 0,
+    FS_PATH_RDMA = 1 << 1,
+    FS_PATH_WORD = 1 << 2,
+    FS_PATH_FRAMES = 1 << 3
+} fs_path_t;
 
 typedef enum fs_blocked {
     FS_RUNNING,
@@ -78,8 +86,10 @@ struct fs_link {
     fs_control_t *control; /* the target's, if it is mapped and may be used */
     bool quiet;            /* under a lock, and a flush has nothing to do */
 
+    uint8_t paths;      /* of this epoch's operations; one that has finished may be left out */
+    uint8_t plain_path; /* the only one of those, once the gate has been asked; else none */
     bool described;
-    bool plain;    /* in an epoch whose gate has been asked, and described */
+    bool bypassed; /* some of the target's memory is reached past the frames */
     bool in_group; /* a passing mark, to find ranks that are named twice */
     int rank;
     farside_win_t *win;

@@ -1,7 +1,7 @@
 /*
  * The short way under the mutex, for a small contiguous operation on host memory
- * when nothing has to be made, asked or waited for. It declines all else, errors included, and
- * rma/route.c then deals with that.
+ * when nothing has to be made, asked or waited for, and the link stays on its path. It declines all
+ * else, errors included, and rma/route.c then deals with that.
  */
 #ifndef FS_RMA_PLAIN_H
 #define FS_RMA_PLAIN_H
@@ -26,7 +26,7 @@ FS_INLINE const fs_region_t *fs_plain_place(const farside_win_t *win, fs_link_t 
                                             fs_record_t *record)
 {
     int64_t offset;
-    if (!link || !link->plain || link->broken.status ||
+    if (!link || link->broken.status ||
         __builtin_mul_overflow((int64_t)record->value, link->disp_unit, &offset))
         return NULL;
     const fs_region_t *region =
@@ -97,16 +97,15 @@ FS_INLINE bool fs_plain_issue_locked(farside_win_t *win, fs_plain_t *plain,
         return false;
     *status = FARSIDE_OK;
     if (region->direct)
-        return fs_plain_copy(link, region, plain);
+        return link->plain_path == FS_PATH_DIRECT && fs_plain_copy(link, region, plain);
     if (atomic || !region->key) {
-        if (!fs_plain_append(link, plain))
+        if (link->plain_path != FS_PATH_FRAMES || !fs_plain_append(link, plain))
             return false;
-        if (atomic && region->key)
-            link->owed |= FS_OWES_ORDER;
         fs_traffic_count(&win->stats.frames, record->bytes);
         return true;
     }
-    if (plain->wanted || fs_link_is_gated(link) || link->rdma_in_flight >= FS_RDMA_IN_FLIGHT)
+    if (link->plain_path != FS_PATH_RDMA || plain->wanted || fs_link_is_gated(link) ||
+        link->rdma_in_flight >= FS_RDMA_IN_FLIGHT)
         return false;
     bool is_put = record->kind == FS_RECORD_PUT;
     *status = fs_rdma_issue_bytes(link, is_put, is_put ? (void *)plain->origin : plain->result,

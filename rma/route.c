@@ -5,6 +5,7 @@
 #include "rma/epoch.h"
 #include "rma/flush.h"
 #include "rma/operation.h"
+#include "rma/order.h"
 #include "rma/wait.h"
 
 static farside_status_t locate(farside_win_t *win, fs_buffer_t *buffer)
@@ -70,62 +71,72 @@ FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_
 
 static bool suits_rdma(const fs_link_t *link, const fs_operation_t *operation)
 {
-    int64_t bytes = operation->span.bytes;
-    /* In a frame the notification travels with the data, which saves a round trip. */
-    if (operation->notifies && bytes <= FS_SMALLEST_FRAME)
+    /* Frames save a round trip: a notification travels with its data, and records keep order. */
+    if (operation->span.bytes <= FS_SMALLEST_FRAME &&
+        (operation->notifies || fs_link_is_in_frames(link)))
         return false;
     const farside_type_t *type = operation->type;
     return !type || type->size / fs_max(1, type->runs) >= link->win->context->settings.rdma_run;
 }
 
-FS_INLINE farside_route_t choose(const fs_link_t *link, const fs_region_t *region,
-                                 const fs_operation_t *operation)
+FS_INLINE fs_path_t choose(const fs_link_t *link, const fs_region_t *region,
+                           const fs_operation_t *operation)
 {
     bool atomic = fs_record_is_atomic(operation->action.kind);
     if (FS_UNLIKELY(!region))
-        return FARSIDE_ROUTE_FRAMES;
+        return FS_PATH_FRAMES;
     if (FS_UNLIKELY(atomic && link->win->word_atomics))
-        return FARSIDE_ROUTE_RDMA;
-    farside_route_t route = fs_region_route(region);
-    if (route == FARSIDE_ROUTE_RDMA && (atomic || !suits_rdma(link, operation)))
-        return FARSIDE_ROUTE_FRAMES;
-    return route;
+        return FS_PATH_WORD;
+    if (region->direct)
+        return FS_PATH_DIRECT;
+    return region->key && !atomic && suits_rdma(link, operation) ? FS_PATH_RDMA : FS_PATH_FRAMES;
 }
 
-FS_INLINE farside_status_t carry(fs_link_t *link, fs_region_t *region, farside_route_t route,
+FS_INLINE farside_route_t route_of(fs_path_t path)
+{
+    if (path == FS_PATH_FRAMES)
+        return FARSIDE_ROUTE_FRAMES;
+    return path == FS_PATH_DIRECT ? FARSIDE_ROUTE_DIRECT : FARSIDE_ROUTE_RDMA;
+}
+
+FS_INLINE farside_status_t carry_past_frames(fs_link_t *link, const fs_region_t *region,
+                                             fs_path_t path, fs_operation_t *operation)
+{
+    if (path == FS_PATH_DIRECT)
+        return fs_direct_issue(link, region, operation);
+    if (path == FS_PATH_WORD)
+        return fs_word_atomic_issue(link, region, operation);
+    return fs_rdma_issue(link, region, operation);
+}
+
+FS_INLINE farside_status_t carry(fs_link_t *link, fs_region_t *region, fs_path_t path,
                                  fs_operation_t *operation)
 {
-    if (route == FARSIDE_ROUTE_FRAMES) {
-        bool other_routes = !region || region->key;
-        farside_status_t status = fs_frames_issue(link, operation);
-        if (other_routes)
-            fs_link_owe(link, FS_OWES_ORDER);
-        return status;
-    }
-    farside_status_t status;
-    region->users++;
-    if (route == FARSIDE_ROUTE_DIRECT)
-        status = fs_direct_issue(link, region, operation);
-    else if (fs_record_is_atomic(operation->action.kind))
-        status = fs_word_atomic_issue(link, region, operation);
-    else
-        status = fs_rdma_issue(link, region, operation);
-    region->users--;
+    bool uses_region = path != FS_PATH_FRAMES;
+    if (uses_region)
+        region->users++;
+    farside_status_t status = fs_link_take_path(link, path);
+    if (FS_LIKELY(status == FARSIDE_OK))
+        status = uses_region ? carry_past_frames(link, region, path, operation)
+                             : fs_frames_issue(link, operation);
+    if (uses_region)
+        region->users--;
+    fs_link_note_path(link, path);
     return status;
 }
 
 /* A counter is raised only once the data is in place. */
-static farside_status_t notify(fs_link_t *link, farside_route_t route, int counter)
+static farside_status_t notify(fs_link_t *link, fs_path_t path, int counter)
 {
     farside_status_t status = FARSIDE_OK;
-    if (route == FARSIDE_ROUTE_DIRECT) {
+    if (path == FS_PATH_DIRECT) {
         status = fs_link_pass_gate(link);
         uint32_t slots = link->whole->description.reader_slots;
         if (status == FARSIDE_OK)
             atomic_fetch_add(&fs_control_counters(link->control, slots)[counter], 1);
         return status;
     }
-    if (route == FARSIDE_ROUTE_RDMA) {
+    if (path != FS_PATH_FRAMES) {
         fs_link_flush_rdma(link);
         status = fs_fault_take(&link->fault);
     }
@@ -157,25 +168,27 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_operation_t *oper
         status = check_counter(link, operation->counter);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    farside_route_t route = link->control ? FARSIDE_ROUTE_DIRECT : FARSIDE_ROUTE_FRAMES;
+    fs_path_t path;
     if (FS_LIKELY(operation->span.bytes > 0)) {
         fs_region_t *region;
         status = place(link, operation, &region);
         if (FS_UNLIKELY(status != FARSIDE_OK))
             return status;
-        route = choose(link, region, operation);
-        status = carry(link, region, route, operation);
-        link->plain = link->access && link->gate == FS_GATE_NONE;
-    } else if (!operation->notifies) {
+        path = choose(link, region, operation);
+        status = carry(link, region, path, operation);
+    } else if (operation->notifies) {
+        path = link->control && !fs_link_is_in_frames(link) ? FS_PATH_DIRECT : FS_PATH_FRAMES;
+        status = fs_link_take_path(link, path);
+    } else {
         return FARSIDE_OK;
     }
     if (status == FARSIDE_OK && FS_UNLIKELY(operation->notifies))
-        status = notify(link, route, operation->counter);
+        status = notify(link, path, operation->counter);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    fs_traffic_count(fs_stats_traffic(&win->stats, route), operation->span.bytes);
+    fs_traffic_count(fs_stats_traffic(&win->stats, route_of(path)), operation->span.bytes);
     /* Not for frames: a poll would send their batch half full, and their answer is waited for. */
-    if (route != FARSIDE_ROUTE_FRAMES && fs_record_is_answered(operation->action.kind))
+    if (path != FS_PATH_FRAMES && fs_record_is_answered(operation->action.kind))
         fs_window_count_down(win);
     return FARSIDE_OK;
 }

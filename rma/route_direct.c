@@ -1,6 +1,5 @@
 /* The direct route: the target's memory is mapped here, and the origin acts on it itself. */
 #include "rma/epoch.h"
-#include "rma/flush.h"
 #include "rma/operation.h"
 
 /* Up to this size a direct operation is over too soon to be worth releasing the mutex for. */
@@ -21,10 +20,6 @@ farside_status_t fs_direct_issue(fs_link_t *link, const fs_region_t *region,
                                  const fs_operation_t *operation)
 {
     farside_status_t status = fs_link_pass_gate(link);
-    /* Accumulates keep their order, also after one that spanned attachments. */
-    if (status == FARSIDE_OK && FS_UNLIKELY(link->owed & FS_OWES_ORDER) &&
-        fs_record_is_atomic(operation->action.kind))
-        status = fs_link_flush(link, FS_REACH_REMOTE);
     if (status != FARSIDE_OK)
         return status;
     fs_link_open_direct(link);

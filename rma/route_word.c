@@ -140,6 +140,8 @@ farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region
     if (status != FARSIDE_OK)
         return status;
     await_turn(link);
+    /* The direct route must learn of this, which it cannot without the mutex. */
+    link->direct_bytes = 0;
     link->win->stats.ucx_atomics++;
     if (!translate(action, bytes, &word) || !is_trusted(link->peer, word.op))
         return run_by_swapping(link, action, word.operand, remote, bytes);

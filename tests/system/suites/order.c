@@ -2,6 +2,8 @@
  * The order that must hold between routes, none of which orders anything by itself. Transfers are
  * large where a small message could overtake them.
  */
+#include <pthread.h>
+
 #include "support/harness.h"
 
 enum { WORDS = 512 * 1024, BYTES = 8 * WORDS, ROUNDS = 3, HEAD_START_MS = 20 };
@@ -33,6 +35,102 @@ static void accumulate_follows_a_large_one(void)
     close_locked(&w);
     free(large);
     free(old);
+}
+
+enum { LONG_WORDS = 4096 };
+
+/* Ways to reach the first word of a part. The first two share a route that need keep no order. */
+typedef enum { SHORT_RUN, LONG_RUN, SCATTERED, ATOMIC, WAYS } way_t;
+
+static void access_word(const window_t *w, int64_t part, way_t way, bool writes, int64_t *words)
+{
+    int64_t at = w->at[world.next] + 8 * LONG_WORDS * part;
+    int64_t count = way == LONG_RUN ? LONG_WORDS : way == SCATTERED ? 2 : 1;
+    farside_type_t *type = strided(count, way == SCATTERED ? 2 : 1, WORD);
+    if (way == ATOMIC && writes)
+        OK(farside_accumulate(w->win, words, 1, WORD, world.next, at, 1, WORD, FARSIDE_OP_REPLACE));
+    else if (way == ATOMIC)
+        OK(farside_fetch_and_op(w->win, NULL, words, FARSIDE_ELEMENT_INT64, world.next, at,
+                                FARSIDE_OP_NO_OP));
+    else if (writes)
+        OK(farside_put(w->win, words, count, WORD, world.next, at, 1, type));
+    else
+        OK(farside_get(w->win, words, count, WORD, world.next, at, 1, type));
+    OK(farside_type_free(type));
+}
+
+/* A write, a read and a write, with no flush but a local one. */
+static void change_routes_in(const window_t *w, int64_t part)
+{
+    int64_t *first = series(LONG_WORDS, 0, 0), *seen = series(LONG_WORDS, 0, 0);
+    int64_t *last = series(LONG_WORDS, 0, 0);
+    for (int scene = 0; scene < 2 * WAYS * WAYS; scene++) {
+        way_t writer = scene % WAYS, reader = scene / WAYS % WAYS;
+        if (writer <= LONG_RUN && reader <= LONG_RUN)
+            continue;
+        *first = 1 + scene;
+        *last = -*first;
+        access_word(w, part, writer, true, first);
+        if (scene >= WAYS * WAYS)
+            OK(farside_win_flush_local(w->win, world.next));
+        access_word(w, part, reader, false, seen);
+        access_word(w, part, writer, true, last);
+        OK(farside_win_flush(w->win, world.next));
+        CHECK_EQ(*seen, 1 + scene);
+    }
+    free(first);
+    free(seen);
+    free(last);
+}
+
+static void *change_routes_in_second_part(void *w)
+{
+    change_routes_in(w, 1);
+    return NULL;
+}
+
+static void change_of_route_keeps_the_order(void)
+{
+    for (int hinted = 0; hinted < 2; hinted++) {
+        window_t w = open_as((window_spec_t){.bytes = 2 * 8 * LONG_WORDS,
+                                             .hints = hinted ? FARSIDE_HINT_WORD_ATOMICS : 0});
+        OK(farside_win_lock_all(w.win, 0));
+        pthread_t other;
+        bool threads = with(WITH_THREADS);
+        if (threads)
+            CHECK_EQ(pthread_create(&other, NULL, change_routes_in_second_part, &w), 0);
+        change_routes_in(&w, 0);
+        if (threads)
+            CHECK_EQ(pthread_join(other, NULL), 0);
+        close_locked(&w);
+    }
+}
+
+/* On one host the data takes frames, and the flag lies in memory that is mapped. */
+static void flag_follows_data_in_another_attachment(void)
+{
+    world.flavor = DYNAMIC_MAPPED;
+    window_t w = open_locked(8);
+    int64_t *data = series(WORDS, 0, 0), *source = series(WORDS, 0, 0), at[MAX_RANKS];
+    OK(farside_win_attach(w.win, data, BYTES));
+    allgather(&(int64_t){(intptr_t)data}, at, 8);
+    for (int64_t round = 1; round <= ROUNDS; round++) {
+        if (world.rank == 1) {
+            source[WORDS - 1] = round;
+            OK(farside_accumulate(w.win, source, WORDS, WORD, 0, at[0], WORDS, WORD,
+                                  FARSIDE_OP_REPLACE));
+            put_word(&w, &round, 0, 0);
+            OK(farside_win_flush(w.win, 0));
+        } else {
+            while (get_word(&w, 0, 0) != round)
+                OK(farside_progress(world.context, NULL));
+            CHECK_EQ(data[WORDS - 1], round);
+        }
+        barrier();
+    }
+    close_locked(&w);
+    free(data);
+    free(source);
 }
 
 static void flush_means_in_place_for_everyone(void)
@@ -262,6 +360,8 @@ static void window_serves_from_creation_to_free(void)
 
 static const case_t cases[] = {
     CASE(accumulate_follows_a_large_one, 2, BOTH_KINDS),
+    CASE(change_of_route_keeps_the_order, 2, EACH_FLAVOR),
+    CASE(flag_follows_data_in_another_attachment, 2),
     CASE(flush_means_in_place_for_everyone, 3, BOTH_KINDS),
     CASE(notification_follows_the_data, 2, BOTH_KINDS),
     CASE(unlock_follows_the_data, 4, BOTH_KINDS),

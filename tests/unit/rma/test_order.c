@@ -216,6 +216,130 @@ static void atomics_from_one_origin_keep_their_order(void **state)
     on_both_networks(2, swap_by_hardware);
 }
 
+/* Ways to reach one word, each by another route. The first two take RDMA, which has no order. */
+typedef enum way { PLAIN, WIDE, SCATTERED, ATOMIC, WAYS } way_t;
+
+static void access_word(const window_t *window, way_t way, bool writes, int64_t *words)
+{
+    farside_type_t *ends = strided(2, 1, HALF);
+    int64_t count = way == WIDE ? HALF : way == SCATTERED ? 2 : 1;
+    const farside_type_t *type = way == SCATTERED ? ends : INT64;
+    int64_t copies = way == SCATTERED ? 1 : count;
+    if (way == ATOMIC && writes)
+        assert_ok(
+            farside_accumulate(window->win, words, 1, INT64, 1, 0, 1, INT64, FARSIDE_OP_REPLACE));
+    else if (way == ATOMIC)
+        assert_ok(farside_fetch_and_op(window->win, NULL, words, FARSIDE_ELEMENT_INT64, 1, 0,
+                                       FARSIDE_OP_NO_OP));
+    else if (writes)
+        assert_ok(farside_put(window->win, words, count, INT64, 1, 0, copies, type));
+    else
+        assert_ok(farside_get(window->win, words, count, INT64, 1, 0, copies, type));
+    farside_type_free(ends);
+}
+
+/* Each bit of `scene` is a choice. The word is 1 at first, and the two would write 2 and 3. */
+static void access_twice(const window_t *window, way_t first, way_t second, unsigned scene)
+{
+    static int64_t earlier[HALF], later[HALF];
+    bool first_writes = scene & 1, second_writes = scene & 2, flushes_locally = scene & 4;
+    memory_of[1][0] = 1;
+    earlier[0] = 2;
+    later[0] = 3;
+    access_word(window, first, first_writes, earlier);
+    if (flushes_locally)
+        assert_ok(farside_win_flush_local(window->win, 1));
+    access_word(window, second, second_writes, later);
+    assert_ok(farside_win_flush(window->win, 1));
+    int64_t between = first_writes ? 2 : 1;
+    if (earlier[0] != between || later[0] != (second_writes ? 3 : between) ||
+        memory_of[1][0] != later[0])
+        FAIL_TEST("ways %d and %d were reordered in scene %u", first, second, scene);
+}
+
+static void change_routes(rank_t *self, uint64_t hints)
+{
+    window_t window = open_and_publish(self, hints);
+    assert_ok(farside_win_lock_all(window.win, 0));
+    for (way_t first = 0; first < WAYS && self->rank == 0; first++)
+        for (way_t second = 0; second < WAYS; second++)
+            for (unsigned scene = 0; scene < 8 && (first > WIDE || second > WIDE); scene++)
+                access_twice(&window, first, second, scene);
+    assert_ok(farside_win_unlock_all(window.win));
+    window_close(&window);
+}
+
+static void change_routes_with_frames(rank_t *self)
+{
+    change_routes(self, 0);
+}
+
+static void change_routes_with_hardware(rank_t *self)
+{
+    change_routes(self, FARSIDE_HINT_WORD_ATOMICS);
+}
+
+static void a_change_of_route_keeps_the_order(void **state)
+{
+    (void)state;
+    cluster_run_all(VERBS, 2, change_routes_with_frames);
+    cluster_run_all(VERBS, 2, change_routes_with_hardware);
+}
+
+static void put_then_notify(rank_t *self)
+{
+    static int64_t source[WORDS];
+    window_t window = open_and_publish(self, 0);
+    assert_ok(farside_win_lock_all(window.win, 0));
+    if (self->rank == 0) {
+        fill(source, WORDS, 3);
+        assert_ok(farside_put_bytes(window.win, source, sizeof source, 1, 0));
+        assert_ok(farside_put_notify(window.win, NULL, 0, INT64, 1, 0, 0, INT64, 0, NULL));
+    } else {
+        assert_ok(farside_notify_wait(window.win, 0, 1, 0));
+        assert_filled(window.words, WORDS, 3, 1);
+    }
+    assert_ok(farside_win_unlock_all(window.win));
+    window_close(&window);
+}
+
+static void a_bare_notification_does_not_overtake_a_put(void **state)
+{
+    (void)state;
+    on_both_networks(2, put_then_notify);
+}
+
+/* With the target stalled, an operation that waited for anything would never return. */
+static void stay_on_each_route(rank_t *self)
+{
+    enum { OPERATIONS = 50 };
+    static int64_t words[OPERATIONS];
+    window_t window = open_and_publish(self, 0);
+    assert_ok(farside_win_lock_all(window.win, FARSIDE_MODE_NOCHECK));
+    for (int turn = 0; turn < 4 && self->rank == 0; turn++) {
+        way_t way = turn % 2 ? ATOMIC : PLAIN;
+        access_word(&window, way, true, words);
+        int64_t flushes = fake_ucp.calls[FAKE_FLUSH];
+        fake_worker_stall(ranks[1].worker, true);
+        for (int i = 1; i < OPERATIONS; i++)
+            access_word(&window, way, i % 2, &words[i]);
+        fake_worker_stall(ranks[1].worker, false);
+        assert_int_equal(fake_ucp.calls[FAKE_FLUSH], flushes);
+        assert_ok(farside_win_flush(window.win, 1));
+    }
+    farside_stats_t stats = {.struct_size = sizeof stats};
+    assert_ok(farside_win_stats(window.win, &stats));
+    assert_int_equal(stats.rdma.operations, self->rank == 0 ? 2 * OPERATIONS : 0);
+    assert_ok(farside_win_unlock_all(window.win));
+    window_close(&window);
+}
+
+static void staying_on_a_route_waits_for_nothing(void **state)
+{
+    (void)state;
+    cluster_run_all(VERBS, 2, stay_on_each_route);
+}
+
 static void reattach(rank_t *self)
 {
     static int64_t region[1000], source[1000];
@@ -255,6 +379,9 @@ int main(void)
         cmocka_unit_test(puts_stay_within_their_epoch),
         cmocka_unit_test(a_notification_does_not_overtake_its_data),
         cmocka_unit_test(atomics_from_one_origin_keep_their_order),
+        cmocka_unit_test(a_change_of_route_keeps_the_order),
+        cmocka_unit_test(a_bare_notification_does_not_overtake_a_put),
+        cmocka_unit_test(staying_on_a_route_waits_for_nothing),
         cmocka_unit_test(no_key_is_used_after_a_detach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
