@@ -98,7 +98,8 @@ static void settle(fs_link_t *link)
 farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
 {
     uint64_t ticket = reach == FS_REACH_REMOTE ? link->transfers_begun : link->local_ticket;
-    if (link->answered < link->asked)
+    /* Answers without data, such as that to another thread's unlock, fill no buffer. */
+    if (link->answered < link->asked && (reach == FS_REACH_REMOTE || link->reply_bytes))
         await_answers(link);
     if (!fs_list_empty(&link->transfers) || is_dying(link))
         await_transfers(link, ticket);
@@ -109,31 +110,64 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
     return fs_link_health(link);
 }
 
-/* One thread at a time, so that none can take a link out of another's sight. */
-static void begin_sweep(farside_win_t *win)
+/* Such a link has no operations to complete, and its lock may be a long time coming. */
+static bool is_left_to_its_locker(const fs_link_t *link)
 {
-    fs_wait_t wait = {win, .what = "another thread's flush", .account = &win->stats.sync_wait_ns};
-    while (win->sweeping)
-        fs_wait_step(&wait);
-    win->sweeping = true;
+    return !link->paths && link->access == FS_ACCESS_LOCKED && !link->broken.status &&
+           (link->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
+           !pthread_equal(link->locker, pthread_self());
 }
 
-farside_status_t fs_window_flush(farside_win_t *win, fs_reach_t reach)
+static void start_in_sweep(fs_link_t *link, fs_reach_t reach)
 {
-    begin_sweep(win);
+    if (!is_left_to_its_locker(link))
+        fs_link_start_flush(link, reach);
+}
+
+static void finish_in_sweep(fs_link_t *link, fs_reach_t reach, fs_fault_t *first)
+{
+    if (!is_left_to_its_locker(link))
+        fs_keep_first(first, fs_link_finish_flush(link, reach));
+}
+
+static void sweep_dirty(farside_win_t *win, fs_reach_t reach, fs_fault_t *first)
+{
+    win->sweeping = true;
     fs_list_t unvisited;
     fs_list_init(&unvisited);
     for (fs_list_t *node; (node = fs_list_pop(&win->dirty));) {
         fs_list_append(&unvisited, node);
-        fs_link_start_flush(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach);
+        start_in_sweep(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach);
     }
-    fs_fault_t first = {0};
     for (fs_list_t *node; (node = fs_list_pop(&unvisited));) {
         fs_list_append(&win->dirty, node);
-        fs_keep_first(&first,
-                      fs_link_finish_flush(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach));
+        finish_in_sweep(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach, first);
     }
     win->sweeping = false;
+}
+
+/* Another thread has taken the dirty links out of sight, and may wait longer than this one must. */
+static FS_COLD void sweep_beside_another(farside_win_t *win, fs_reach_t reach, fs_fault_t *first)
+{
+    FS_LIST_EACH (node, &win->all_links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (fs_list_linked(&link->dirty_node))
+            start_in_sweep(link, reach);
+    }
+    FS_LIST_EACH (node, &win->all_links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (fs_list_linked(&link->dirty_node))
+            finish_in_sweep(link, reach, first);
+    }
+}
+
+farside_status_t fs_window_flush(farside_win_t *win, fs_reach_t reach)
+{
+    fs_fault_t first = {0};
+    if (FS_UNLIKELY(win->sweeping))
+        sweep_beside_another(win, reach, &first);
+    else
+        sweep_dirty(win, reach, &first);
     return fs_fault_take(&first);
 }
 

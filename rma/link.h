@@ -107,6 +107,7 @@ struct fs_link {
     fs_access_t access;
     fs_gate_t gate;
     fs_lock_mode_t lock;
+    pthread_t locker;               /* that has asked for a lock which was not free at once */
     bool lock_asked;                /* of the target's handler */
     _Atomic fs_holder_t *lock_word; /* taken directly */
     uint64_t starts;

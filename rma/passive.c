@@ -10,6 +10,18 @@ static bool is_loaded_from(const farside_win_t *win, int rank)
     return rank == win->rank || win->flavor == FARSIDE_FLAVOR_SHARED;
 }
 
+/*
+ * Operations behind a lock that is not granted yet would hold up another thread's flush of all
+ * ranks, so among threads only the lone lock of the window's maker is put off.
+ */
+static bool may_be_put_off(const fs_link_t *link)
+{
+    const farside_win_t *win = link->win;
+    return !link->control && !is_loaded_from(win, link->rank) &&
+           (!win->context->threaded ||
+            (win->lock_count == 1 && pthread_equal(link->locker, win->maker)));
+}
+
 /* RDMA operations are complete. The handler releases its lock when it gets this far. */
 FS_INLINE void start_unlock(fs_link_t *link)
 {
@@ -95,8 +107,9 @@ static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t
     bool checked = !(assertions & FARSIDE_MODE_NOCHECK);
     fs_link_open(link, FS_ACCESS_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
     link->lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
+    link->locker = pthread_self();
     win->lock_count++;
-    if (!link->control && !is_loaded_from(win, rank)) {
+    if (may_be_put_off(link)) {
         if (checked)
             fs_link_owe(link, FS_OWES_LOCK);
         return FARSIDE_OK;

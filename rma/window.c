@@ -77,6 +77,7 @@ static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *pl
     win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
     win->disp_unit = plan->disp_unit;
     win->dead_rank = -1;
+    win->maker = pthread_self();
     win->stats = (farside_stats_t){.windows = 1};
     fs_list_t *lists[] = {&win->all_links,      &win->lock_queue, &win->lock_holders,
                           &win->contended_node, &win->exposed,    &win->active,

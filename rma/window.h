@@ -5,6 +5,8 @@
 #ifndef FS_RMA_WINDOW_H
 #define FS_RMA_WINDOW_H
 
+#include <pthread.h>
+
 #include "rma/control.h"
 #include "rma/exposure.h"
 
@@ -69,7 +71,8 @@ struct farside_win {
     fs_list_t active; /* links that the access epoch has opened */
     fs_list_t dirty;  /* links that a flush has to visit */
     bool sweeping;    /* a thread is going through `dirty` */
-    int dead_rank;    /* that a barrier has missed; -1 for none */
+    pthread_t maker;
+    int dead_rank; /* that a barrier has missed; -1 for none */
     int64_t next_watch;
     unsigned slow_reasons;
 };

@@ -171,11 +171,82 @@ static void blocked_thread_stalls_no_other(void)
     close_locked(&windows[1]);
 }
 
+/* What a thread does on the next rank, whose lock that rank holds itself. */
+static void *visit(void *arg)
+{
+    const window_t *w = ((order_t *)arg)->windows;
+    int errand = ((order_t *)arg)->thread;
+    const int64_t one = 1;
+    OK(farside_win_lock(w->win, FARSIDE_LOCK_EXCLUSIVE, world.next, 0));
+    if (errand & 1)
+        OK(farside_accumulate(w->win, &one, 1, WORD, world.next, w->at[world.next], 1, WORD,
+                              FARSIDE_OP_SUM));
+    if (errand & 2)
+        OK(farside_win_flush_all(w->win));
+    OK(farside_win_unlock(w->win, world.next));
+    return NULL;
+}
+
+static void flush_all_ignores_a_lock_that_a_thread_awaits(void)
+{
+    window_t w = open_window(8);
+    for (int errand = 0; errand < 4; errand++) {
+        pthread_t visitor;
+        order_t order = {.windows = &w, .thread = errand};
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, world.rank, 0));
+        barrier();
+        CHECK_EQ(pthread_create(&visitor, NULL, visit, &order), 0);
+        pass_time(20);
+        OK(farside_win_flush_local_all(w.win));
+        OK(farside_win_flush_all(w.win));
+        barrier();
+        OK(farside_win_unlock(w.win, world.rank));
+        CHECK_EQ(pthread_join(visitor, NULL), 0);
+        barrier();
+    }
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], 2);
+    close_window(&w);
+}
+
+static void *flush_under_own_lock(void *arg)
+{
+    const window_t *w = arg;
+    pass_time(20);
+    OK(farside_win_lock(w->win, FARSIDE_LOCK_EXCLUSIVE, world.rank, 0));
+    OK(farside_win_flush_local_all(w->win));
+    OK(farside_win_flush_all(w->win));
+    OK(farside_win_unlock(w->win, world.rank));
+    reach_step(1);
+    return NULL;
+}
+
+/* The maker's lock may be put off, and then it is the maker's flush of all ranks that waits. */
+static void flush_all_passes_one_that_awaits_a_lock(void)
+{
+    window_t w = open_window(8);
+    if (world.rank == 1)
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, 1, 0));
+    barrier();
+    if (world.rank == 1) {
+        await_step(0, 1);
+        OK(farside_win_unlock(w.win, 1));
+    } else {
+        pthread_t flusher;
+        CHECK_EQ(pthread_create(&flusher, NULL, flush_under_own_lock, &w), 0);
+        visit(&(order_t){.windows = &w, .thread = 2});
+        CHECK_EQ(pthread_join(flusher, NULL), 0);
+    }
+    close_window(&w);
+}
+
 static const case_t cases[] = {
     CASE(share_one_epoch, 2, EACH_FLAVOR, .only = WITH_THREADS),
     CASE(lock_a_target_each, THREADS, BOTH_KINDS, .only = WITH_THREADS),
     CASE(fence_and_free_a_window_each, 2, BOTH_KINDS, .only = WITH_THREADS),
     CASE(attach_and_allocate_at_once, 2, .only = WITH_THREADS),
     CASE(blocked_thread_stalls_no_other, 2, BOTH_KINDS, .only = WITH_THREADS),
+    CASE(flush_all_ignores_a_lock_that_a_thread_awaits, 2, BOTH_KINDS, .only = WITH_THREADS),
+    CASE(flush_all_passes_one_that_awaits_a_lock, 2, BOTH_KINDS, .only = WITH_THREADS),
 };
 SUITE(threads, cases);
