@@ -70,7 +70,7 @@ static farside_status_t update(const fs_action_t *action, const fs_buffer_t *tar
 
 farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *target,
                                  int64_t position, int64_t bytes, fs_control_t *control,
-                                 fs_holder_t self)
+                                 const fs_peer_t *owner, fs_holder_t self)
 {
     if (action->kind == FS_RECORD_PUT)
         return copy(target, position, &action->origin, 0, bytes);
@@ -84,7 +84,7 @@ farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *t
     }
     farside_status_t status = FARSIDE_OK;
     for (int64_t done = 0; done < bytes && status == FARSIDE_OK; done += piece) {
-        fs_domain_enter(control, self);
+        fs_domain_enter(control, owner, self);
         status = update(action, target, position + done, done, fs_min(piece, bytes - done));
         fs_domain_leave(control);
     }

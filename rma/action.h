@@ -30,6 +30,6 @@ farside_status_t fs_action_check(const fs_action_t *action);
 /* Acts on `bytes` of the target's stream from `position`, and of the others' from their start. */
 farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *target,
                                  int64_t position, int64_t bytes, fs_control_t *control,
-                                 fs_holder_t self);
+                                 const fs_peer_t *owner, fs_holder_t self);
 
 #endif

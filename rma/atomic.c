@@ -12,7 +12,7 @@ FS_INLINE char *enter_direct(farside_win_t *win, int rank, int64_t disp, int64_t
         return NULL;
     fs_traffic_count(&win->stats.direct, bytes);
     *control = link->control;
-    fs_domain_enter(*control, win->holder);
+    fs_domain_enter(*control, link->peer, win->holder);
     return target;
 }
 

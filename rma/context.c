@@ -114,10 +114,12 @@ farside_status_t farside_context_destroy(farside_context_t *context)
     return FARSIDE_OK;
 }
 
-static farside_status_t start_unlocked(farside_context_t *context)
+static farside_status_t start_unlocked(farside_context_t *context, bool with_worker)
 {
     fs_context_lock(context);
     farside_status_t status = fs_context_start(context);
+    if (status == FARSIDE_OK && with_worker)
+        status = fs_net_start_worker(&context->net);
     fs_context_unlock(context);
     return status;
 }
@@ -127,7 +129,7 @@ farside_status_t farside_context_address(farside_context_t *context, const void 
 {
     if (!context || !address || !bytes)
         return fs_return(__func__, FS_NULL_ARGUMENT(context ? "pointer to a result" : "context"));
-    farside_status_t status = start_unlocked(context);
+    farside_status_t status = start_unlocked(context, true);
     if (status == FARSIDE_OK) {
         *address = context->net.card;
         *bytes = context->net.card->bytes;
@@ -140,7 +142,7 @@ farside_status_t farside_context_describe(farside_context_t *context, fs_describ
 {
     if (!context || !visit)
         return fs_return(__func__, FS_NULL_ARGUMENT(context ? "visitor" : "context"));
-    farside_status_t status = start_unlocked(context);
+    farside_status_t status = start_unlocked(context, false);
     if (status != FARSIDE_OK)
         return fs_return(__func__, status);
     visit(arg, "versions", "farside", farside_version());
@@ -167,10 +169,8 @@ farside_status_t farside_alloc(farside_context_t *context, int64_t bytes, int64_
     farside_status_t status = fs_check_allocation(bytes, alignment);
     if (status != FARSIDE_OK)
         return fs_return(__func__, status);
-    fs_context_lock(context);
-    fs_topology_load(&context->net.topology);
-    status = fs_heap_alloc(&context->net.heap, (uint64_t)bytes, (uint64_t)alignment, memory);
-    fs_context_unlock(context);
+    status =
+        fs_heap_alloc_private(&context->net.heap, (uint64_t)bytes, (uint64_t)alignment, memory);
     return fs_return(__func__, status);
 }
 
@@ -178,10 +178,7 @@ farside_status_t farside_free(farside_context_t *context, void *memory)
 {
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
-    fs_context_lock(context);
-    bool freed = !memory || fs_heap_free(&context->net.heap, memory);
-    fs_context_unlock(context);
-    if (freed)
+    if (!memory || fs_heap_free(&context->net.heap, memory))
         return FARSIDE_OK;
     return fs_return(__func__,
                      FS_FAIL(FARSIDE_ERR_ARG, "%p is not memory from farside_alloc", memory));

@@ -3,22 +3,23 @@
 #include <sched.h>
 #include <time.h>
 
-#include "base/process.h"
+#include "net/local.h"
 
 enum { SPINS_BEFORE_YIELD = 256, YIELDS_PER_SLEEP = 128, YIELDS_PER_CHECK = 512 };
 
-bool fs_holder_is_dead(fs_holder_t holder)
+bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner)
 {
-    int pid = (int)(holder >> 32);
-    return pid != 0 && !fs_process_alive(pid);
+    uint32_t tag = (uint32_t)(holder >> 32);
+    return tag != 0 && !fs_local_is_present(owner, tag);
 }
 
-void fs_domain_wait(fs_control_t *control, fs_holder_t self)
+void fs_domain_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
 {
     for (uint64_t spins = 1;; spins++) {
         fs_holder_t holder = atomic_load_explicit(&control->updater, memory_order_relaxed);
         /* A dead holder leaves each element either updated or not, so the rest can go on. */
-        bool available = !holder || (spins % YIELDS_PER_CHECK == 0 && fs_holder_is_dead(holder));
+        bool available =
+            !holder || (spins % YIELDS_PER_CHECK == 0 && fs_holder_is_dead(holder, owner));
         if (available && atomic_compare_exchange_strong(&control->updater, &holder, self))
             return;
         if (spins < SPINS_BEFORE_YIELD)

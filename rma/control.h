@@ -5,14 +5,14 @@
 #ifndef FS_RMA_CONTROL_H
 #define FS_RMA_CONTROL_H
 
-#include "base/compiler.h"
+#include "net/peer.h"
 
-/* Who holds something: a rank, and its process if it took the word itself. Zero is nobody. */
+/* Who holds something: a rank, and its context's tag if it took the word itself. Zero is nobody. */
 typedef uint64_t fs_holder_t;
 
-static inline fs_holder_t fs_holder_of(int rank, int pid)
+static inline fs_holder_t fs_holder_of(int rank, uint32_t tag)
 {
-    return (uint64_t)pid << 32 | ((uint64_t)rank + 1);
+    return (uint64_t)tag << 32 | ((uint64_t)rank + 1);
 }
 
 static inline int fs_holder_rank(fs_holder_t holder)
@@ -52,17 +52,18 @@ static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint3
     return (_Atomic uint64_t *)(void *)((char *)control + fs_counters_offset(reader_slots));
 }
 
-bool fs_holder_is_dead(fs_holder_t holder);
+/* Here and below, `owner` is the peer in whose heap the control block lies. */
+bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner);
 
-void fs_domain_wait(fs_control_t *control, fs_holder_t self);
+void fs_domain_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self);
 
 /* Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. */
-static inline void fs_domain_enter(fs_control_t *control, fs_holder_t self)
+static inline void fs_domain_enter(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
 {
     fs_holder_t nobody = 0;
     if (FS_UNLIKELY(!atomic_compare_exchange_strong_explicit(
             &control->updater, &nobody, self, memory_order_acquire, memory_order_relaxed)))
-        fs_domain_wait(control, self);
+        fs_domain_wait(control, owner, self);
 }
 
 static inline void fs_domain_leave(fs_control_t *control)

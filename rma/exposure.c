@@ -8,8 +8,8 @@
 bool fs_context_registers(const farside_context_t *context)
 {
     const fs_settings_t *settings = &context->settings;
-    return fs_route_allowed(settings, FARSIDE_ROUTE_RDMA) &&
-           (context->net.ucx.has_hardware || !fs_route_allowed(settings, FARSIDE_ROUTE_FRAMES));
+    return fs_rdma_is_forced(settings) ||
+           (fs_route_allowed(settings, FARSIDE_ROUTE_RDMA) && context->net.ucx.has_hardware);
 }
 
 farside_status_t fs_check_memory(const void *base, int64_t bytes)

@@ -77,7 +77,7 @@ static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_pee
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link)
 {
     const fs_brief_t *brief = &fs_member_of(win, rank)->brief;
-    fs_peer_t *peer = fs_peer_find(&win->context->net, brief->context);
+    fs_peer_t *peer = fs_member_peer(win, rank);
     farside_status_t status = peer ? FARSIDE_OK : look_up(win, rank, &peer);
     *link = fs_link_at(win, rank);
     if (status != FARSIDE_OK || *link)

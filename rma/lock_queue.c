@@ -99,10 +99,11 @@ farside_status_t fs_lock_queue_release(fs_link_t *link)
     return FARSIDE_OK;
 }
 
-static void clear_if_dead(_Atomic fs_holder_t *word, int *dead_rank)
+static void clear_if_dead(const farside_win_t *win, _Atomic fs_holder_t *word, int *dead_rank)
 {
     fs_holder_t holder = atomic_load(word);
-    if (fs_holder_is_dead(holder) && atomic_compare_exchange_strong(word, &holder, 0))
+    if (fs_holder_is_dead(holder, win->context->net.self) &&
+        atomic_compare_exchange_strong(word, &holder, 0))
         *dead_rank = fs_holder_rank(holder);
 }
 
@@ -110,9 +111,9 @@ static void clear_if_dead(_Atomic fs_holder_t *word, int *dead_rank)
 static int evict_dead_holders(farside_win_t *win)
 {
     int dead_rank = -1;
-    clear_if_dead(&win->control->writer, &dead_rank);
+    clear_if_dead(win, &win->control->writer, &dead_rank);
     for (uint32_t i = 0; i < win->reader_slots; i++)
-        clear_if_dead(&win->control->readers[i], &dead_rank);
+        clear_if_dead(win, &win->control->readers[i], &dead_rank);
     FS_LIST_EACH (node, &win->lock_holders) {
         fs_link_t *link = link_of(node);
         fs_peer_watch(link->peer);

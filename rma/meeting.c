@@ -167,7 +167,8 @@ static farside_status_t take_census(farside_win_t *win, census_t *census)
                            rank);
         of_all &= brief->flags;
         of_any |= brief->flags;
-        census->group = fs_hash(census->group, &brief->context, sizeof brief->context) | 1;
+        uint64_t card[] = {brief->context, brief->card_bytes};
+        census->group = fs_hash(census->group, card, sizeof card) | 1;
         census->cards_known &= brief->known_group == first->known_group;
         census->largest_card = (size_t)fs_max((int64_t)census->largest_card, brief->card_bytes);
     }
@@ -191,33 +192,77 @@ static farside_status_t meet_all(farside_win_t *win, const char *cards, size_t s
     return FARSIDE_OK;
 }
 
-static bool lacks_cards(const farside_win_t *win)
+fs_peer_t *fs_member_peer(const farside_win_t *win, int rank)
 {
-    for (int rank = 0; rank < win->size; rank++)
-        if (!fs_peer_find(&win->context->net, fs_member_of(win, rank)->brief.context))
-            return true;
-    return false;
+    const fs_brief_t *brief = &fs_member_of(win, rank)->brief;
+    fs_peer_t *peer = fs_peer_find(&win->context->net, brief->context);
+    return peer && (peer->address || brief->card_bytes <= sizeof(fs_card_t)) ? peer : NULL;
 }
 
-static farside_status_t exchange_cards(fs_meeting_t *meeting, farside_win_t *win, size_t stride)
+/* What some rank still needs. */
+typedef struct needs {
+    uint32_t card_bytes; /* of the largest card */
+    bool cards;
+    bool workers;
+    char unused[FS_VOTE_BYTES - sizeof(uint32_t) - 2];
+} needs_t;
+
+static farside_status_t agree_on_needs(fs_meeting_t *meeting, const farside_win_t *win,
+                                       farside_status_t status, needs_t *needs)
+{
+    *needs = (needs_t){.card_bytes = win->context->net.card->bytes};
+    for (int rank = 0; rank < win->size; rank++) {
+        const fs_peer_t *peer = fs_member_peer(win, rank);
+        needs->cards |= !peer;
+        needs->workers |= peer && fs_peer_lacks_worker(peer);
+    }
+    status = fs_meeting_agree(meeting, status, needs);
+    for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++) {
+        needs_t theirs;
+        fs_meeting_read_vote(meeting, rank, &theirs);
+        needs->card_bytes = (uint32_t)fs_max(needs->card_bytes, theirs.card_bytes);
+        needs->cards |= theirs.cards;
+        needs->workers |= theirs.workers;
+    }
+    return status;
+}
+
+/* Another thread may have started the worker since the stride was agreed. */
+static void write_own_card(const fs_net_t *net, char *to, size_t stride)
+{
+    fs_card_t card = *net->card;
+    card.bytes = card.bytes <= stride ? card.bytes : sizeof card;
+    memset(to, 0, stride);
+    memcpy(mempcpy(to, &card, sizeof card), net->card + 1, card.bytes - sizeof card);
+}
+
+static farside_status_t exchange_cards(fs_meeting_t *meeting, farside_win_t *win, size_t stride,
+                                       needs_t *needs)
 {
     char *cards = malloc(((size_t)win->size + 1) * stride);
-    char lacks[FS_VOTE_BYTES] = {lacks_cards(win)};
-    farside_status_t status = fs_meeting_agree(
-        meeting, cards ? FARSIDE_OK : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for addresses"),
-        lacks);
-    for (int rank = 0; rank < win->size && !lacks[0] && status == FARSIDE_OK; rank++)
-        fs_meeting_read_vote(meeting, rank, lacks);
-    if (status == FARSIDE_OK && cards && lacks[0]) {
-        const fs_card_t *card = win->context->net.card;
+    farside_status_t status = agree_on_needs(
+        meeting, win,
+        cards ? FARSIDE_OK : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for addresses"), needs);
+    if (status == FARSIDE_OK && cards && (needs->cards || needs->workers)) {
         char *own = cards + (size_t)win->size * stride;
-        memset(mempcpy(own, card, card->bytes), 0, stride - card->bytes);
+        write_own_card(&win->context->net, own, stride);
         status = gather(meeting, own, cards, stride);
         if (status == FARSIDE_OK)
-            status = fs_meeting_agree(meeting, meet_all(win, cards, stride), NULL);
+            status = agree_on_needs(meeting, win, meet_all(win, cards, stride), needs);
     }
     free(cards);
     return status;
+}
+
+/* Workers start only if some pair of ranks has no ring, and then the cards go round again. */
+static farside_status_t connect_group(fs_meeting_t *meeting, farside_win_t *win, size_t stride)
+{
+    needs_t needs;
+    farside_status_t status = exchange_cards(meeting, win, stride, &needs);
+    if (status != FARSIDE_OK || !needs.workers)
+        return status;
+    status = agree_on_needs(meeting, win, fs_net_start_worker(&win->context->net), &needs);
+    return status == FARSIDE_OK ? exchange_cards(meeting, win, needs.card_bytes, &needs) : status;
 }
 
 farside_status_t fs_meeting_introduce(fs_meeting_t *meeting, farside_win_t *win,
@@ -236,7 +281,7 @@ farside_status_t fs_meeting_introduce(fs_meeting_t *meeting, farside_win_t *win,
     status = take_census(win, &census);
     if (status != FARSIDE_OK || census.cards_known || win->group.lookup || win->size == 1)
         return status;
-    status = exchange_cards(meeting, win, census.largest_card);
+    status = connect_group(meeting, win, census.largest_card);
     fs_map_t *known = &win->context->known_groups;
     if (status == FARSIDE_OK && fs_map_reserve(known) == FARSIDE_OK)
         fs_map_add(known, group_key(win), (void *)(uintptr_t)census.group);

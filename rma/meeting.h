@@ -37,6 +37,9 @@ static inline fs_member_t *fs_member_of(const farside_win_t *win, int rank)
     return (fs_member_t *)(void *)(win->members + (size_t)rank * win->member_bytes);
 }
 
+/* Null unless all of the card that the rank has announced is known. */
+fs_peer_t *fs_member_peer(const farside_win_t *win, int rank);
+
 /* Whether that context may be `rank`. A peer can finish the meeting, and send, before we do. */
 static inline bool fs_window_admits(const farside_win_t *win, int rank, uint64_t context)
 {

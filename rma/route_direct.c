@@ -13,7 +13,7 @@ farside_status_t fs_direct_apply(fs_link_t *link, const fs_region_t *region,
         fs_offset(target.view.base, (int64_t)((uint64_t)operation->offset - region->range.start));
     target.view.type = operation->type;
     return fs_action_apply(&operation->action, &target, 0, operation->span.bytes, link->control,
-                           link->win->holder);
+                           link->peer, link->win->holder);
 }
 
 farside_status_t fs_direct_issue(fs_link_t *link, const fs_region_t *region,

@@ -98,8 +98,9 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
             continue;
         }
         action->result = fs_host_bytes(body);
-        farside_status_t status = fs_action_apply(action, &access->memory, access->position + done,
-                                                  piece, win->control, win->holder);
+        farside_status_t status =
+            fs_action_apply(action, &access->memory, access->position + done, piece, win->control,
+                            win->context->net.self, win->holder);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {
             fs_link_retract(link, (size_t)piece);
             return status;
@@ -134,7 +135,7 @@ static FS_NOINLINE farside_status_t access_any(fs_link_t *link, const fs_record_
     if (fs_record_is_answered(record->kind))
         return answer(link, &action, &access, record->bytes);
     return fs_action_apply(&action, &access.memory, access.position, record->bytes, win->control,
-                           win->holder);
+                           win->context->net.self, win->holder);
 }
 
 /* Where a small contiguous record lies, if that is host memory in range; else null. */
@@ -166,7 +167,7 @@ FS_INLINE bool update_plain(fs_link_t *link, const fs_record_t *record, const ch
         record->kind == FS_RECORD_COMPARE_AND_SWAP)
         return false;
     char old[FS_LARGEST_ELEMENT];
-    fs_domain_enter(win->control, win->holder);
+    fs_domain_enter(win->control, win->context->net.self, win->holder);
     if (record->kind != FS_RECORD_ACCUMULATE)
         fs_copy_bytes(old, memory, record->bytes);
     if (record->kind != FS_RECORD_ATOMIC_GET)

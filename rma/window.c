@@ -71,7 +71,7 @@ static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *pl
     win->group = *group;
     win->rank = group->rank;
     win->size = group->size;
-    win->holder = fs_holder_of(group->rank, meeting->context->net.card->pid);
+    win->holder = fs_holder_of(group->rank, fs_card_tag(meeting->context->net.card));
     win->flavor = plan->flavor;
     win->hints = plan->options.hints;
     win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
@@ -126,11 +126,19 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
                                  (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
                                  &win->exposure.registration);
     } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
-        status = fs_heap_alloc(&net->heap, (uint64_t)plan->bytes, (uint64_t)plan->options.alignment,
-                               &win->allocation);
+        status = (plan->flavor == FARSIDE_FLAVOR_SHARED ? fs_heap_alloc : fs_heap_alloc_private)(
+            &net->heap, (uint64_t)plan->bytes, (uint64_t)plan->options.alignment, &win->allocation);
         base = win->allocation;
     }
     return status == FARSIDE_OK ? fs_exposure_open(win, &win->exposure, base, plan->bytes) : status;
+}
+
+/* Otherwise the group finds out together whether any of its ranks does. */
+static bool surely_needs_worker(const farside_context_t *context, const plan_t *plan)
+{
+    const fs_net_t *net = &context->net;
+    return !net->ucx.has_shared_memory || fs_peer_lacks_worker(net->self) ||
+           ((plan->options.hints & FARSIDE_HINT_WORD_ATOMICS) && fs_context_registers(context));
 }
 
 /* Afterwards the window can be served, which a peer may ask for before our allgather returns. */
@@ -139,6 +147,8 @@ static farside_status_t prepare(const fs_meeting_t *meeting, const plan_t *plan,
 {
     farside_context_t *context = meeting->context;
     farside_status_t status = fs_context_start(context);
+    if (status == FARSIDE_OK && surely_needs_worker(context, plan))
+        status = fs_net_start_worker(&context->net);
     if (status == FARSIDE_OK)
         status = new_window(meeting, plan, win);
     if (status == FARSIDE_OK)

@@ -1,2 +1,17 @@
-target_sources(farside_objects PRIVATE heap.c log.c map.c mutex.c process.c quantity.c ranges.c settings.c
-                                       sized.c status.c topology.c)
+target_sources(
+  farside_objects
+  PRIVATE fork.c
+          heap.c
+          heap_file.c
+          heap_fork.c
+          log.c
+          map.c
+          mutex.c
+          process.c
+          quantity.c
+          ranges.c
+          resources.c
+          settings.c
+          sized.c
+          status.c
+          topology.c)

@@ -1,227 +1,281 @@
 #include "base/heap.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
+
+#include "base/heap_slab.h"
 
 enum {
     SMALLEST_BLOCK = FS_CACHE_LINE,
-    SMALLEST_EXTENT = 1 << 20,
-    MOST_IDLE_BYTES = 4 << 20, /* of one class */
-    HUGE_PAGE = 2 << 20,
-    UNPOOLED = FS_HEAP_CLASSES,
-    IN_USE = UINT16_MAX
+    COARSE_UP_TO = 16 << 10, /* classes double up to here, and then grow in quarters */
+    LARGEST_BLOCK = 32 << 20,
+    SMALLEST_SLAB = 1 << 20,
+    WARM_BYTES = 4 << 20, /* that free blocks may always keep: in a slab, and in idle slabs */
+    MOST_IDLE_BYTES = 64 << 20,
+    IN_USE = UINT16_MAX,
+    MOST_BLOCKS = IN_USE - 1
 };
 
-/* One mapping, cut into equal blocks. Its bookkeeping is private, out of reach of stray puts. */
-typedef struct extent {
-    fs_range_t range;
-    fs_list_t room_node;
-    uint64_t file_offset;
-    char *blocks;
-    uint64_t block_bytes;
-    unsigned size_class;
-    unsigned block_count;
-    unsigned used;
-    uint16_t first_free;
-    uint16_t next_free[]; /* or IN_USE */
-} extent_t;
+typedef struct fs_heap_pool pool_t;
 
-size_t fs_page_bytes(void)
+void fs_heap_init(fs_heap_t *heap, fs_topology_t *topology)
 {
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-void fs_heap_init(fs_heap_t *heap, const fs_topology_t *topology)
-{
-    *heap = (fs_heap_t){.fd = -1, .topology = topology};
-    for (int i = 0; i < FS_HEAP_CLASSES; i++)
-        fs_list_init(&heap->with_room[i]);
-}
-
-farside_status_t fs_map_file(int fd, uint64_t file_offset, uint64_t bytes, void **memory)
-{
-    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file_offset);
-    if (mapped == MAP_FAILED)
-        return FS_FAIL_ERRNO("cannot map %" PRIu64 " bytes of shared memory", bytes);
-    if (bytes >= HUGE_PAGE)
-        madvise(mapped, bytes, MADV_HUGEPAGE);
-    *memory = mapped;
-    return FARSIDE_OK;
-}
-
-farside_status_t fs_heap_extend(fs_heap_t *heap, uint64_t bytes, uint64_t *file_offset)
-{
-    if (heap->fd < 0) {
-        heap->fd = memfd_create("farside", MFD_CLOEXEC);
-        if (heap->fd < 0)
-            return FS_FAIL_ERRNO("cannot create shared memory");
-        fchmod(heap->fd, S_IRUSR | S_IWUSR);
+    *heap = (fs_heap_t){.topology = topology, .fork_hook.run = fs_heap_on_fork};
+    fs_heap_file_init(&heap->file);
+    fs_list_init(&heap->idle);
+    for (int i = 0; i < FS_HEAP_CLASSES; i++) {
+        fs_list_init(&heap->pools[FS_FORK_SHARES][i].with_room);
+        fs_list_init(&heap->pools[FS_FORK_COPIES][i].with_room);
     }
-    uint64_t end = heap->file_bytes + bytes;
-    /* Beyond this limit ftruncate would kill the process. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
-                       "%" PRIu64 " more bytes of shared memory exceed the file size limit of "
-                       "%" PRIu64 " (ulimit -f)",
-                       bytes, (uint64_t)limit.rlim_cur);
-    if (ftruncate(heap->fd, (off_t)end) != 0)
-        return FS_FAIL_ERRNO("cannot grow shared memory by %" PRIu64 " bytes", bytes);
-    *file_offset = heap->file_bytes;
-    heap->file_bytes = end;
-    return FARSIDE_OK;
+    fs_fork_hook_add(&heap->fork_hook);
 }
 
-static void unmap_extent(extent_t *extent)
+void fs_heap_load_topology(fs_heap_t *heap)
 {
-    munmap((void *)(uintptr_t)extent->range.start, extent->range.bytes);
-    free(extent);
+    fs_mutex_lock(&heap->mutex);
+    fs_topology_load(heap->topology);
+    fs_mutex_unlock(&heap->mutex);
 }
 
-static farside_status_t add_extent(fs_heap_t *heap, unsigned size_class, uint64_t block_bytes,
-                                   uint64_t alignment, extent_t **added)
+static void *start_of(const fs_slab_t *slab)
 {
-    unsigned count =
-        size_class == UNPOOLED ? 1 : fs_max(1, (int64_t)(SMALLEST_EXTENT / block_bytes));
-    uint64_t bytes = fs_align_up(count * block_bytes + alignment, fs_page_bytes());
-    extent_t *extent = calloc(1, sizeof *extent + count * sizeof extent->next_free[0]);
-    if (!extent)
+    return (void *)(uintptr_t)slab->extent.range.start;
+}
+
+static void end_idleness(fs_heap_t *heap, fs_slab_t *slab)
+{
+    heap->idle_bytes -= fs_list_linked(&slab->idle_node) ? slab->extent.range.bytes : 0;
+    fs_list_remove(&slab->idle_node);
+}
+
+static void remove_slab(fs_heap_t *heap, fs_slab_t *slab)
+{
+    end_idleness(heap, slab);
+    fs_list_remove(&slab->room_node);
+    if (slab->pool)
+        slab->pool->bytes -= slab->extent.range.bytes;
+    fs_extent_unmap(&heap->file, &slab->extent);
+    free(slab);
+}
+
+static void trim_idle(fs_heap_t *heap, uint64_t bytes)
+{
+    while (heap->idle_bytes > bytes) {
+        fs_slab_t *oldest = FS_CONTAINER_OF(fs_list_pop(&heap->idle), fs_slab_t, idle_node);
+        heap->idle_bytes -= oldest->extent.range.bytes;
+        remove_slab(heap, oldest);
+    }
+}
+
+static farside_status_t add_slab(fs_heap_t *heap, uint64_t block_bytes, unsigned count,
+                                 uint64_t alignment, fs_slab_t **added)
+{
+    fs_slab_t *slab = calloc(1, sizeof *slab + count * sizeof slab->next_free[0]);
+    if (!slab)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to record shared memory");
-    void *memory = NULL;
-    farside_status_t status = fs_heap_extend(heap, bytes, &extent->file_offset);
-    if (status == FARSIDE_OK)
-        status = fs_map_file(heap->fd, extent->file_offset, bytes, &memory);
+    uint64_t slack = alignment > fs_page_bytes() ? alignment - fs_page_bytes() : 0;
+    uint64_t bytes = fs_align_up(count * block_bytes + slack, fs_page_bytes());
+    farside_status_t status = fs_extent_map(&heap->file, &slab->extent, bytes);
+    if (status != FARSIDE_OK && heap->idle_bytes) {
+        trim_idle(heap, 0);
+        status = fs_extent_map(&heap->file, &slab->extent, bytes);
+    }
     if (status != FARSIDE_OK) {
-        free(extent);
+        free(slab);
         return status;
     }
-    extent->range = (fs_range_t){(uintptr_t)memory, bytes};
-    status = fs_ranges_add(&heap->extents, &extent->range);
-    if (status != FARSIDE_OK) {
-        unmap_extent(extent);
-        return status;
-    }
-    fs_topology_place(heap->topology, memory, bytes);
-    fs_list_init(&extent->room_node);
-    extent->blocks = (char *)fs_align_up((uintptr_t)memory, alignment ? alignment : 1);
-    extent->block_bytes = block_bytes;
-    extent->size_class = size_class;
-    extent->block_count = count;
+    fs_list_init(&slab->room_node);
+    fs_list_init(&slab->idle_node);
+    slab->blocks = (char *)fs_align_up(slab->extent.range.start, slack ? alignment : 1);
+    slab->block_bytes = block_bytes;
+    slab->block_count = count;
     for (unsigned i = 0; i < count; i++)
-        extent->next_free[i] = (uint16_t)(i + 1);
-    *added = extent;
+        slab->next_free[i] = (uint16_t)(i + 1);
+    *added = slab;
     return FARSIDE_OK;
 }
 
-static void *take_block(extent_t *extent)
+/* Slabs grow with their pool, so that any number of blocks takes few mappings. */
+static farside_status_t grow_pool(fs_heap_t *heap, pool_t *pool, uint64_t block_bytes,
+                                  fs_slab_t **slab)
 {
-    unsigned index = extent->first_free;
-    extent->first_free = extent->next_free[index];
-    extent->next_free[index] = IN_USE;
-    if (++extent->used == extent->block_count)
-        fs_list_remove(&extent->room_node);
-    return extent->blocks + index * extent->block_bytes;
+    int64_t wanted = fs_max(SMALLEST_SLAB, (int64_t)pool->bytes / 8) / (int64_t)block_bytes;
+    unsigned count = (unsigned)fs_min(fs_max(wanted, 1), MOST_BLOCKS);
+    farside_status_t status = add_slab(heap, block_bytes, count, 0, slab);
+    if (status != FARSIDE_OK && count * block_bytes > SMALLEST_SLAB)
+        status = add_slab(heap, block_bytes, 1 + SMALLEST_SLAB / (block_bytes + 1), 0, slab);
+    if (status != FARSIDE_OK)
+        return status;
+    (*slab)->pool = pool;
+    pool->bytes += (*slab)->extent.range.bytes;
+    fs_list_append(&pool->with_room, &(*slab)->room_node);
+    return FARSIDE_OK;
 }
 
-farside_status_t fs_check_machine_holds(uint64_t bytes)
+static void *take_block(fs_heap_t *heap, fs_slab_t *slab)
 {
-    struct sysinfo system;
-    uint64_t total = INT64_MAX;
-    if (sysinfo(&system) == 0)
-        total = ((uint64_t)system.totalram + system.totalswap) * system.mem_unit;
-    if (bytes > total)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
-                       "cannot allocate %" PRIu64 " bytes on a machine with %" PRIu64, bytes,
-                       total);
+    uint16_t *first = slab->warm_count ? &slab->first_warm : &slab->first_cold;
+    unsigned index = *first;
+    *first = slab->next_free[index];
+    slab->next_free[index] = IN_USE;
+    slab->warm_count -= slab->warm_count > 0;
+    end_idleness(heap, slab);
+    if (++slab->used == slab->block_count)
+        fs_list_remove(&slab->room_node);
+    return slab->blocks + index * slab->block_bytes;
+}
+
+/* Rounds `bytes` up to its class, which keeps it a multiple of any power of two. */
+static unsigned class_of(uint64_t *bytes)
+{
+    unsigned size_class = 0;
+    uint64_t size = SMALLEST_BLOCK;
+    for (; size < *bytes && size < COARSE_UP_TO; size *= 2)
+        size_class++;
+    for (; 2 * size < *bytes; size *= 2)
+        size_class += 4;
+    for (uint64_t step = size / 4; size < *bytes; size += step)
+        size_class++;
+    *bytes = size;
+    return size_class;
+}
+
+static farside_status_t find_room(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
+                                  fs_on_fork_t on_fork, fs_slab_t **slab)
+{
+    farside_status_t status;
+    bytes += bytes == 0;
+    if (bytes > LARGEST_BLOCK || (alignment > SMALLEST_BLOCK && alignment > fs_page_bytes())) {
+        status = fs_check_machine_holds(bytes + alignment);
+        if (status == FARSIDE_OK)
+            status = add_slab(heap, bytes, 1, alignment, slab);
+    } else {
+        bytes = fs_align_up(bytes, alignment ? alignment : 1);
+        pool_t *pool = &heap->pools[on_fork][class_of(&bytes)];
+        if (!fs_list_empty(&pool->with_room)) {
+            *slab = FS_CONTAINER_OF(pool->with_room.next, fs_slab_t, room_node);
+            return FARSIDE_OK;
+        }
+        status = grow_pool(heap, pool, bytes, slab);
+    }
+    if (status != FARSIDE_OK)
+        return status;
+    (*slab)->on_fork = on_fork;
+    fs_topology_load(heap->topology);
+    fs_topology_place(heap->topology, start_of(*slab), (*slab)->extent.range.bytes);
     return FARSIDE_OK;
+}
+
+static farside_status_t allocate(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
+                                 fs_on_fork_t on_fork, void **memory)
+{
+    fs_slab_t *slab = NULL;
+    fs_mutex_lock(&heap->mutex);
+    farside_status_t status = find_room(heap, bytes, alignment, on_fork, &slab);
+    if (status == FARSIDE_OK)
+        *memory = take_block(heap, slab);
+    fs_mutex_unlock(&heap->mutex);
+    return status;
 }
 
 farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignment, void **memory)
 {
-    unsigned size_class = 0;
-    uint64_t block_bytes = SMALLEST_BLOCK;
-    for (; size_class < UNPOOLED && (block_bytes < bytes || block_bytes < alignment); size_class++)
-        block_bytes *= 2;
+    return allocate(heap, bytes, alignment, FS_FORK_SHARES, memory);
+}
 
-    extent_t *extent = NULL;
-    farside_status_t status = FARSIDE_OK;
-    if (size_class == UNPOOLED || alignment > fs_page_bytes()) {
-        status = fs_check_machine_holds(bytes + alignment);
-        if (status == FARSIDE_OK)
-            status = add_extent(heap, UNPOOLED, bytes ? bytes : 1, alignment, &extent);
-    } else if (fs_list_empty(&heap->with_room[size_class])) {
-        status = add_extent(heap, size_class, block_bytes, 0, &extent);
-        if (status == FARSIDE_OK)
-            fs_list_append(&heap->with_room[size_class], &extent->room_node);
-    } else {
-        extent = FS_CONTAINER_OF(heap->with_room[size_class].next, extent_t, room_node);
-        heap->idle_bytes[size_class] -= extent->used ? 0 : extent->range.bytes;
+farside_status_t fs_heap_alloc_private(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
+                                       void **memory)
+{
+    return allocate(heap, bytes, alignment, FS_FORK_COPIES, memory);
+}
+
+farside_status_t fs_heap_alloc_sparse(fs_heap_t *heap, uint64_t bytes, void **memory)
+{
+    fs_slab_t *slab = NULL;
+    fs_mutex_lock(&heap->mutex);
+    farside_status_t status = add_slab(heap, bytes, 1, 0, &slab);
+    if (status == FARSIDE_OK) {
+        *memory = take_block(heap, slab);
+        madvise(*memory, bytes, MADV_NOHUGEPAGE);
     }
-    if (status == FARSIDE_OK)
-        *memory = take_block(extent);
+    fs_mutex_unlock(&heap->mutex);
     return status;
 }
 
-static extent_t *extent_of(fs_heap_t *heap, const void *memory)
+static fs_slab_t *slab_of(fs_heap_t *heap, const void *memory)
 {
-    fs_range_t *range = fs_ranges_find(&heap->extents, (uintptr_t)memory);
-    return range ? FS_CONTAINER_OF(range, extent_t, range) : NULL;
+    fs_range_t *range = fs_ranges_find(&heap->file.by_address, (uintptr_t)memory);
+    return range ? FS_CONTAINER_OF(range, fs_slab_t, extent.range) : NULL;
 }
 
-/* An empty extent has its pages faulted in, here and in the peers, so a few are worth keeping. */
-static bool stays_empty(const fs_heap_t *heap, const extent_t *extent)
+static void give_block_back(fs_heap_t *heap, fs_slab_t *slab, unsigned index)
 {
-    return extent->size_class != UNPOOLED &&
-           (fs_list_empty(&heap->with_room[extent->size_class]) ||
-            heap->idle_bytes[extent->size_class] + extent->range.bytes <= MOST_IDLE_BYTES);
+    bool cools = slab->warm_count * slab->block_bytes >= WARM_BYTES &&
+                 slab->block_bytes % fs_page_bytes() == 0;
+    if (cools)
+        fs_extent_discard(&heap->file, &slab->extent, slab->blocks + index * slab->block_bytes,
+                          slab->block_bytes);
+    uint16_t *first = cools ? &slab->first_cold : &slab->first_warm;
+    slab->next_free[index] = *first;
+    *first = (uint16_t)index;
+    slab->warm_count += !cools;
+    fs_list_remove(&slab->room_node);
+    fs_list_append(slab->pool->with_room.next, &slab->room_node);
+}
+
+/* An empty slab has its pages faulted in, here and in the peers, so a few are worth keeping. */
+static void keep_idle(fs_heap_t *heap, fs_slab_t *slab)
+{
+    fs_list_append(&heap->idle, &slab->idle_node);
+    heap->idle_bytes += slab->extent.range.bytes;
+    if (heap->idle_bytes > WARM_BYTES)
+        trim_idle(heap, (uint64_t)fs_max(WARM_BYTES, fs_cache_allowance(MOST_IDLE_BYTES)));
+}
+
+static bool release(fs_heap_t *heap, void *memory)
+{
+    fs_slab_t *slab = slab_of(heap, memory);
+    if (!slab)
+        return false;
+    uint64_t offset = (uintptr_t)memory - (uintptr_t)slab->blocks;
+    uint64_t index = offset / slab->block_bytes;
+    if (offset % slab->block_bytes || index >= slab->block_count ||
+        slab->next_free[index] != IN_USE)
+        return false;
+    if (--slab->used == 0 && (!slab->pool || slab->extent.range.bytes > MOST_IDLE_BYTES)) {
+        remove_slab(heap, slab);
+        return true;
+    }
+    give_block_back(heap, slab, (unsigned)index);
+    if (slab->used == 0)
+        keep_idle(heap, slab);
+    return true;
 }
 
 bool fs_heap_free(fs_heap_t *heap, void *memory)
 {
-    extent_t *extent = extent_of(heap, memory);
-    if (!extent)
-        return false;
-    uint64_t offset = (uintptr_t)memory - (uintptr_t)extent->blocks;
-    uint64_t index = offset / extent->block_bytes;
-    if (offset % extent->block_bytes || index >= extent->block_count ||
-        extent->next_free[index] != IN_USE)
-        return false;
-    extent->next_free[index] = extent->first_free;
-    extent->first_free = (uint16_t)index;
-    extent->used--;
-    fs_list_remove(&extent->room_node);
-
-    if (extent->used > 0 || stays_empty(heap, extent)) {
-        heap->idle_bytes[extent->size_class] += extent->used ? 0 : extent->range.bytes;
-        fs_list_append(heap->with_room[extent->size_class].next, &extent->room_node);
-        return true;
-    }
-    fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)extent->file_offset,
-              (off_t)extent->range.bytes);
-    fs_ranges_remove(&heap->extents, &extent->range);
-    unmap_extent(extent);
-    return true;
+    fs_mutex_lock(&heap->mutex);
+    bool freed = release(heap, memory);
+    fs_mutex_unlock(&heap->mutex);
+    return freed;
 }
 
 fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes)
 {
-    const extent_t *extent = extent_of(heap, memory);
-    if (!extent || !fs_range_holds(&extent->range, (uintptr_t)memory, bytes))
-        return (fs_share_t){0};
-    return (fs_share_t){extent->file_offset, extent->range.bytes,
-                        (uintptr_t)memory - extent->range.start};
+    fs_share_t share = {0};
+    fs_mutex_lock(&heap->mutex);
+    const fs_slab_t *slab = slab_of(heap, memory);
+    if (slab && fs_range_holds(&slab->extent.range, (uintptr_t)memory, bytes))
+        share = (fs_share_t){slab->extent.file_offset, slab->extent.range.bytes,
+                             (uintptr_t)memory - slab->extent.range.start};
+    fs_mutex_unlock(&heap->mutex);
+    return share;
 }
 
 void fs_heap_destroy(fs_heap_t *heap)
 {
-    for (fs_range_t *range; (range = fs_ranges_pop(&heap->extents));)
-        unmap_extent(FS_CONTAINER_OF(range, extent_t, range));
-    if (heap->fd >= 0)
-        close(heap->fd);
+    fs_fork_hook_remove(&heap->fork_hook);
+    FS_LIST_EACH (node, &heap->file.by_offset)
+        remove_slab(heap, fs_slab_at(node));
+    fs_heap_file_close(&heap->file);
 }

@@ -1,19 +1,28 @@
-/* Other processes on this host, as /proc shows them. */
+/* Files that processes of one host share, and which of those processes are still there. */
 #ifndef FS_BASE_PROCESS_H
 #define FS_BASE_PROCESS_H
 
 #include "base/compiler.h"
 
-/* False only if it has certainly ended. A stopped process is alive, a zombie is not. */
-bool fs_process_alive(int pid);
+/* Opens a thread's descriptor `fd` through /proc, if that is still `inode`; else -1. */
+int fs_process_open(int thread_id, int fd, uint64_t inode);
 
-/* Opens its descriptor `fd` for reading and writing, if that is still `inode`; else -1. */
-int fs_process_open(int pid, int fd, uint64_t inode);
-
-/* False only if `fd` is certainly no longer `inode`. */
-bool fs_process_holds(int pid, int fd, uint64_t inode);
+/* Opens one of our own descriptors anew, for reading and writing. */
+int fs_reopen(int fd);
 
 /* Zero if unknown. */
 uint64_t fs_inode_of(int fd);
+
+/*
+ * A mark on a file that lasts until it is withdrawn or its process ends. Unlike a process id it
+ * means the same in every namespace, and no forked child keeps it up. Null if it cannot be made.
+ */
+void *fs_presence_declare(int fd, uint32_t tag);
+
+/* Null is ignored. */
+void fs_presence_withdraw(void *presence);
+
+/* False only if the mark is certainly gone. A stopped process keeps its marks. */
+bool fs_presence_holds(int fd, uint32_t tag);
 
 #endif

@@ -25,7 +25,7 @@ enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
     X(collectives, "COLLECTIVES", SWITCH, "on", "Let exchange plans use NCCL or RCCL.") \
     X(stall_time, "STALL_TIME", TIME, "5min", \
       "After this long a wait logs, once, what it is waiting for. Zero means never.") \
-    X(peer_timeout, "PEER_TIMEOUT", TIME, "10min", \
+    X(peer_timeout, "PEER_TIMEOUT", TIME, "0", \
       "A rank on another host whose helper thread answers no probe for this long has failed. " \
       "Zero means never.") \
     X(spin_time, "SPIN_TIME", TIME, "50us", \
@@ -63,6 +63,13 @@ farside_status_t fs_settings_read(fs_settings_t *settings);
 static inline bool fs_route_allowed(const fs_settings_t *settings, farside_route_t route)
 {
     return settings->routes & (1 << route);
+}
+
+/* UCX's put and get are then used even where frames would do better, such as on one host. */
+static inline bool fs_rdma_is_forced(const fs_settings_t *settings)
+{
+    return fs_route_allowed(settings, FARSIDE_ROUTE_RDMA) &&
+           !fs_route_allowed(settings, FARSIDE_ROUTE_FRAMES);
 }
 
 /* A variable that belongs to other software, or null. */

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/map.h"
 
 enum { USUAL_L2_BYTES = 512 << 10 };
@@ -23,18 +24,26 @@ static uint64_t machine_identity(void)
     return length > 0 ? fs_hash(0, boot_id, (size_t)length) : 0;
 }
 
-/* Whatever would keep a process out of our /proc/PID/fd makes it a rank of another host. */
+/* It covers whatever would keep a process out of our /proc/PID/fd. */
 static uint64_t host_identity(uint64_t machine)
 {
     char name[HOST_NAME_MAX + 1] = "";
     gethostname(name, sizeof name - 1);
     struct stat pids = {0};
     struct stat users = {0};
-    bool reachable = stat("/proc/self/ns/pid", &pids) == 0 && prctl(PR_GET_DUMPABLE) == 1;
-    stat("/proc/self/ns/user", &users);
+    bool reachable = stat("/proc/thread-self/ns/pid", &pids) == 0 && prctl(PR_GET_DUMPABLE) == 1;
+    stat("/proc/thread-self/ns/user", &users);
     uint64_t facts[] = {pids.st_ino, users.st_ino, geteuid(), getegid(),
-                        reachable ? 0 : (uint64_t)getpid()};
+                        reachable ? 0 : (uint64_t)fs_now() ^ (uint64_t)getpid() << 40};
     return fs_hash(fs_hash(machine, name, strlen(name)), facts, sizeof facts);
+}
+
+static uint64_t network_identity(uint64_t machine)
+{
+    struct stat network;
+    if (!machine || stat("/proc/thread-self/ns/net", &network) != 0)
+        return 0;
+    return fs_hash(machine, &network.st_ino, sizeof network.st_ino);
 }
 
 static hwloc_topology_t load_hwloc(void)
@@ -57,6 +66,7 @@ void fs_topology_load(fs_topology_t *topology)
         return;
     topology->machine = machine_identity();
     topology->host = host_identity(topology->machine);
+    topology->network = network_identity(topology->machine);
     topology->l2_bytes = USUAL_L2_BYTES;
     topology->processors = (int)fs_max(1, sysconf(_SC_NPROCESSORS_ONLN));
     topology->numa_nodes = 1;

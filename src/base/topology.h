@@ -11,6 +11,7 @@ typedef struct fs_topology {
     int numa_nodes;
     uint64_t machine; /* equal for processes that compete for the same processors */
     uint64_t host;    /* equal for processes that can also open each other's descriptors */
+    uint64_t network; /* equal for those that share abstract sockets; zero if unknown */
 } fs_topology_t;
 
 /* Loads it, unless that is done. The struct starts out as zero. */

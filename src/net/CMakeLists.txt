@@ -1,2 +1,15 @@
-target_sources(farside_objects PRIVATE endpoint.c frame.c helper.c mapping.c message.c net.c peer.c
-                                       rdma.c registration.c ring.c ucx.c)
+target_sources(
+  farside_objects
+  PRIVATE endpoint.c
+          fd_server.c
+          frame.c
+          helper.c
+          local.c
+          mapping.c
+          message.c
+          net.c
+          peer.c
+          rdma.c
+          registration.c
+          ring.c
+          ucx.c)

@@ -15,7 +15,7 @@ static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = (const ucp_address_t *)(peer->card + 1)};
+                              .address = peer->address};
     if (abortable) {
         params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
         params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
@@ -49,9 +49,15 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
 {
     if (peer->fault.status != FARSIDE_OK || peer->endpoint)
         return fs_fault_raise(&peer->fault);
-    /* Error reporting would rule out UCX's shared memory; /proc tells of those peers instead. */
     const fs_ucx_t *ucx = &peer->net->ucx;
-    peer->abortable = !(peer->near && ucx->has_shared_memory);
+    if (!ucx->worker || !peer->address)
+        return FS_FAIL(FARSIDE_ERR_NETWORK,
+                       "it needs UCX, but the two have exchanged no addresses");
+    /*
+     * Error reporting rules out UCX's shared memory, whose queues a killed writer blocks for good.
+     * Only an endpoint that carries no frames goes without.
+     */
+    peer->abortable = !(peer->writer && ucx->has_shared_memory);
     ucs_status_t status = create(peer, peer->abortable, &peer->endpoint);
     if (status == UCS_ERR_UNREACHABLE && peer->abortable) {
         peer->abortable = false;
@@ -95,7 +101,8 @@ void fs_endpoint_abort(fs_peer_t *peer)
 
 bool fs_endpoint_reopen(fs_peer_t *peer)
 {
-    return peer->endpoint || create(peer, peer->abortable, &peer->endpoint) == UCS_OK;
+    return peer->endpoint ||
+           (peer->address && create(peer, peer->abortable, &peer->endpoint) == UCS_OK);
 }
 
 static void on_flushed(void *request, ucs_status_t status, void *arg)

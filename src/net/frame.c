@@ -10,10 +10,12 @@ enum { MOST_OPEN_FRAMES = 128 };
 
 static farside_status_t choose_carrier(fs_peer_t *peer)
 {
-    if (peer->near && fs_ring_connect(peer))
+    if (peer->writer) {
+        fs_ring_connect(peer);
         return FARSIDE_OK;
+    }
     /* UCX would print errors about a context that is gone. */
-    farside_status_t status = peer->same_host ? fs_peer_check_process(peer) : FARSIDE_OK;
+    farside_status_t status = fs_peer_check_process(peer);
     return status == FARSIDE_OK ? fs_message_connect(peer) : status;
 }
 

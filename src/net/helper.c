@@ -92,7 +92,7 @@ static outcome_t serve(fs_net_t *net)
         fs_mailbox_set_sleeping(net, false);
         return WORKED;
     }
-    return ucp_worker_arm(net->ucx.worker) == UCS_OK ? ARMED : UNARMED;
+    return !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK ? ARMED : UNARMED;
 }
 
 /* The bell is left ringing for the helper, which would otherwise sleep on with nobody to ring it.
@@ -102,8 +102,9 @@ void fs_net_doze(fs_net_t *net, int64_t time)
     outcome_t outcome = serve(net);
     if (outcome == WORKED)
         return;
+    int event_fd = outcome == ARMED ? net->ucx.event_fd : -1;
     fs_mutex_unlock(&net->mutex);
-    sleep_on(&net->helper, outcome == ARMED ? net->ucx.event_fd : -1, time, !net->helper.running);
+    sleep_on(&net->helper, event_fd, time, !net->helper.running);
     fs_mutex_lock(&net->mutex);
 }
 
@@ -132,15 +133,19 @@ static void *run(void *arg)
     unsigned unarmed = 0;
     while (!atomic_load(&helper->stopping)) {
         outcome_t outcome = UNARMED;
+        int event_fd = -1;
+        int64_t until_audit = 0;
         bool away = application_is_polling(helper, nap) || !fs_mutex_try(&net->mutex);
         if (!away) {
             outcome = serve(net);
+            event_fd = net->ucx.event_fd;
+            until_audit = fs_max(net->next_audit - net->now, 0);
             fs_mutex_unlock(&net->mutex);
         }
         if (outcome != UNARMED)
             nap = unarmed = 0;
         if (outcome == ARMED) {
-            sleep_on(helper, net->ucx.event_fd, FS_AUDIT_PERIOD, true);
+            sleep_on(helper, event_fd, until_audit, true);
             fs_mailbox_set_sleeping(net, false);
         } else if (outcome == UNARMED && (away || ++unarmed > MOST_BUSY_ARMS)) {
             nap = next_nap(net, nap);

@@ -13,7 +13,7 @@ typedef struct fs_helper {
     atomic_bool stopping;
     bool running;
     int pid;
-    int bell[2]; /* a pipe, which peers can open through /proc, unlike an eventfd */
+    int bell[2]; /* a pipe, which peers can open anew, unlike an eventfd */
     pthread_t thread;
 } fs_helper_t;
 

@@ -1,39 +1,64 @@
 #include "net/mapping.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/process.h"
+#include "net/local.h"
 
-enum { MOST_IDLE_MAPPINGS = 256 };
+enum { MOST_IDLE_MAPPINGS = 256, IDLE_BYTES_ALWAYS_KEPT = 4 << 20, MOST_IDLE_BYTES = 256 << 20 };
 
 struct fs_mapping {
     fs_range_t extent; /* in the peer's file */
     fs_peer_t *peer;
     void *memory;
     size_t users;
+    bool cached; /* among the peer's mappings */
     fs_list_t idle_node;
 };
 
-/* The descriptor is not kept, since a host can have more ranks than a process has descriptors. */
 farside_status_t fs_peer_map_file(const fs_peer_t *peer, uint64_t file_offset, uint64_t bytes,
                                   void **memory)
 {
-    const fs_card_t *card = peer->card;
-    int fd = fs_process_open(card->pid, (int)card->heap.fd, card->heap.inode);
+    errno = peer->local.error;
+    int fd = peer->local.attached ? fs_local_open(peer, FS_FILE_HEAP) : -1;
     if (fd < 0)
-        return FS_FAIL_ERRNO("cannot open the shared memory of process %d", (int)card->pid);
+        return FS_FAIL_ERRNO("cannot open the shared memory of a rank on this host");
     farside_status_t status = fs_map_file(fd, file_offset, bytes, memory);
     close(fd);
     return status;
 }
 
-static void unmap(fs_mapping_t *mapping)
+static void end_idleness(fs_mapping_t *mapping)
 {
-    mapping->peer->net->idle_mapping_count -= fs_list_linked(&mapping->idle_node);
+    fs_net_t *net = mapping->peer->net;
+    if (!fs_list_linked(&mapping->idle_node))
+        return;
+    net->idle_mapping_count--;
+    net->idle_mapping_bytes -= (int64_t)mapping->extent.bytes;
     fs_list_remove(&mapping->idle_node);
+}
+
+/* One that is in use lives on until it is released. */
+static void evict(fs_mapping_t *mapping)
+{
+    if (mapping->cached)
+        fs_ranges_remove(&mapping->peer->mappings, &mapping->extent);
+    mapping->cached = false;
+    if (mapping->users > 0)
+        return;
+    end_idleness(mapping);
     munmap(mapping->memory, mapping->extent.bytes);
     free(mapping);
+}
+
+static void trim_idle(fs_net_t *net, int64_t bytes)
+{
+    FS_LIST_EACH (node, &net->idle_mappings) {
+        if (net->idle_mapping_count <= MOST_IDLE_MAPPINGS && net->idle_mapping_bytes <= bytes)
+            return;
+        evict(FS_CONTAINER_OF(node, fs_mapping_t, idle_node));
+    }
 }
 
 static farside_status_t map_extent(fs_peer_t *peer, fs_range_t extent, fs_mapping_t **added)
@@ -48,29 +73,35 @@ static farside_status_t map_extent(fs_peer_t *peer, fs_range_t extent, fs_mappin
         free(mapping);
         return status;
     }
-    status = fs_ranges_add(&peer->mappings, &mapping->extent);
-    if (status != FARSIDE_OK) {
-        unmap(mapping);
-        return status;
-    }
+    mapping->cached = fs_ranges_add(&peer->mappings, &mapping->extent) == FARSIDE_OK;
     *added = mapping;
     return FARSIDE_OK;
+}
+
+/* A mapping shows the file, whatever the peer keeps there now; but it may have cut that anew. */
+static fs_mapping_t *find_cached(fs_peer_t *peer, fs_range_t extent)
+{
+    for (fs_range_t *known;
+         (known = fs_ranges_overlap(&peer->mappings, extent.start, extent.bytes));) {
+        fs_mapping_t *mapping = FS_CONTAINER_OF(known, fs_mapping_t, extent);
+        if (known->start == extent.start && known->bytes == extent.bytes)
+            return mapping;
+        evict(mapping);
+    }
+    return NULL;
 }
 
 farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, uint64_t bytes,
                                     fs_mapping_t **acquired, char **memory)
 {
     fs_range_t extent = {share->extent_offset, share->extent_bytes};
-    fs_range_t *known = fs_ranges_overlap(&peer->mappings, extent.start, extent.bytes);
-    if (!fs_range_holds(&(fs_range_t){0, extent.bytes}, share->offset, bytes) ||
-        (known && (known->start != extent.start || known->bytes != extent.bytes)))
+    if (!fs_range_holds(&(fs_range_t){0, extent.bytes}, share->offset, bytes))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a peer describes its shared memory inconsistently");
-    fs_mapping_t *mapping = known ? FS_CONTAINER_OF(known, fs_mapping_t, extent) : NULL;
+    fs_mapping_t *mapping = find_cached(peer, extent);
     farside_status_t status = mapping ? FARSIDE_OK : map_extent(peer, extent, &mapping);
     if (status != FARSIDE_OK)
         return status;
-    peer->net->idle_mapping_count -= fs_list_linked(&mapping->idle_node);
-    fs_list_remove(&mapping->idle_node);
+    end_idleness(mapping);
     mapping->users++;
     *acquired = mapping;
     *memory = (char *)mapping->memory + share->offset;
@@ -82,16 +113,25 @@ void fs_mapping_release(fs_mapping_t *mapping)
     if (!mapping || --mapping->users > 0)
         return;
     fs_net_t *net = mapping->peer->net;
-    fs_list_append(&net->idle_mappings, &mapping->idle_node);
-    if (++net->idle_mapping_count <= MOST_IDLE_MAPPINGS)
+    int64_t bytes = (int64_t)mapping->extent.bytes;
+    int64_t allowed = IDLE_BYTES_ALWAYS_KEPT;
+    if (net->idle_mapping_bytes + bytes > allowed)
+        allowed = fs_max(allowed, fs_cache_allowance(MOST_IDLE_BYTES));
+    if (!mapping->cached || bytes > allowed) {
+        evict(mapping);
         return;
-    fs_mapping_t *oldest = FS_CONTAINER_OF(net->idle_mappings.next, fs_mapping_t, idle_node);
-    fs_ranges_remove(&oldest->peer->mappings, &oldest->extent);
-    unmap(oldest);
+    }
+    fs_list_append(&net->idle_mappings, &mapping->idle_node);
+    net->idle_mapping_count++;
+    net->idle_mapping_bytes += bytes;
+    trim_idle(net, allowed);
 }
 
 void fs_mappings_free(fs_peer_t *peer)
 {
-    for (fs_range_t *extent; (extent = fs_ranges_pop(&peer->mappings));)
-        unmap(FS_CONTAINER_OF(extent, fs_mapping_t, extent));
+    for (fs_range_t *extent; (extent = fs_ranges_pop(&peer->mappings));) {
+        fs_mapping_t *mapping = FS_CONTAINER_OF(extent, fs_mapping_t, extent);
+        mapping->cached = false;
+        evict(mapping);
+    }
 }

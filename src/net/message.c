@@ -299,7 +299,7 @@ bool fs_messages_deliver_held(fs_net_t *net)
     return busy;
 }
 
-farside_status_t fs_messages_start(fs_net_t *net)
+void fs_messages_start(fs_net_t *net)
 {
     int64_t bytes = net->settings->frame_size;
     if (bytes == FS_AUTO)
@@ -307,6 +307,10 @@ farside_status_t fs_messages_start(fs_net_t *net)
     net->message_bytes = fs_align_up((size_t)fs_max(bytes, FS_SMALLEST_FRAME), 8);
     net->small_messages = fs_pool_of(sizeof(message_t) + FS_SMALL_FRAME, SPARE_SMALL);
     net->large_messages = fs_pool_of(sizeof(message_t) + net->message_bytes, SPARE_LARGE);
+}
+
+farside_status_t fs_messages_listen(fs_net_t *net)
+{
     ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,

@@ -24,7 +24,10 @@ typedef struct fs_envelope {
     uint64_t number;
 } fs_envelope_t;
 
-farside_status_t fs_messages_start(fs_net_t *net);
+void fs_messages_start(fs_net_t *net);
+
+/* On a new worker. */
+farside_status_t fs_messages_listen(fs_net_t *net);
 
 /* Makes messages the peer's carrier. */
 farside_status_t fs_message_connect(fs_peer_t *peer);

@@ -7,9 +7,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/process.h"
 #include "net/endpoint.h"
 #include "net/frame.h"
+#include "net/local.h"
 #include "net/message.h"
 #include "net/rdma.h"
 #include "net/ring.h"
@@ -44,19 +44,23 @@ static uint64_t new_identity(const fs_net_t *net)
     return fs_hash(net->topology.host, facts, sizeof facts);
 }
 
-static void fill_card(fs_net_t *net, bool with_helper)
+static farside_status_t make_card(fs_net_t *net, bool with_helper)
 {
-    fs_card_t *card = net->card;
-    card->protocol = FS_PROTOCOL;
-    card->id = new_identity(net);
-    card->machine = net->topology.machine;
-    card->host = net->topology.host;
-    card->pid = getpid();
-    card->flags =
-        (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) | (with_helper ? FS_CARD_HELPER : 0);
+    fs_card_t *card = net->card = malloc(sizeof *card);
+    if (!card)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
+    *card = (fs_card_t){
+        .protocol = FS_PROTOCOL,
+        .bytes = sizeof *card,
+        .id = new_identity(net),
+        .machine = net->topology.machine,
+        .flags = (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) |
+                 (with_helper ? FS_CARD_HELPER : 0),
+    };
     fs_mailbox_open(net, card);
-    card->heap = (fs_card_file_t){net->heap.fd, fs_inode_of(net->heap.fd)};
-    card->bell = (fs_card_file_t){net->helper.bell[1], fs_inode_of(net->helper.bell[1])};
+    fs_local_start(net, card);
+    fs_peer_t *self;
+    return fs_peer_meet(net, card, card->bytes, &self);
 }
 
 static void free_peers(fs_net_t *net)
@@ -64,24 +68,66 @@ static void free_peers(fs_net_t *net)
     for (fs_list_t *node; (node = fs_list_pop(&net->peers));)
         fs_peer_destroy(FS_CONTAINER_OF(node, fs_peer_t, node));
     fs_map_destroy(&net->peers_by_id);
+    net->self = NULL;
     net->on_this_machine = 0;
 }
 
 static void stop(fs_net_t *net)
 {
     /* The worker goes first, as it may still call back about peers and use bounce buffers. */
-    if (net->ucx.worker)
-        ucp_worker_destroy(net->ucx.worker);
-    net->ucx.worker = NULL;
+    fs_ucx_stop_worker(&net->ucx);
     free_peers(net);
     fs_rdma_stop(net);
     fs_pool_drain(&net->small_messages);
     fs_pool_drain(&net->large_messages);
     fs_ucx_stop(&net->ucx);
+    fs_local_stop(net);
     fs_mailbox_close(net);
     fs_bell_close(&net->helper);
     free(net->card);
     net->card = NULL;
+}
+
+/* No thread that we start, or that UCX does, may take the application's signals. */
+static sigset_t block_signals(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+static farside_status_t start_worker(fs_net_t *net)
+{
+    fs_card_t *card = NULL;
+    fs_peer_t *self;
+    farside_status_t status = fs_ucx_start_worker(&net->ucx);
+    if (status == FARSIDE_OK)
+        status = fs_messages_listen(net);
+    if (status == FARSIDE_OK)
+        status = fs_ucx_extend_card(&net->ucx, net->card, &card);
+    if (status == FARSIDE_OK)
+        status = fs_peer_meet(net, card, card->bytes, &self);
+    if (status != FARSIDE_OK) {
+        free(card);
+        fs_ucx_stop_worker(&net->ucx);
+        return status;
+    }
+    free(net->card);
+    net->card = card;
+    fs_helper_wake(&net->helper);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_net_start_worker(fs_net_t *net)
+{
+    if (net->ucx.worker)
+        return FARSIDE_OK;
+    sigset_t before = block_signals();
+    farside_status_t status = start_worker(net);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }
 
 static farside_status_t start(fs_net_t *net, bool with_helper)
@@ -89,19 +135,13 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     farside_status_t status = fs_bell_open(&net->helper);
     if (status != FARSIDE_OK)
         return status;
-    fs_topology_load(&net->topology);
+    fs_heap_load_topology(&net->heap);
     fs_rdma_start(net);
+    fs_messages_start(net);
     net->now = fs_now();
     status = fs_ucx_start(&net->ucx);
     if (status == FARSIDE_OK)
-        status = fs_messages_start(net);
-    if (status == FARSIDE_OK)
-        status = fs_ucx_card(&net->ucx, &net->card);
-    if (status == FARSIDE_OK) {
-        fs_peer_t *self;
-        fill_card(net, with_helper);
-        status = fs_peer_meet(net, net->card, net->card->bytes, &self);
-    }
+        status = make_card(net, with_helper);
     if (status == FARSIDE_OK && with_helper)
         status = fs_helper_start(net);
     if (status != FARSIDE_OK)
@@ -109,15 +149,11 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     return status;
 }
 
-/* Neither the helper nor the thread that UCX starts may take the application's signals. */
 farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
 {
     if (net->card)
         return FARSIDE_OK;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = block_signals();
     farside_status_t status = start(net, with_helper);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
@@ -126,7 +162,7 @@ farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
 static bool take_in(fs_net_t *net, bool with_ucx)
 {
     bool busy = fs_mailbox_poll(net);
-    if (with_ucx) {
+    if (with_ucx && net->ucx.worker) {
         busy |= ucp_worker_progress(net->ucx.worker) != 0;
         if (FS_UNLIKELY(!fs_list_empty(&net->holding)))
             busy |= fs_messages_deliver_held(net);
@@ -148,6 +184,14 @@ static void read_clock(fs_net_t *net)
     if (FS_UNLIKELY(net->now >= net->next_audit)) {
         net->next_audit = net->now + FS_AUDIT_PERIOD;
         net->client->audit(net);
+    }
+}
+
+void fs_net_audit_by(fs_net_t *net, int64_t time)
+{
+    if (time < net->next_audit) {
+        net->next_audit = time;
+        fs_helper_wake(&net->helper);
     }
 }
 
@@ -200,7 +244,8 @@ void fs_net_destroy(fs_net_t *net)
         while (!all_drained(net) && fs_now() < deadline)
             if (!fs_net_serve(net))
                 sched_yield();
-        fs_endpoints_close(net, deadline);
+        if (net->ucx.worker)
+            fs_endpoints_close(net, deadline);
         stop(net);
     }
     fs_heap_destroy(&net->heap);

@@ -12,6 +12,7 @@
 #include "base/pool.h"
 #include "base/settings.h"
 #include "net/card.h"
+#include "net/fd_server.h"
 #include "net/helper.h"
 #include "net/peer.h"
 
@@ -33,8 +34,8 @@ typedef struct fs_net_client {
 /* UCX, and what it offers here. */
 typedef struct fs_ucx {
     struct ucp_context *context;
-    struct ucp_worker *worker;
-    int event_fd;
+    struct ucp_worker *worker; /* null until a peer needs it, since it listens on the network */
+    int event_fd;              /* -1 until then */
     bool has_tcp;
     bool has_shared_memory;
     bool has_hardware; /* a network card that does RDMA */
@@ -67,6 +68,7 @@ struct fs_net {
     const fs_net_client_t *client;
     const fs_settings_t *settings;
     fs_card_t *card; /* null until started */
+    fs_peer_t *self;
     fs_map_t peers_by_id;
     fs_list_t peers;
     int on_this_machine;
@@ -82,19 +84,29 @@ struct fs_net {
     fs_list_t free_bounces;
     fs_list_t idle_mappings;
     size_t idle_mapping_count;
+    int64_t idle_mapping_bytes;
     uint64_t frames_sent;
     uint64_t endpoints;
 
     fs_topology_t topology;
     fs_heap_t heap;
+    void *presence; /* in our own heap */
+    fs_fd_server_t fd_server;
     fs_helper_t helper;
 };
 
 /* Cheap, and cannot fail. After it the heap can be used. */
 void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_client_t *client);
 
-/* Starts UCX, the mailbox and the helper, unless that is done. */
+/* Starts the mailbox, the helper and UCX's context, unless that is done. */
 farside_status_t fs_net_start(fs_net_t *net, bool with_helper);
+
+/* After that: starts UCX's worker, unless that is done. The card grows by its address, and moves.
+ */
+farside_status_t fs_net_start_worker(fs_net_t *net);
+
+/* Has the client's audit come by then, if it would come later. */
+void fs_net_audit_by(fs_net_t *net, int64_t time);
 
 /* Called without the mutex. It waits a little for what has been sent to leave. */
 void fs_net_destroy(fs_net_t *net);

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/process.h"
 #include "net/endpoint.h"
 #include "net/frame.h"
+#include "net/local.h"
 #include "net/mapping.h"
 #include "net/message.h"
 #include "net/rdma.h"
@@ -56,10 +56,44 @@ static farside_status_t read_card(const void *bytes, size_t most, fs_card_t *car
         return FS_FAIL(FARSIDE_ERR_PROTOCOL,
                        "a peer speaks protocol version %" PRIu32 ", and this library version %d",
                        card->protocol, FS_PROTOCOL);
-    if (card->bytes <= sizeof *card || card->bytes > most ||
-        card->bytes > FARSIDE_MAX_ADDRESS_BYTES)
+    if (card->bytes < sizeof *card || card->bytes > most || card->bytes > FARSIDE_MAX_ADDRESS_BYTES)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a peer's address claims %" PRIu32 " of %zu bytes",
                        card->bytes, most);
+    return FARSIDE_OK;
+}
+
+static farside_status_t learn_address(fs_peer_t *peer, const char *card, uint32_t card_bytes)
+{
+    size_t bytes = card_bytes - sizeof(fs_card_t);
+    if (peer->address || bytes == 0)
+        return FARSIDE_OK;
+    peer->address = malloc(bytes);
+    if (!peer->address)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a peer's address");
+    memcpy(peer->address, card + sizeof(fs_card_t), bytes);
+    return FARSIDE_OK;
+}
+
+/* All that a ring needs is set aside now, while the group can still agree to use UCX instead. */
+static farside_status_t learn_card(fs_peer_t *peer, const fs_card_t *card)
+{
+    fs_net_t *net = peer->net;
+    const fs_card_t *own = net->card;
+    peer->card = malloc(sizeof *card);
+    if (!peer->card)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a peer's address");
+    *peer->card = *card;
+    if (card->id == own->id)
+        net->self = peer;
+    peer->same_host = fs_cards_share_host(own, card);
+    peer->near =
+        peer == net->self || (peer->same_host && (card->flags & own->flags & FS_CARD_SHORTCUTS));
+    if (peer->same_host)
+        fs_local_attach(peer);
+    if (peer->near)
+        fs_ring_reserve(peer);
+    if (card->machine == own->machine && ++net->on_this_machine > net->topology.processors)
+        net->crowded = true;
     return FARSIDE_OK;
 }
 
@@ -69,30 +103,23 @@ farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_
     farside_status_t status = read_card(bytes, most, &card);
     if (status == FARSIDE_OK)
         status = fs_peer_add(net, card.id, met);
-    if (status != FARSIDE_OK || (*met)->card)
-        return status;
-    fs_peer_t *peer = *met;
-    peer->card = malloc(card.bytes);
-    if (!peer->card)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a peer's address");
-    memcpy(peer->card, bytes, card.bytes);
-    *peer->card = card;
-    const fs_card_t *own = net->card;
-    peer->same_host = card.host == own->host;
-    peer->near =
-        card.id == own->id || (peer->same_host && (card.flags & own->flags & FS_CARD_SHORTCUTS));
-    if (card.machine == own->machine && ++net->on_this_machine > net->topology.processors)
-        net->crowded = true;
-    return FARSIDE_OK;
+    if (status == FARSIDE_OK)
+        status = learn_address(*met, bytes, card.bytes);
+    return status != FARSIDE_OK || (*met)->card ? status : learn_card(*met, &card);
+}
+
+bool fs_peer_lacks_worker(const fs_peer_t *peer)
+{
+    const fs_net_t *net = peer->net;
+    return (!peer->writer || fs_rdma_is_forced(net->settings)) &&
+           !(net->ucx.worker && peer->address);
 }
 
 farside_status_t fs_peer_check_process(const fs_peer_t *peer)
 {
-    const fs_card_t *card = peer->card;
-    if (!fs_process_alive(card->pid))
-        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process, %d, has ended", (int)card->pid);
-    if (!fs_process_holds(card->pid, (int)card->bell.fd, card->bell.inode))
-        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its context is gone");
+    if (peer->local.departed ||
+        (peer->local.attached && !fs_local_is_present(peer, fs_card_tag(peer->card))))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process has ended, or its context is gone");
     if (fs_ring_severed(peer))
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
     return FARSIDE_OK;
@@ -124,7 +151,7 @@ void fs_peer_watch(fs_peer_t *peer)
     if (net->now - peer->next_check > 2 * PROBE_PERIOD)
         peer->probed_at = 0;
     peer->next_check = net->now + FS_AUDIT_PERIOD;
-    farside_status_t status = peer->same_host ? fs_peer_check_process(peer) : probe(peer);
+    farside_status_t status = peer->local.attached ? fs_peer_check_process(peer) : probe(peer);
     if (status != FARSIDE_OK)
         fs_peer_doom(peer, status);
 }
@@ -158,7 +185,9 @@ void fs_peer_destroy(fs_peer_t *peer)
     fs_messages_free(peer);
     fs_transfers_free(peer);
     fs_mappings_free(peer);
+    fs_local_detach(peer);
     fs_fault_clear(&peer->fault);
+    free(peer->address);
     free(peer->card);
     free(peer);
 }

@@ -11,6 +11,16 @@ typedef struct fs_net fs_net_t;
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
 
+/* Our way to a peer on this host. It does not change once the peer is met. */
+typedef struct fs_local {
+    bool attached; /* its heap can be mapped */
+    bool departed; /* before we could attach */
+    int error;     /* why we are not attached */
+    bool keeps_fds;
+    int fds[FS_CARD_FILES];
+    void *presence;
+} fs_local_t;
+
 typedef struct fs_peer {
     /* The open frame; all three are null if there is none. */
     char *cursor;
@@ -33,13 +43,15 @@ typedef struct fs_peer {
     bool abortable; /* its endpoint reports errors, and can be closed by force */
     bool closing;
     uint64_t id;
-    fs_card_t *card; /* null if its first message was overtaken */
+    fs_card_t *card; /* null if its first message was overtaken; without the worker's address */
+    void *address;   /* of its worker, once it has one and we know */
+    fs_local_t local;
     fs_list_t node;
     fs_list_t doomed_node;
     int64_t next_check;
     int64_t probed_at; /* zero if it has been heard since */
 
-    struct fs_ring_writer *writer;
+    struct fs_ring_writer *writer; /* from when it is met, if it has a ring for us */
     struct fs_ring_reader *reader;
     fs_ranges_t mappings;
 
@@ -66,10 +78,13 @@ farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **added);
 /* The same, from an untrusted card of at `most` so many bytes. It makes no connection. */
 farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **met);
 
+/* Whether reaching it takes UCX, and a worker or its address is missing on either side. */
+bool fs_peer_lacks_worker(const fs_peer_t *peer);
+
 /* Whoever depends on a peer calls this now and then, so that its death is noticed. */
 void fs_peer_watch(fs_peer_t *peer);
 
-/* For a peer on this host: fails if its process or its context has ended. */
+/* Fails if the peer is on this host, and its process or its context has certainly ended. */
 farside_status_t fs_peer_check_process(const fs_peer_t *peer);
 
 /* Gives up on a peer, for `status` and this thread's last error. */

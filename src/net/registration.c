@@ -1,5 +1,9 @@
 #include "net/registration.h"
 
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
 #include "net/ucx.h"
 
 bool fs_net_reaches(const fs_net_t *net, fs_memory_kind_t kind)
@@ -8,6 +12,25 @@ bool fs_net_reaches(const fs_net_t *net, fs_memory_kind_t kind)
     const fs_ucx_t *ucx = &net->ucx;
     return kind == FS_MEMORY_HOST || (ucx->new_protocols && ucx->has_hardware &&
                                       (ucx->memory_types & UCS_BIT(fs_ucx_memory_type(kind))));
+}
+
+/* From 5.12 on, Linux gives a forked child copies of the pages that a card has pinned. */
+static bool kernel_copies_pinned_pages(void)
+{
+    struct utsname system;
+    char *rest;
+    if (uname(&system) != 0)
+        return false;
+    long major = strtol(system.release, &rest, 10);
+    return major > 5 || (major == 5 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 12);
+}
+
+/* libibverbs keeps registered pages from a child, which crashes on whatever else lies in them. */
+static void let_children_inherit(void *memory, size_t bytes)
+{
+    size_t before = (uintptr_t)memory % fs_page_bytes();
+    if (kernel_copies_pinned_pages())
+        madvise((char *)memory - before, before + bytes, MADV_DOFORK);
 }
 
 static farside_status_t map(fs_net_t *net, const ucp_mem_map_params_t *params,
@@ -45,7 +68,10 @@ farside_status_t fs_register(fs_net_t *net, void *memory, size_t bytes, fs_memor
         .length = bytes,
         .memory_type = fs_ucx_memory_type(kind),
     };
-    return map(net, &params, registration);
+    farside_status_t status = map(net, &params, registration);
+    if (status == FARSIDE_OK && kind == FS_MEMORY_HOST && net->ucx.has_hardware)
+        let_children_inherit(memory, bytes);
+    return status;
 }
 
 farside_status_t fs_register_new(fs_net_t *net, size_t bytes, size_t alignment, void **memory,

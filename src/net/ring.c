@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/process.h"
 #include "net/frame.h"
+#include "net/local.h"
 #include "net/mapping.h"
 
 enum {
@@ -16,13 +16,15 @@ enum {
     SMALLEST_RING = 16 * FS_SMALLEST_FRAME,
     LARGEST_RING = 1 << 30,
     ALL_RINGS = 8 << 20, /* the automatic size keeps a full host's rings to one reader in this */
-    FEWEST_SLOTS = 256
+    FEWEST_SLOTS = 256,
+    MOST_SLOTS = 4096 - FS_CACHE_LINE /* so that the head fits any page */
 };
 
 struct fs_mailbox_head {
     atomic_uint claimed; /* slots */
     atomic_uint filled;  /* slots that have had their card written, in any order */
     atomic_bool sleeping;
+    _Alignas(FS_CACHE_LINE) atomic_bool is_filled[MOST_SLOTS];
 };
 
 /*
@@ -31,8 +33,7 @@ struct fs_mailbox_head {
  */
 typedef struct slot {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t consumed;
-    _Alignas(2 * FS_CACHE_LINE) atomic_bool filled;
-    atomic_bool severed;
+    _Alignas(2 * FS_CACHE_LINE) atomic_bool severed;
     bool accepted;
     char card[FARSIDE_MAX_ADDRESS_BYTES];
     _Alignas(2 * FS_CACHE_LINE) char ring[];
@@ -48,13 +49,15 @@ typedef struct fs_ring_reader {
 typedef struct fs_ring_writer {
     slot_t *slot;
     struct fs_mailbox_head *head;
+    const fs_peer_t *peer;
     uint64_t ring_bytes;
     uint64_t produced;
     uint64_t consumed; /* as last read */
     uint64_t cleared;  /* a later position whose header is zero already */
-    int bell;
-    size_t streamed; /* the lines of the draft up to here, but for the first, are in the ring */
-    char *draft;     /* where a frame is put together, laid out as in the ring */
+    uint32_t index;    /* of the slot */
+    int bell;          /* -1 until it is first rung */
+    size_t streamed;   /* the lines of the draft up to here, but for the first, are in the ring */
+    char *draft;       /* where a frame is put together, laid out as in the ring */
     fs_list_t backlog;
     fs_list_t backlogged_node;
 } writer_t;
@@ -103,24 +106,34 @@ static uint32_t choose_ring_bytes(const fs_net_t *net)
     return bytes;
 }
 
+/* The mailbox is sparse, but all of it counts against these limits. */
+static void size_mailbox(const fs_net_t *net, fs_card_t *card)
+{
+    int64_t room = fs_min(fs_file_size_limit() / 4, fs_address_space_limit() / 32);
+    int64_t slots = fs_min(fs_max(FEWEST_SLOTS, 4 * net->topology.processors), MOST_SLOTS);
+    card->ring_bytes = choose_ring_bytes(net);
+    while (card->ring_bytes > SMALLEST_RING && slots * (int64_t)slot_bytes(card->ring_bytes) > room)
+        card->ring_bytes /= 2;
+    card->ring_slots = (uint32_t)fs_min(slots, room / (int64_t)slot_bytes(card->ring_bytes));
+}
+
 void fs_mailbox_open(fs_net_t *net, fs_card_t *card)
 {
-    card->ring_bytes = choose_ring_bytes(net);
-    uint32_t slots = (uint32_t)fs_max(FEWEST_SLOTS, 4 * net->topology.processors);
-    uint64_t bytes = slot_offset(card, slots);
+    size_mailbox(net, card);
     void *memory;
-    if (fs_heap_extend(&net->heap, bytes, &card->mailbox_offset) != FARSIDE_OK ||
-        fs_map_file(net->heap.fd, card->mailbox_offset, bytes, &memory) != FARSIDE_OK)
+    if (fs_heap_alloc_sparse(&net->heap, slot_offset(card, card->ring_slots), &memory) !=
+        FARSIDE_OK) {
+        card->ring_slots = 0;
         return;
-    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    }
     net->mailbox.head = memory;
-    card->ring_slots = slots;
+    card->mailbox_offset = fs_heap_share(&net->heap, memory, 1).extent_offset;
 }
 
 void fs_mailbox_close(fs_net_t *net)
 {
     if (net->mailbox.head)
-        munmap(net->mailbox.head, slot_offset(net->card, net->card->ring_slots));
+        fs_heap_free(&net->heap, net->mailbox.head);
     net->mailbox.head = NULL;
 }
 
@@ -160,7 +173,7 @@ static FS_COLD void accept_writers(fs_net_t *net)
     uint32_t claimed = (uint32_t)fs_min(atomic_load(&head->claimed), net->card->ring_slots);
     for (uint32_t i = 0; i < claimed; i++) {
         slot_t *slot = (slot_t *)(void *)((char *)head + slot_offset(net->card, i));
-        if (atomic_load(&slot->filled) && !slot->accepted)
+        if (atomic_load(&head->is_filled[i]) && !slot->accepted)
             accept_writer(net, slot);
     }
 }
@@ -214,6 +227,15 @@ static void clear_header(writer_t *writer, uint64_t position)
     writer->cleared = position;
 }
 
+/* Without a descriptor to spare, the reader finds the frame when its sleep times out. */
+static FS_NOINLINE void wake_reader(writer_t *writer)
+{
+    if (writer->bell < 0)
+        writer->bell = fs_local_open(writer->peer, FS_FILE_BELL);
+    if (writer->bell >= 0)
+        fs_bell_ring(writer->bell);
+}
+
 static void publish(writer_t *writer, size_t bytes)
 {
     _Atomic uint64_t *header = header_at(writer->slot, writer->ring_bytes, writer->produced);
@@ -224,7 +246,7 @@ static void publish(writer_t *writer, size_t bytes)
     atomic_store(header, bytes);
     if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) &&
         atomic_exchange(&writer->head->sleeping, false))
-        fs_bell_ring(writer->bell);
+        wake_reader(writer);
     /* Ahead of time, so that a frame of one line waits for one line. */
     if (fits(writer, FS_CACHE_LINE))
         clear_header(writer, writer->produced + FS_CACHE_LINE);
@@ -387,42 +409,45 @@ static bool claim_slot(fs_peer_t *peer, writer_t *writer)
     if (fs_peer_map_file(peer, card->mailbox_offset, fs_page_bytes(), &memory) != FARSIDE_OK)
         return false;
     writer->head = memory;
-    uint32_t index = atomic_fetch_add(&writer->head->claimed, 1);
-    if (index >= card->ring_slots ||
-        fs_peer_map_file(peer, card->mailbox_offset + slot_offset(card, index),
+    writer->index = atomic_fetch_add(&writer->head->claimed, 1);
+    if (writer->index >= fs_min(card->ring_slots, MOST_SLOTS) ||
+        fs_peer_map_file(peer, card->mailbox_offset + slot_offset(card, writer->index),
                          slot_bytes(card->ring_bytes), &memory) != FARSIDE_OK)
         return false;
     writer->slot = memory;
-    memcpy(writer->slot->card, peer->net->card, peer->net->card->bytes);
-    atomic_store(&writer->slot->filled, true);
-    atomic_fetch_add(&writer->head->filled, 1);
     return true;
 }
 
-bool fs_ring_connect(fs_peer_t *peer)
+void fs_ring_reserve(fs_peer_t *peer)
 {
     const fs_card_t *card = peer->card;
     if (!card->ring_slots || card->ring_bytes < SMALLEST_RING ||
         (card->ring_bytes & (card->ring_bytes - 1)))
-        return false;
-    writer_t *writer = calloc(1, sizeof *writer);
+        return;
+    writer_t *writer = malloc(sizeof *writer);
     if (!writer)
-        return false;
+        return;
+    *writer = (writer_t){.peer = peer, .ring_bytes = card->ring_bytes, .bell = -1};
     fs_list_init(&writer->backlog);
     fs_list_init(&writer->backlogged_node);
-    writer->ring_bytes = card->ring_bytes;
-    writer->bell = fs_process_open(card->pid, (int)card->bell.fd, card->bell.inode);
-    if (writer->bell < 0 || !claim_slot(peer, writer)) {
+    if (claim_slot(peer, writer))
+        peer->writer = writer;
+    else
         free_writer(writer);
-        return false;
-    }
-    peer->writer = writer;
+}
+
+void fs_ring_connect(fs_peer_t *peer)
+{
+    writer_t *writer = peer->writer;
+    const fs_card_t *own = peer->net->card;
+    memcpy(writer->slot->card, own, own->bytes);
+    atomic_store(&writer->head->is_filled[writer->index], true);
+    atomic_fetch_add(&writer->head->filled, 1);
     peer->carrier = &ring_carrier;
-    peer->frame_bytes = frame_bytes_of(card->ring_bytes);
+    peer->frame_bytes = frame_bytes_of(writer->ring_bytes);
     peer->first_batch = peer->batch = FS_SMALLEST_FRAME;
     /* Replies that fit our ring are copied once on each side, and never pile up. */
-    peer->reply_bytes = peer->net->card->ring_bytes / 4 * 3;
-    return true;
+    peer->reply_bytes = own->ring_bytes / 4 * 3;
 }
 
 void fs_ring_sever(fs_peer_t *peer)

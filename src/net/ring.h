@@ -17,8 +17,11 @@ bool fs_mailbox_poll(fs_net_t *net);
 /* While it is set, the next writer rings the bell. */
 void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
 
-/* Makes a ring the peer's carrier; false if that cannot be done. */
-bool fs_ring_connect(fs_peer_t *peer);
+/* Sets peer->writer, if a ring in its mailbox can be had. That costs the peer nothing yet. */
+void fs_ring_reserve(fs_peer_t *peer);
+
+/* Makes that ring the peer's carrier. */
+void fs_ring_connect(fs_peer_t *peer);
 
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_ring_sever(fs_peer_t *peer);

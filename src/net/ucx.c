@@ -116,7 +116,34 @@ static farside_status_t open_tuned_context(fs_ucx_t *ucx)
     return open_context(ucx, true);
 }
 
-static farside_status_t open_worker(fs_ucx_t *ucx)
+static farside_status_t query_memory_types(fs_ucx_t *ucx)
+{
+    ucp_context_attr_t offers = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    farside_status_t status =
+        fs_ucx_check(ucp_context_query(ucx->context, &offers), "ucp_context_query");
+    ucx->memory_types = offers.memory_types;
+    return status;
+}
+
+farside_status_t fs_ucx_start(fs_ucx_t *ucx)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned release;
+    ucp_get_version(&major, &minor, &release);
+    *ucx = (fs_ucx_t){.event_fd = -1, .new_protocols = major > 1 || minor >= 16};
+    farside_status_t status = open_tuned_context(ucx);
+    return status == FARSIDE_OK ? query_memory_types(ucx) : status;
+}
+
+void fs_ucx_stop(fs_ucx_t *ucx)
+{
+    if (ucx->context)
+        ucp_cleanup(ucx->context);
+    *ucx = (fs_ucx_t){0};
+}
+
+farside_status_t fs_ucx_start_worker(fs_ucx_t *ucx)
 {
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
@@ -126,39 +153,18 @@ static farside_status_t open_worker(fs_ucx_t *ucx)
     if (status != FARSIDE_OK)
         return status;
     ucx->worker = worker;
-    ucp_context_attr_t offers = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-    status = fs_ucx_check(ucp_context_query(ucx->context, &offers), "ucp_context_query");
-    ucx->memory_types = offers.memory_types;
-    if (status != FARSIDE_OK)
-        return status;
     return fs_ucx_check(ucp_worker_get_efd(worker, &ucx->event_fd), "ucp_worker_get_efd");
 }
 
-farside_status_t fs_ucx_start(fs_ucx_t *ucx)
-{
-    unsigned major;
-    unsigned minor;
-    unsigned release;
-    ucp_get_version(&major, &minor, &release);
-    ucx->new_protocols = major > 1 || minor >= 16;
-    farside_status_t status = open_tuned_context(ucx);
-    if (status == FARSIDE_OK)
-        status = open_worker(ucx);
-    if (status != FARSIDE_OK)
-        fs_ucx_stop(ucx);
-    return status;
-}
-
-void fs_ucx_stop(fs_ucx_t *ucx)
+void fs_ucx_stop_worker(fs_ucx_t *ucx)
 {
     if (ucx->worker)
         ucp_worker_destroy(ucx->worker);
-    if (ucx->context)
-        ucp_cleanup(ucx->context);
-    *ucx = (fs_ucx_t){0};
+    ucx->worker = NULL;
+    ucx->event_fd = -1;
 }
 
-farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made)
+farside_status_t fs_ucx_extend_card(const fs_ucx_t *ucx, const fs_card_t *own, fs_card_t **made)
 {
     ucp_address_t *address;
     size_t bytes;
@@ -171,9 +177,10 @@ farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made)
         status =
             FS_FAIL(FARSIDE_ERR_LIMIT,
                     "UCX's address has %zu bytes; name fewer devices in UCX_NET_DEVICES", bytes);
-    else if (!(card = calloc(1, sizeof *card + bytes)))
+    else if (!(card = malloc(sizeof *card + bytes)))
         status = FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
     if (card) {
+        *card = *own;
         card->bytes = (uint32_t)(sizeof *card + bytes);
         memcpy(card + 1, address, bytes);
         *made = card;

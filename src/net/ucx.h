@@ -11,11 +11,15 @@
  */
 enum { FS_TCP_FRAME = 256 << 10 };
 
+/* A failed start must be stopped too, here and below. */
 farside_status_t fs_ucx_start(fs_ucx_t *ucx);
 void fs_ucx_stop(fs_ucx_t *ucx);
 
-/* Makes a card, zeroed but for its length and the worker's address. */
-farside_status_t fs_ucx_card(const fs_ucx_t *ucx, fs_card_t **made);
+farside_status_t fs_ucx_start_worker(fs_ucx_t *ucx);
+void fs_ucx_stop_worker(fs_ucx_t *ucx);
+
+/* Makes a copy of the card with the worker's address behind it. */
+farside_status_t fs_ucx_extend_card(const fs_ucx_t *ucx, const fs_card_t *own, fs_card_t **made);
 
 /* Sets the last error, and translates. */
 FS_COLD farside_status_t fs_ucx_error(ucs_status_t status, const char *call);

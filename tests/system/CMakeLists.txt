@@ -28,7 +28,9 @@ add_executable(
   suites/errors.c
   suites/exhaustion.c
   suites/failure.c
+  suites/isolation.c
   suites/locks.c
+  suites/memory.c
   suites/notify.c
   suites/order.c
   suites/patience.c
@@ -83,6 +85,10 @@ system_test(refusal rdma --flavor create failure/holding_an_exclusive_lock)
 system_test(failure shm failure)
 system_test(failure hosts --flavor allocate failure)
 system_test(privacy shm privacy)
+system_test(memory shm memory)
+system_test(isolation shm isolation)
+system_test(property ringless --flavor create property)
+system_test(failure ringless --flavor create failure/in_a_request failure/in_a_flush)
 
 foreach(words direct rdma frames,tiny tcp,manual hosts,threads,lazy,lookup)
   system_test(all ${words} ${data} ${sync} property LONG)

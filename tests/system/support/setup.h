@@ -19,7 +19,8 @@ enum setup_word {
     WITH_LAZY = 1 << 9,
     WITH_LOOKUP = 1 << 10,
     WITH_TINY = 1 << 11,
-    WITH_CUT = 1 << 12
+    WITH_CUT = 1 << 12,
+    WITH_RINGLESS = 1 << 13
 };
 
 bool setup_parse(const char *text, unsigned *words);

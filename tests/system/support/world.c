@@ -1,6 +1,7 @@
 #include "world.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +40,20 @@ static void publish_address(void)
     world.board->ranks[world.rank].address_bytes = bytes;
 }
 
+static void ignore_fact(void *arg, const char *section, const char *key, const char *value)
+{
+    (void)arg, (void)section, (void)key, (void)value;
+}
+
+static void start_without_rings(void)
+{
+    struct rlimit usual;
+    CHECK_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    CHECK_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){256 * KIB, usual.rlim_max}), 0);
+    OK(farside_context_describe(world.context, ignore_fact, NULL));
+    CHECK_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
+}
+
 void world_renew_context(const farside_context_options_t *options)
 {
     farside_context_options_t usual = {.struct_size = sizeof usual,
@@ -47,6 +62,8 @@ void world_renew_context(const farside_context_options_t *options)
     if (world.context)
         OK(farside_context_destroy(world.context));
     OK(farside_context_create(options ? options : &usual, &world.context));
+    if (with(WITH_RINGLESS) && world.rank % 2 == 0)
+        start_without_rings();
     if (with(WITH_LOOKUP))
         publish_address();
     barrier();

@@ -63,7 +63,7 @@ static void a_share_maps_the_same_bytes(void **state)
     assert_ok(fs_heap_alloc(&heap, 5000, 0, (void **)&first));
     assert_ok(fs_heap_alloc(&heap, 5000, 0, (void **)&memory));
     fs_share_t share = fs_heap_share(&heap, memory + 10, 100);
-    assert_ok(fs_map_file(heap.fd, share.extent_offset, share.extent_bytes, (void **)&mapped));
+    assert_ok(fs_map_file(heap.file.fd, share.extent_offset, share.extent_bytes, (void **)&mapped));
     memory[10] = 42;
     assert_int_equal(mapped[share.offset], 42);
     munmap(mapped, share.extent_bytes);
@@ -71,7 +71,7 @@ static void a_share_maps_the_same_bytes(void **state)
     assert_int_equal(fs_heap_share(&heap, memory, share.extent_bytes + 1).extent_bytes, 0);
 
     struct stat file;
-    assert_int_equal(fstat(heap.fd, &file), 0);
+    assert_int_equal(fstat(heap.file.fd, &file), 0);
     assert_int_equal(file.st_mode & (S_IRWXG | S_IRWXO), 0);
 }
 
@@ -83,8 +83,37 @@ static void large_blocks_give_their_pages_back(void **state)
     assert_ok(fs_heap_alloc(&heap, 40 << 20, 0, &memory));
     memset(memory, 1, 1 << 20);
     assert_true(fs_heap_free(&heap, memory));
-    assert_int_equal(fstat(heap.fd, &file), 0);
+    assert_int_equal(fstat(heap.file.fd, &file), 0);
     assert_int_equal(file.st_blocks, 0);
+}
+
+static void every_size_has_a_class_that_wastes_little(void **state)
+{
+    (void)state;
+    for (uint64_t bytes = 1 << 20; bytes <= 32 << 20; bytes += bytes / 7 + 1) {
+        void *memory;
+        assert_ok(fs_heap_alloc(&heap, bytes, 0, &memory));
+        assert_in_range(fs_heap_share(&heap, memory, bytes).extent_bytes, bytes, bytes / 4 * 5);
+        assert_true(fs_heap_free(&heap, memory));
+    }
+}
+
+static void gaps_in_the_file_are_used_again(void **state)
+{
+    (void)state;
+    enum { BYTES = 40 << 20 };
+    char *blocks[4], *joined;
+    for (int i = 0; i < 4; i++) {
+        assert_ok(fs_heap_alloc(&heap, BYTES, 0, (void **)&blocks[i]));
+        blocks[i][0] = 1;
+    }
+    assert_true(fs_heap_free(&heap, blocks[1]));
+    assert_true(fs_heap_free(&heap, blocks[2]));
+    assert_ok(fs_heap_alloc(&heap, 2 * BYTES, 0, (void **)&joined));
+    assert_int_equal(fs_heap_share(&heap, joined, 1).extent_offset, BYTES);
+    assert_int_equal(heap.file.bytes, 4 * BYTES);
+    assert_int_equal(joined[0] + joined[BYTES], 0);
+    assert_int_equal(blocks[0][0] + blocks[3][0], 2);
 }
 
 static void a_lack_of_memory_is_an_error(void **state)
@@ -104,6 +133,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(only_live_blocks_can_be_freed, open_heap, close_heap),
         cmocka_unit_test_setup_teardown(a_share_maps_the_same_bytes, open_heap, close_heap),
         cmocka_unit_test_setup_teardown(large_blocks_give_their_pages_back, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(every_size_has_a_class_that_wastes_little, open_heap,
+                                        close_heap),
+        cmocka_unit_test_setup_teardown(gaps_in_the_file_are_used_again, open_heap, close_heap),
         cmocka_unit_test_setup_teardown(a_lack_of_memory_is_an_error, open_heap, close_heap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,63 @@
+#include "base/resources.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+size_t fs_page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static int64_t limit_of(int resource)
+{
+    struct rlimit limit;
+    bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX;
+    return limited ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
+int64_t fs_file_size_limit(void)
+{
+    return limit_of(RLIMIT_FSIZE);
+}
+
+int64_t fs_address_space_limit(void)
+{
+    return limit_of(RLIMIT_AS);
+}
+
+int64_t fs_cache_allowance(int64_t wanted)
+{
+    return fs_min(wanted, fs_address_space_limit() / 64);
+}
+
+int64_t fs_available_memory(void)
+{
+    static const char key[] = "MemAvailable:";
+    int64_t bytes = INT64_MAX;
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file)
+        return bytes;
+    for (char line[128]; fgets(line, sizeof line, file);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            bytes = strtoll(line + strlen(key), NULL, 10) * 1024;
+    fclose(file);
+    return bytes;
+}
+
+farside_status_t fs_check_machine_holds(uint64_t bytes)
+{
+    struct sysinfo system;
+    uint64_t total = INT64_MAX;
+    if (sysinfo(&system) == 0)
+        total = ((uint64_t)system.totalram + system.totalswap) * system.mem_unit;
+    if (bytes > total)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
+                       "cannot allocate %" PRIu64 " bytes on a machine with %" PRIu64, bytes,
+                       total);
+    return FARSIDE_OK;
+}

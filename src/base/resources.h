@@ -1,0 +1,21 @@
+/* How much the machine and the process's limits allow. Without a limit the answer is INT64_MAX. */
+#ifndef FS_BASE_RESOURCES_H
+#define FS_BASE_RESOURCES_H
+
+#include "base/status.h"
+
+size_t fs_page_bytes(void);
+
+int64_t fs_file_size_limit(void);
+int64_t fs_address_space_limit(void);
+
+/* Of `wanted` bytes, how many a cache may keep mapped without crowding out the program. */
+int64_t fs_cache_allowance(int64_t wanted);
+
+/* What the kernel thinks it can hand out without swapping. */
+int64_t fs_available_memory(void);
+
+/* The kernel would map any size of shared memory, and kill the process when it is touched. */
+farside_status_t fs_check_machine_holds(uint64_t bytes);
+
+#endif
