@@ -163,7 +163,7 @@ int fs_mpi_predefined_init(void)
 
 farside_op_t fs_mpi_rare_op(MPI_Op op)
 {
-    static const MPI_Op ops[] = {
+    const MPI_Op ops[] = {
         [FARSIDE_OP_SUM] = MPI_SUM,         [FARSIDE_OP_PROD] = MPI_PROD,
         [FARSIDE_OP_MIN] = MPI_MIN,         [FARSIDE_OP_MAX] = MPI_MAX,
         [FARSIDE_OP_LAND] = MPI_LAND,       [FARSIDE_OP_LOR] = MPI_LOR,
