@@ -48,8 +48,8 @@ FS_INLINE bool is_plain(const fs_window_t *window, const fs_mpi_predefined_t *gu
            FS_LIKELY((rank | disp) >= 0);
 }
 
-int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int rank,
-                      MPI_Aint disp, MPI_Op op, MPI_Win win)
+int fs_MPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int rank,
+                        MPI_Aint disp, MPI_Op op, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(datatype);
@@ -60,7 +60,6 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
                      farside_fetch_and_op(window->core, origin_addr, result_addr, type->element,
                                           rank, disp, fs_mpi_op(op)));
 }
-FS_ALIAS(Fetch_and_op);
 
 /* The call has no operation to blame for an element that cannot be compared. */
 static inline int finish_swap(const fs_window_t *window, farside_status_t status)
@@ -89,8 +88,8 @@ static FS_NOINLINE int general_compare_and_swap(const void *origin_addr, const v
                                                         result_addr, element, rank, disp));
 }
 
-int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
-                          MPI_Datatype datatype, int rank, MPI_Aint disp, MPI_Win win)
+int fs_MPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
+                            MPI_Datatype datatype, int rank, MPI_Aint disp, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(datatype);
@@ -100,4 +99,3 @@ int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, voi
     return finish_swap(window, farside_compare_and_swap(window->core, origin_addr, compare_addr,
                                                         result_addr, type->element, rank, disp));
 }
-FS_ALIAS(Compare_and_swap);

@@ -58,12 +58,8 @@ static int call_c(MPI_Win_delete_attr_function *function, MPI_Win win, int keyva
     return function(win, keyval, language == FS_LANGUAGE_C ? value : &value, state);
 }
 
-int fs_keyval_create(MPI_Win_delete_attr_function *function, void *state, int *keyval)
+int fs_keyval_adopt(MPI_Win_delete_attr_function *function, void *state, int *keyval)
 {
-    int error =
-        fs_host.Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, keyval, NULL);
-    if (error)
-        return error;
     pthread_mutex_lock(&lock);
     attribute_key_t *key = fs_map_find(&keys, (unsigned)*keyval);
     if (!key && fs_map_reserve(&keys) == FARSIDE_OK && (key = malloc(sizeof *key)))
@@ -195,16 +191,15 @@ int fs_attribute_get(fs_window_t *window, int keyval, void *value, int *found,
 }
 
 /* A window is never copied, so the copy callback is never run. */
-int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *copy_fn,
-                           MPI_Win_delete_attr_function *delete_fn, int *keyval, void *extra_state)
+int fs_MPI_Win_create_keyval(MPI_Win_copy_attr_function *copy_fn,
+                             MPI_Win_delete_attr_function *delete_fn, int *keyval,
+                             void *extra_state)
 {
-    if (fs_runtime_disabled())
-        return fs_host.Win_create_keyval(copy_fn, delete_fn, keyval, extra_state);
-    return fs_keyval_create(delete_fn, extra_state, keyval);
+    int error = fs_host.Win_create_keyval(copy_fn, delete_fn, keyval, extra_state);
+    return error ? error : fs_keyval_adopt(delete_fn, extra_state, keyval);
 }
-FS_ALIAS(Win_create_keyval);
 
-int PMPI_Win_free_keyval(int *keyval)
+int fs_MPI_Win_free_keyval(int *keyval)
 {
     pthread_mutex_lock(&lock);
     attribute_key_t *key = keyval ? live_key(*keyval) : NULL;
@@ -215,27 +210,24 @@ int PMPI_Win_free_keyval(int *keyval)
     *keyval = MPI_KEYVAL_INVALID;
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_free_keyval);
 
-int PMPI_Win_set_attr(MPI_Win win, int keyval, void *attribute_val)
+int fs_MPI_Win_set_attr(MPI_Win win, int keyval, void *attribute_val)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
         return fs_host.Win_set_attr(fs_host_window(win), keyval, attribute_val);
     return fs_attribute_set(window, keyval, attribute_val, FS_LANGUAGE_C);
 }
-FS_ALIAS(Win_set_attr);
 
-int PMPI_Win_get_attr(MPI_Win win, int keyval, void *attribute_val, int *flag)
+int fs_MPI_Win_get_attr(MPI_Win win, int keyval, void *attribute_val, int *flag)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
         return fs_host.Win_get_attr(fs_host_window(win), keyval, attribute_val, flag);
     return fs_attribute_get(window, keyval, attribute_val, flag, FS_LANGUAGE_C);
 }
-FS_ALIAS(Win_get_attr);
 
-int PMPI_Win_delete_attr(MPI_Win win, int keyval)
+int fs_MPI_Win_delete_attr(MPI_Win win, int keyval)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -247,4 +239,3 @@ int PMPI_Win_delete_attr(MPI_Win win, int keyval)
     release_key(key);
     return error ? fs_raise(window, __func__, error) : MPI_SUCCESS;
 }
-FS_ALIAS(Win_delete_attr);

@@ -1,4 +1,4 @@
-/* A window's attributes, and their keys. The host only numbers the keys. */
+/* A window's attributes, and their keys. The host makes each key, for its own windows too. */
 #ifndef FS_PMPI_ATTRIBUTES_H
 #define FS_PMPI_ATTRIBUTES_H
 
@@ -11,7 +11,8 @@ typedef enum fs_language { FS_LANGUAGE_C, FS_LANGUAGE_FORTRAN } fs_language_t;
 typedef int fs_delete_proxy_t(MPI_Win_delete_attr_function *function, MPI_Win win, int keyval,
                               fs_language_t language, void *value, void *state);
 
-int fs_keyval_create(MPI_Win_delete_attr_function *function, void *state, int *keyval);
+/* Lets a new key of the host serve our windows as well. It is freed if this fails. */
+int fs_keyval_adopt(MPI_Win_delete_attr_function *function, void *state, int *keyval);
 
 /* Does nothing if the key is not one for windows. */
 void fs_keyval_set_proxy(int keyval, fs_delete_proxy_t *proxy);

@@ -1,17 +1,15 @@
 /* The private calls by which MPICH's Fortran and C++ bindings reach attributes and handlers. */
 #include "pmpi/attributes.h"
+#include "pmpi/entry.h"
 #include "pmpi/errors.h"
+#include "pmpi/lookup.h"
 
 /* `kind` is zero for a pointer. */
-int MPII_Win_set_attr(MPI_Win win, int keyval, void *value, int kind);
-int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int kind);
-void MPII_Keyval_set_proxy(int keyval, void (*copy_proxy)(void), fs_delete_proxy_t *delete_proxy);
-
-int MPII_Win_set_attr(MPI_Win win, int keyval, void *value, int kind)
+static int set_attr(MPI_Win win, int keyval, void *value, int kind)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
-        return FS_HOST_FUNCTION(MPII_Win_set_attr)(fs_host_window(win), keyval, value, kind);
+        return FS_LOOKUP_AS(MPII_Win_set_attr, set_attr)(fs_host_window(win), keyval, value, kind);
     return fs_attribute_set(window, keyval, value, kind ? FS_LANGUAGE_FORTRAN : FS_LANGUAGE_C);
 }
 
@@ -25,45 +23,41 @@ static int c_keyval(int keyval)
     return predefined ? lower : keyval;
 }
 
-int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int kind)
+static int get_attr(MPI_Win win, int keyval, void *value, int *flag, int kind)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
-        return FS_HOST_FUNCTION(MPII_Win_get_attr)(fs_host_window(win), keyval, value, flag, kind);
+        return FS_LOOKUP_AS(MPII_Win_get_attr, get_attr)(fs_host_window(win), keyval, value, flag,
+                                                         kind);
     return fs_attribute_get(window, c_keyval(keyval), value, flag,
                             kind ? FS_LANGUAGE_FORTRAN : FS_LANGUAGE_C);
 }
 
-void MPII_Keyval_set_proxy(int keyval, void (*copy_proxy)(void), fs_delete_proxy_t *delete_proxy)
+static void set_proxy(int keyval, void (*copy_proxy)(void), fs_delete_proxy_t *delete_proxy)
 {
     fs_keyval_set_proxy(keyval, delete_proxy);
-    FS_HOST_FUNCTION(MPII_Keyval_set_proxy)(keyval, copy_proxy, delete_proxy);
+    FS_LOOKUP_AS(MPII_Keyval_set_proxy, set_proxy)(keyval, copy_proxy, delete_proxy);
 }
 
-#if MPICH_NUMVERSION >= 50000000
+/* From MPICH 4.3 on. */
+typedef void handler_with_state_t(MPI_Win win, int error, void *state);
 
 static void invoke_with_state(const fs_handler_t *handler, MPI_Win win, int error)
 {
-    ((MPIX_Win_errhandler_function_x *)handler->function)(win, error, handler->state);
+    ((handler_with_state_t *)handler->function)(win, error, handler->state);
 }
 
-static void ignore_comm_error(MPI_Comm comm, int error, void *state)
+static int create_errhandler(handler_with_state_t *function, void (*destructor)(void *state),
+                             void *state, MPI_Errhandler *errhandler)
 {
-    (void)comm, (void)error, (void)state;
-}
-
-int PMPIX_Win_create_errhandler_x(MPIX_Win_errhandler_function_x *function,
-                                  MPIX_Destructor_function *destructor, void *state,
-                                  MPI_Errhandler *errhandler)
-{
-    if (!function || !errhandler || fs_runtime_disabled())
-        return FS_HOST_FUNCTION(PMPIX_Win_create_errhandler_x)(function, destructor, state,
-                                                               errhandler);
-    int error = PMPIX_Comm_create_errhandler_x(ignore_comm_error, destructor, state, errhandler);
+    int error = FS_LOOKUP_AS(PMPIX_Win_create_errhandler_x, create_errhandler)(function, destructor,
+                                                                               state, errhandler);
     fs_handler_t handler = {invoke_with_state, (void (*)(void))function, state};
     return error ? error : fs_handler_adopt(handler, errhandler);
 }
-extern __typeof__(PMPIX_Win_create_errhandler_x) MPIX_Win_create_errhandler_x
-    __attribute__((weak, alias("PMPIX_Win_create_errhandler_x")));
 
-#endif
+FS_ENTRY(MPII_Win_set_attr, 4, set_attr)
+FS_ENTRY(MPII_Win_get_attr, 5, get_attr)
+FS_ENTRY(MPII_Keyval_set_proxy, 3, set_proxy)
+FS_ENTRY(MPIX_Win_create_errhandler_x, 4, create_errhandler)
+FS_ENTRY(PMPIX_Win_create_errhandler_x, 4, create_errhandler)

@@ -8,6 +8,15 @@
 #include "base/log.h"
 #include "base/map.h"
 
+/*
+ * MPI has no call that adds a reference to a handler. So those that our windows hold or give out
+ * are counted here, and MPI_Errhandler_free uses them up before it reaches the host.
+ */
+typedef struct entry {
+    fs_handler_t handler; /* zero for a predefined one */
+    int64_t references;
+} entry_t;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static fs_map_t handlers; /* by handle; an entry is overwritten when the host reuses one */
 
@@ -32,7 +41,7 @@ static bool is_predefined(MPI_Errhandler handle)
 static void note_error(const char *call, int error)
 {
     latest_error = error;
-    latest_call = call[0] == 'P' ? call + 1 : call;
+    latest_call = strstr(call, "MPI");
 }
 
 static void log_error(int error)
@@ -47,8 +56,8 @@ static void log_error(int error)
 static fs_handler_t find_handler(MPI_Errhandler handle)
 {
     pthread_mutex_lock(&lock);
-    const fs_handler_t *found = fs_map_find(&handlers, (uintptr_t)handle);
-    fs_handler_t handler = found ? *found : (fs_handler_t){0};
+    const entry_t *entry = fs_map_find(&handlers, (uintptr_t)handle);
+    fs_handler_t handler = entry ? entry->handler : (fs_handler_t){0};
     pthread_mutex_unlock(&lock);
     return handler;
 }
@@ -83,7 +92,7 @@ int fs_raise_on_comm(MPI_Comm comm, const char *call, int error)
     if (PMPI_Comm_get_errhandler(comm, &handle) == MPI_SUCCESS) {
         if (is_fatal(handle))
             log_error(error);
-        PMPI_Errhandler_free(&handle);
+        fs_host.Errhandler_free(&handle);
     }
     PMPI_Comm_call_errhandler(comm, error);
     return error;
@@ -99,7 +108,7 @@ int fs_raise_null(const fs_window_t *window, const char *call, const char *param
     return fs_raise(window, call, FS_MPI_FAIL(MPI_ERR_ARG, "%s is a null pointer", parameter));
 }
 
-int PMPI_Error_string(int errorcode, char *string, int *resultlen)
+int fs_MPI_Error_string(int errorcode, char *string, int *resultlen)
 {
     int error = fs_host.Error_string(errorcode, string, resultlen);
     if (error || errorcode == MPI_SUCCESS || errorcode != latest_error)
@@ -109,32 +118,27 @@ int PMPI_Error_string(int errorcode, char *string, int *resultlen)
     *resultlen = (int)strlen(string);
     return MPI_SUCCESS;
 }
-FS_ALIAS(Error_string);
+
+/* Needs the lock. Null if there is no room. */
+static entry_t *entry_for(MPI_Errhandler handle)
+{
+    entry_t *entry = fs_map_find(&handlers, (uintptr_t)handle);
+    if (!entry && fs_map_reserve(&handlers) == FARSIDE_OK && (entry = calloc(1, sizeof *entry)))
+        fs_map_add(&handlers, (uintptr_t)handle, entry);
+    return entry;
+}
 
 int fs_handler_adopt(fs_handler_t handler, MPI_Errhandler *handle)
 {
     pthread_mutex_lock(&lock);
-    fs_handler_t *entry = fs_map_find(&handlers, (uintptr_t)*handle);
-    if (!entry && fs_map_reserve(&handlers) == FARSIDE_OK && (entry = malloc(sizeof *entry)))
-        fs_map_add(&handlers, (uintptr_t)*handle, entry);
+    entry_t *entry = entry_for(*handle);
     if (entry)
-        *entry = handler;
+        *entry = (entry_t){.handler = handler};
     pthread_mutex_unlock(&lock);
     if (entry)
         return MPI_SUCCESS;
-    PMPI_Errhandler_free(handle);
+    fs_host.Errhandler_free(handle);
     return MPI_ERR_NO_MEM;
-}
-
-static void ignore_comm_error(MPI_Comm *comm, int *error, ...)
-{
-    (void)comm, (void)error;
-}
-
-int fs_handler_create(fs_handler_t handler, MPI_Errhandler *handle)
-{
-    int error = PMPI_Comm_create_errhandler(ignore_comm_error, handle);
-    return error ? error : fs_handler_adopt(handler, handle);
 }
 
 static void invoke_c(const fs_handler_t *handler, MPI_Win win, int error)
@@ -142,34 +146,44 @@ static void invoke_c(const fs_handler_t *handler, MPI_Win win, int error)
     ((MPI_Win_errhandler_function *)handler->function)(&win, &error, latest_call, NULL);
 }
 
-int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *function, MPI_Errhandler *errhandler)
+int fs_MPI_Win_create_errhandler(MPI_Win_errhandler_function *function, MPI_Errhandler *errhandler)
 {
-    if (!function || !errhandler || fs_runtime_disabled())
-        return fs_host.Win_create_errhandler(function, errhandler);
-    return fs_handler_create((fs_handler_t){invoke_c, (void (*)(void))function, NULL}, errhandler);
+    int error = fs_host.Win_create_errhandler(function, errhandler);
+    fs_handler_t handler = {invoke_c, (void (*)(void))function, NULL};
+    return error ? error : fs_handler_adopt(handler, errhandler);
 }
-FS_ALIAS(Win_create_errhandler);
 
-/* MPI gives out a new reference to a handler only from an object that has it set. */
-static int add_reference(MPI_Errhandler handle, MPI_Errhandler *reference)
+static int add_reference(MPI_Errhandler handle)
 {
-    static pthread_mutex_t borrowing = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&borrowing);
-    int error = PMPI_Comm_set_errhandler(fs_runtime.self, handle);
-    if (!error)
-        error = PMPI_Comm_get_errhandler(fs_runtime.self, reference);
-    PMPI_Comm_set_errhandler(fs_runtime.self, MPI_ERRORS_RETURN);
-    pthread_mutex_unlock(&borrowing);
-    return error ? FS_MPI_FAIL(MPI_ERR_ARG, "the error handler has been freed") : MPI_SUCCESS;
+    pthread_mutex_lock(&lock);
+    entry_t *entry = entry_for(handle);
+    if (entry)
+        entry->references++;
+    pthread_mutex_unlock(&lock);
+    return entry ? MPI_SUCCESS : FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for an error handler");
+}
+
+int fs_MPI_Errhandler_free(MPI_Errhandler *errhandler)
+{
+    pthread_mutex_lock(&lock);
+    entry_t *entry = errhandler ? fs_map_find(&handlers, (uintptr_t)*errhandler) : NULL;
+    bool counted_here = entry && entry->references > 0;
+    if (counted_here)
+        entry->references--;
+    pthread_mutex_unlock(&lock);
+    if (!counted_here)
+        return fs_host.Errhandler_free(errhandler);
+    *errhandler = MPI_ERRHANDLER_NULL;
+    return MPI_SUCCESS;
 }
 
 void fs_handler_release(fs_window_t *window)
 {
     if (!is_predefined(window->errhandler))
-        PMPI_Errhandler_free(&window->errhandler);
+        fs_MPI_Errhandler_free(&window->errhandler);
 }
 
-int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
+int fs_MPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -177,7 +191,7 @@ int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
     if (!is_predefined(errhandler)) {
         if (!errhandler || !find_handler(errhandler).invoke)
             return FS_RAISE(window, MPI_ERR_ARG, "the error handler is not one for windows");
-        int error = add_reference(errhandler, &errhandler);
+        int error = add_reference(errhandler);
         if (error)
             return fs_raise(window, __func__, error);
     }
@@ -185,21 +199,20 @@ int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
     window->errhandler = errhandler;
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_set_errhandler);
 
-int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
+int fs_MPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
         return fs_host.Win_get_errhandler(fs_host_window(win), errhandler);
     if (!errhandler)
         return fs_raise_null(window, __func__, "errhandler");
-    int error = add_reference(window->errhandler, errhandler);
+    *errhandler = window->errhandler;
+    int error = add_reference(*errhandler);
     return error ? fs_raise(window, __func__, error) : MPI_SUCCESS;
 }
-FS_ALIAS(Win_get_errhandler);
 
-int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
+int fs_MPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -209,4 +222,3 @@ int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
     run_handler(window, errorcode);
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_call_errhandler);

@@ -29,11 +29,7 @@ typedef struct fs_handler {
     void *state;
 } fs_handler_t;
 
-/*
- * Its handle is that of a communicator's handler in the host, which so counts its references and
- * converts it between languages. fs_handler_create makes one; fs_handler_adopt takes the caller's.
- */
-int fs_handler_create(fs_handler_t handler, MPI_Errhandler *handle);
+/* Lets a new window handler of the host serve our windows as well. It is freed if this fails. */
 int fs_handler_adopt(fs_handler_t handler, MPI_Errhandler *handle);
 
 void fs_handler_release(fs_window_t *window);

@@ -1,121 +1,123 @@
-/* Finding the host MPI, and making sure that it is the one that this library was built for. */
+/* Finding the host MPI, and telling whether it has the ABI that this library was built for. */
 #include "pmpi/host.h"
 
 #include <dlfcn.h>
-#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/settings.h"
+#include "pmpi/imports.h"
+#include "pmpi/lookup.h"
+#include "pmpi/runtime.h"
+
+typedef struct family {
+    const char *name;
+    const char *banner; /* how MPI_Get_library_version begins, up to the release */
+    const char *library;
+    int oldest, newest; /* the major releases that share the ABI */
+} family_t;
+
+static const family_t mpich = {"MPICH", "MPICH Version:", "libfarside-mpich.so", 4, 5};
+static const family_t open_mpi = {"Open MPI", "Open MPI v", "libfarside-openmpi.so", 4, 5};
 
 #ifdef OPEN_MPI
-enum { BUILT_FOR_OPEN_MPI = true };
+static const family_t *const own = &open_mpi, *const other = &mpich;
+enum { BUILT_FOR_MAJOR = OMPI_MAJOR_VERSION };
 #else
-enum { BUILT_FOR_OPEN_MPI = false };
+static const family_t *const own = &mpich, *const other = &open_mpi;
+enum { BUILT_FOR_MAJOR = MPICH_NUMVERSION / 10000000 };
 #endif
 
-/* Every MPI library defines it, and we do not. */
+/* Every MPI has it, with one signature, and it may be called before MPI_Init. */
 #define MPI_MARK "PMPI_Get_library_version"
+typedef int get_library_version_t(char *text, int *length);
 
 fs_host_t fs_host;
 
-void *fs_host_symbol(const char *name)
+/* Zero if the banner is not that family's. */
+static long major_in(const char *banner, const family_t *family)
 {
-    return dlsym(RTLD_NEXT, name);
+    size_t length = strlen(family->banner);
+    return strncmp(banner, family->banner, length) == 0 ? strtol(banner + length, NULL, 10) : 0;
 }
 
-/* Looks in a loaded library and in those that it depends on. */
-static void *symbol_in(const char *path, const char *name)
+static bool has_standard_abi(void)
 {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library)
-        return NULL;
-    void *symbol = dlsym(library, name);
-    dlclose(library);
-    return symbol;
+    int (*get_version)(int *major, int *minor) = fs_lookup("PMPI_Abi_get_version");
+    int major = -1, minor = -1;
+    return get_version && get_version(&major, &minor) == 0 && major > 0;
 }
 
-typedef struct candidates {
-    const char *paths[32];
-    size_t count;
-} candidates_t;
-
-static int add_candidate(struct dl_phdr_info *info, size_t size, void *arg)
+static bool is_known(long major)
 {
-    (void)size;
-    candidates_t *candidates = arg;
-    if (strstr(info->dlpi_name, "/libmpi") && candidates->count < FS_COUNT_OF(candidates->paths))
-        candidates->paths[candidates->count++] = info->dlpi_name;
-    return 0;
+    return major >= own->oldest && major <= own->newest;
 }
 
-static void stop(const char *self, const char *mpi, bool is_open_mpi)
+/* A vendor's derivative or a later release fits the library that was built for it. */
+static bool is_built_for(const char *file)
 {
-    const char *right = is_open_mpi ? "libfarside-openmpi.so" : "libfarside-mpich.so";
-    if (is_open_mpi != BUILT_FOR_OPEN_MPI)
-        fs_log("%s is for %s, but this program uses %s (%s). Use %s instead.", self,
-               is_open_mpi ? "MPICH" : "Open MPI", is_open_mpi ? "Open MPI" : "MPICH", mpi, right);
-    else
-        fs_log("%s brings its own MPI library, which would hide this program's (%s). Use a %s "
-               "that was built for that one (CMake option FARSIDE_MPICC).",
-               self, mpi, right);
-    _exit(EXIT_FAILURE);
+    struct stat running, built;
+    return stat(file, &running) == 0 && stat(FS_BUILT_FOR, &built) == 0 &&
+           running.st_dev == built.st_dev && running.st_ino == built.st_ino;
 }
 
-/*
- * This library loads the MPI that it was linked with. A second one is the program's. That is fine
- * only if it has the same ABI and comes first, so that every call binds to it.
- */
-static void check_libraries(void)
+/* Before MPI_Init, only the launcher's variables can tell. */
+static bool is_first_rank(void)
 {
-    Dl_info self, other;
-    if (!dladdr(&fs_host, &self))
-        return;
-    void *linked = symbol_in(self.dli_fname, MPI_MARK), *bound = dlsym(RTLD_DEFAULT, MPI_MARK);
-    candidates_t candidates = {0};
-    dl_iterate_phdr(add_candidate, &candidates);
-    for (size_t i = 0; i < candidates.count; i++) {
-        void *mark = symbol_in(candidates.paths[i], MPI_MARK);
-        if (!mark || mark == linked || !dladdr(mark, &other))
-            continue;
-        bool is_open_mpi = symbol_in(other.dli_fname, "ompi_mpi_comm_world") != NULL;
-        if (is_open_mpi != BUILT_FOR_OPEN_MPI || mark != bound)
-            stop(self.dli_fname, other.dli_fname, is_open_mpi);
-    }
+    static const char *const names[] = {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < FS_COUNT_OF(names); i++)
+        if (fs_environment(names[i]))
+            return strcmp(fs_environment(names[i]), "0") == 0;
+    return true;
 }
 
-/* Again when MPI starts: an interpreter loads its MPI late, and a constructor may start it early.
- */
-__attribute__((constructor)) static void find_host(void)
+static fs_host_state_t stand_aside(const char *file, const char *why, const char *what)
 {
-    check_libraries();
-    if (fs_host.Init)
-        return;
-#define FIND(name) fs_host.name = (__typeof__(fs_host.name))fs_host_symbol("PMPI_" #name);
+    if (is_first_rank() && !fs_runtime_disabled() &&
+        !dlopen(other->library, RTLD_LAZY | RTLD_NOLOAD))
+        fs_log("this program runs without farside: %s is for %s %d to %d, and %s %s%s",
+               own->library, own->name, own->oldest, own->newest, file, why, what);
+    return FS_HOST_UNFIT;
+}
+
+static fs_host_state_t examine(get_library_version_t *get_library_version)
+{
+    static char banner[1 << 15]; /* no MPI has a larger MPI_MAX_LIBRARY_VERSION_STRING */
+    int length;
+    get_library_version(banner, &length);
+    banner[strcspn(banner, ",\n")] = '\0';
+    const char *file = fs_file_of(get_library_version);
+    if (major_in(banner, other))
+        return stand_aside(file, "needs ", other->library);
+    if (has_standard_abi())
+        return stand_aside(file, "has MPI's standard ABI", "");
+    if (!(is_known(major_in(banner, own)) && is_known(BUILT_FOR_MAJOR)) && !is_built_for(file))
+        return stand_aside(file, "needs one that is built for it: ", banner);
+    const char *missing = fs_import_mpi();
+    if (missing)
+        return stand_aside(file, "has no ", missing);
+#define FIND(name, count) fs_host.name = FS_LOOKUP(PMPI_##name);
     FS_HOST_CALLS(FIND)
 #undef FIND
+    return FS_HOST_FITS;
 }
 
-int PMPI_Init(int *argc, char ***argv)
+fs_host_state_t fs_host_find(void)
 {
-    find_host();
-    return fs_host.Init(argc, argv);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static fs_host_state_t state;
+    pthread_mutex_lock(&lock);
+    if (state == FS_HOST_ABSENT) {
+        fs_lookup_adopt_scope(MPI_MARK);
+        get_library_version_t *get_library_version = fs_lookup(MPI_MARK);
+        if (get_library_version)
+            state = examine(get_library_version);
+    }
+    fs_host_state_t found = state;
+    pthread_mutex_unlock(&lock);
+    return found;
 }
-FS_ALIAS(Init);
-
-int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    find_host();
-    return fs_host.Init_thread(argc, argv, required, provided);
-}
-FS_ALIAS(Init_thread);
-
-#if MPI_VERSION >= 4
-int PMPI_Session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session)
-{
-    find_host();
-    return fs_host.Session_init(info, errhandler, session);
-}
-FS_ALIAS(Session_init);
-#endif

@@ -21,7 +21,7 @@ int fs_info_read(MPI_Info info, bool creating, fs_mpi_hints_t *hints)
     return error ? FS_MPI_FAIL(MPI_ERR_INFO, "the info object cannot be read") : MPI_SUCCESS;
 }
 
-int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
+int fs_MPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -29,9 +29,8 @@ int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
     int error = fs_info_read(info, false, &window->hints);
     return error ? fs_raise(window, __func__, error) : MPI_SUCCESS;
 }
-FS_ALIAS(Win_set_info);
 
-int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
+int fs_MPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -48,9 +47,8 @@ int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
     }
     return error ? FS_RAISE(window, MPI_ERR_INFO, "the info object cannot be made") : MPI_SUCCESS;
 }
-FS_ALIAS(Win_get_info);
 
-int PMPI_Win_set_name(MPI_Win win, const char *win_name)
+int fs_MPI_Win_set_name(MPI_Win win, const char *win_name)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -63,9 +61,8 @@ int PMPI_Win_set_name(MPI_Win win, const char *win_name)
     snprintf(window->name, sizeof window->name, "%.*s", (int)length, win_name);
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_set_name);
 
-int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
+int fs_MPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -75,9 +72,8 @@ int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
     *resultlen = snprintf(win_name, MPI_MAX_OBJECT_NAME, "%s", window->name);
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_get_name);
 
-int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
+int fs_MPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -89,4 +85,3 @@ int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
         return FS_RAISE(window, MPI_ERR_GROUP, "the MPI library could not copy the group");
     return MPI_SUCCESS;
 }
-FS_ALIAS(Win_get_group);

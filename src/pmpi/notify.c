@@ -8,13 +8,15 @@
 
 static FS_COLD int raise_foreign(const char *call, MPI_Win win)
 {
-    if (fs_runtime_disabled() && win != MPI_WIN_NULL) {
-        fs_mpi_set_error_text("FARSIDE_DISABLE is set");
+    if (fs_host_find() != FS_HOST_FITS)
+        return MPI_ERR_UNSUPPORTED_OPERATION;
+    if (fs_host_window(win) != MPI_WIN_NULL) {
+        fs_mpi_set_error_text("the window is the MPI library's, which has no notified access");
         fs_host.Win_call_errhandler(win, MPI_ERR_UNSUPPORTED_OPERATION);
         return fs_raise(NULL, call, MPI_ERR_UNSUPPORTED_OPERATION);
     }
     return fs_raise_on_comm(MPI_COMM_WORLD, call,
-                            FS_MPI_FAIL(MPI_ERR_WIN, "the window is not one of farside's"));
+                            FS_MPI_FAIL(MPI_ERR_WIN, "the window is not valid"));
 }
 
 int fs_mpi_host_notify(const char *call, MPI_Win win, fs_mpi_operation_t *operation)

@@ -2,11 +2,15 @@
 #ifndef FS_PMPI_PROGRESS_H
 #define FS_PMPI_PROGRESS_H
 
-/* Hooks farside into the host's progress loop. Without a hook, the helper thread serves windows. */
+#include <stdbool.h>
+
 void fs_progress_start(void);
 void fs_progress_stop(void);
 
 /* Polls the host once. The argument is ignored. */
 void fs_progress_host(void *unused);
+
+/* Polls farside once, and says whether there was work. A failure is left to the call it hits. */
+bool fs_progress_windows(void);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "pmpi/hook.h"
+#include "pmpi/imports.h"
 #include "pmpi/info.h"
 #include "pmpi/progress.h"
 #include "pmpi/types.h"
@@ -63,6 +65,20 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
     return MPI_SUCCESS;
 }
 
+int fs_MPI_Finalize(void)
+{
+    fs_hook_before_finalize();
+    return fs_host.Finalize();
+}
+
+#if MPI_VERSION >= 4
+int fs_MPI_Session_finalize(MPI_Session *session)
+{
+    fs_hook_before_finalize();
+    return fs_host.Session_finalize(session);
+}
+#endif
+
 static void await_finalize(void)
 {
     int keyval;
@@ -86,6 +102,9 @@ static int start_context(void)
 {
     if (fs_runtime.context)
         return MPI_SUCCESS;
+    int error = fs_import_libraries();
+    if (error)
+        return error;
     int has_world = 0, level = MPI_THREAD_MULTIPLE;
     PMPI_Initialized(&has_world);
     if (has_world)
@@ -94,7 +113,7 @@ static int start_context(void)
     farside_context_options_t options = {.struct_size = sizeof options,
                                          .flags = fs_runtime.threaded ? FARSIDE_CONTEXT_THREADS : 0,
                                          .idle = fs_progress_host};
-    int error = fs_mpi_result(farside_context_create(&options, &fs_runtime.context));
+    error = fs_mpi_result(farside_context_create(&options, &fs_runtime.context));
     owner = getpid();
     if (!error && has_world)
         await_finalize();
@@ -170,15 +189,14 @@ static bool allocate_shareable(MPI_Aint size, MPI_Info info, void **memory)
 }
 
 /* Whatever farside cannot give, the host gives or refuses. */
-int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
+int fs_MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
-    if (size > 0 && baseptr && !fs_runtime_disabled() && allocate_shareable(size, info, baseptr))
+    if (size > 0 && baseptr && allocate_shareable(size, info, baseptr))
         return MPI_SUCCESS;
     return fs_host.Alloc_mem(size, info, baseptr);
 }
-FS_ALIAS(Alloc_mem);
 
-int PMPI_Free_mem(void *base)
+int fs_MPI_Free_mem(void *base)
 {
     pthread_mutex_lock(&lock);
     bool ours = base && allocations > 0 && farside_free(fs_runtime.context, base) == FARSIDE_OK;
@@ -189,4 +207,3 @@ int PMPI_Free_mem(void *base)
     pthread_mutex_unlock(&lock);
     return ours ? MPI_SUCCESS : fs_host.Free_mem(base);
 }
-FS_ALIAS(Free_mem);

@@ -11,7 +11,7 @@ static FS_COLD int raise_bad_modes(const fs_window_t *window, const char *call, 
                     FS_MPI_FAIL(MPI_ERR_ASSERT, "it does not take the assertions %#x", modes));
 }
 
-int PMPI_Win_lock(int lock_type, int rank, int modes, MPI_Win win)
+int fs_MPI_Win_lock(int lock_type, int rank, int modes, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     if (FS_UNLIKELY(!window))
@@ -26,10 +26,9 @@ int PMPI_Win_lock(int lock_type, int rank, int modes, MPI_Win win)
                      farside_win_lock(window->core, fs_mpi_lock_kind(lock_type), rank,
                                       fs_mpi_assertions(modes)));
 }
-FS_ALIAS(Win_lock);
 
 #define DEFINE_FOR_RANK(name, function) \
-    int PMPI_##name(int rank, MPI_Win win) \
+    int fs_MPI_##name(int rank, MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (FS_UNLIKELY(!window)) \
@@ -37,30 +36,28 @@ FS_ALIAS(Win_lock);
         if (FS_UNLIKELY(rank == MPI_PROC_NULL)) \
             return MPI_SUCCESS; \
         return fs_finish(window, __func__, function(window->core, rank)); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_FOR_WINDOW(name, function) \
-    int PMPI_##name(MPI_Win win) \
+    int fs_MPI_##name(MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (FS_UNLIKELY(!window)) \
             return fs_host.name(fs_host_window(win)); \
         return fs_finish(window, __func__, function(window->core)); \
-    } \
-    FS_ALIAS(name)
+    }
 
-DEFINE_FOR_RANK(Win_unlock, farside_win_unlock);
-DEFINE_FOR_RANK(Win_flush, farside_win_flush);
-DEFINE_FOR_RANK(Win_flush_local, farside_win_flush_local);
-DEFINE_FOR_WINDOW(Win_unlock_all, farside_win_unlock_all);
-DEFINE_FOR_WINDOW(Win_flush_all, farside_win_flush_all);
-DEFINE_FOR_WINDOW(Win_flush_local_all, farside_win_flush_local_all);
-DEFINE_FOR_WINDOW(Win_sync, farside_win_sync);
-DEFINE_FOR_WINDOW(Win_complete, farside_win_complete);
-DEFINE_FOR_WINDOW(Win_wait, farside_win_wait);
+DEFINE_FOR_RANK(Win_unlock, farside_win_unlock)
+DEFINE_FOR_RANK(Win_flush, farside_win_flush)
+DEFINE_FOR_RANK(Win_flush_local, farside_win_flush_local)
+DEFINE_FOR_WINDOW(Win_unlock_all, farside_win_unlock_all)
+DEFINE_FOR_WINDOW(Win_flush_all, farside_win_flush_all)
+DEFINE_FOR_WINDOW(Win_flush_local_all, farside_win_flush_local_all)
+DEFINE_FOR_WINDOW(Win_sync, farside_win_sync)
+DEFINE_FOR_WINDOW(Win_complete, farside_win_complete)
+DEFINE_FOR_WINDOW(Win_wait, farside_win_wait)
 
-int PMPI_Win_lock_all(int modes, MPI_Win win)
+int fs_MPI_Win_lock_all(int modes, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -70,9 +67,8 @@ int PMPI_Win_lock_all(int modes, MPI_Win win)
     return fs_finish(window, __func__,
                      farside_win_lock_all(window->core, fs_mpi_assertions(modes)));
 }
-FS_ALIAS(Win_lock_all);
 
-int PMPI_Win_fence(int modes, MPI_Win win)
+int fs_MPI_Win_fence(int modes, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -81,7 +77,6 @@ int PMPI_Win_fence(int modes, MPI_Win win)
         return raise_bad_modes(window, __func__, modes);
     return fs_finish(window, __func__, farside_win_fence(window->core, fs_mpi_assertions(modes)));
 }
-FS_ALIAS(Win_fence);
 
 /* `ranks` has room for twice `count`. */
 static int translate(const fs_window_t *window, MPI_Group group, int count, int *ranks)
@@ -116,7 +111,7 @@ static int open_on_group(const fs_window_t *window, const char *call, open_epoch
     return error ? fs_raise(window, call, error) : MPI_SUCCESS;
 }
 
-int PMPI_Win_post(MPI_Group group, int modes, MPI_Win win)
+int fs_MPI_Win_post(MPI_Group group, int modes, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -125,9 +120,8 @@ int PMPI_Win_post(MPI_Group group, int modes, MPI_Win win)
         return raise_bad_modes(window, __func__, modes);
     return open_on_group(window, __func__, farside_win_post, group, modes);
 }
-FS_ALIAS(Win_post);
 
-int PMPI_Win_start(MPI_Group group, int modes, MPI_Win win)
+int fs_MPI_Win_start(MPI_Group group, int modes, MPI_Win win)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -136,9 +130,8 @@ int PMPI_Win_start(MPI_Group group, int modes, MPI_Win win)
         return raise_bad_modes(window, __func__, modes);
     return open_on_group(window, __func__, farside_win_start, group, modes);
 }
-FS_ALIAS(Win_start);
 
-int PMPI_Win_test(MPI_Win win, int *flag)
+int fs_MPI_Win_test(MPI_Win win, int *flag)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -152,4 +145,3 @@ int PMPI_Win_test(MPI_Win win, int *flag)
         fs_progress_host(NULL);
     return fs_finish(window, __func__, status);
 }
-FS_ALIAS(Win_test);

@@ -43,7 +43,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win)); \
         return ISSUE(name, .verb = VERB); \
     } \
-    int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
+    int fs_MPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         const fs_mpi_predefined_t *type = PLAIN(window); \
@@ -52,8 +52,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         int64_t bytes = origin_count * type->bytes; \
         return fs_finish(window, __func__, \
                          move_bytes(window->core, origin_addr, bytes, rank, disp)); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_RTRANSFER(name, count_t, buffer_t, VERB, move_bytes) \
     static FS_NOINLINE int general_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), \
@@ -64,8 +63,8 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win), request); \
         return ISSUE_WITH_REQUEST(name, .verb = VERB); \
     } \
-    int PMPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
-                    MPI_Request *request) \
+    int fs_MPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
+                      MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         const fs_mpi_predefined_t *type = PLAIN(window); \
@@ -75,8 +74,7 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         farside_status_t status = move_bytes(window->core, origin_addr, \
                                              origin_count * type->bytes, rank, disp, &pending); \
         return fs_finish_request(window, __func__, status, pending, request); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_ACCUMULATE(name, count_t) \
     static FS_NOINLINE int general_##name(const void *origin_addr, ORIGIN(count_t), \
@@ -87,8 +85,8 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
         return ISSUE(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
     } \
-    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
-                    MPI_Win win) \
+    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
+                      MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         const fs_mpi_predefined_t *type = PLAIN(window); \
@@ -97,23 +95,21 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
         return fs_finish(window, __func__, \
                          farside_accumulate(window->core, origin_addr, origin_count, type->type, \
                                             rank, disp, origin_count, type->type, fs_mpi_op(op))); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_RACCUMULATE(name, count_t) \
-    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
-                    MPI_Win win, MPI_Request *request) \
+    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
+                      MPI_Win win, MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
             return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win), request); \
         return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_GET_ACCUMULATE(name, count_t) \
-    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
-                    MPI_Op op, MPI_Win win) \
+    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
+                      MPI_Op op, MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
@@ -128,12 +124,11 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
                                                 type->type, result_addr, result_count, type->type, \
                                                 rank, disp, result_count, type->type, \
                                                 fs_mpi_op(op))); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_RGET_ACCUMULATE(name, count_t) \
-    int PMPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
-                    MPI_Op op, MPI_Win win, MPI_Request *request) \
+    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
+                      MPI_Op op, MPI_Win win, MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
@@ -141,27 +136,26 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
                                 request); \
         return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, \
                                   FS_MPI_WITH_RESULT); \
-    } \
-    FS_ALIAS(name)
+    }
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-DEFINE_TRANSFER(Put, int, const void, FS_MPI_PUT, farside_put_bytes);
-DEFINE_TRANSFER(Get, int, void, FS_MPI_GET, farside_get_bytes);
-DEFINE_RTRANSFER(Rput, int, const void, FS_MPI_PUT, farside_rput_bytes);
-DEFINE_RTRANSFER(Rget, int, void, FS_MPI_GET, farside_rget_bytes);
-DEFINE_ACCUMULATE(Accumulate, int);
-DEFINE_RACCUMULATE(Raccumulate, int);
-DEFINE_GET_ACCUMULATE(Get_accumulate, int);
-DEFINE_RGET_ACCUMULATE(Rget_accumulate, int);
+DEFINE_TRANSFER(Put, int, const void, FS_MPI_PUT, farside_put_bytes)
+DEFINE_TRANSFER(Get, int, void, FS_MPI_GET, farside_get_bytes)
+DEFINE_RTRANSFER(Rput, int, const void, FS_MPI_PUT, farside_rput_bytes)
+DEFINE_RTRANSFER(Rget, int, void, FS_MPI_GET, farside_rget_bytes)
+DEFINE_ACCUMULATE(Accumulate, int)
+DEFINE_RACCUMULATE(Raccumulate, int)
+DEFINE_GET_ACCUMULATE(Get_accumulate, int)
+DEFINE_RGET_ACCUMULATE(Rget_accumulate, int)
 
 #if MPI_VERSION >= 4
-DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_MPI_PUT, farside_put_bytes);
-DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_MPI_GET, farside_get_bytes);
-DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_MPI_PUT, farside_rput_bytes);
-DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_MPI_GET, farside_rget_bytes);
-DEFINE_ACCUMULATE(Accumulate_c, MPI_Count);
-DEFINE_RACCUMULATE(Raccumulate_c, MPI_Count);
-DEFINE_GET_ACCUMULATE(Get_accumulate_c, MPI_Count);
-DEFINE_RGET_ACCUMULATE(Rget_accumulate_c, MPI_Count);
+DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_MPI_PUT, farside_put_bytes)
+DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_MPI_GET, farside_get_bytes)
+DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_MPI_PUT, farside_rput_bytes)
+DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_MPI_GET, farside_rget_bytes)
+DEFINE_ACCUMULATE(Accumulate_c, MPI_Count)
+DEFINE_RACCUMULATE(Raccumulate_c, MPI_Count)
+DEFINE_GET_ACCUMULATE(Get_accumulate_c, MPI_Count)
+DEFINE_RGET_ACCUMULATE(Rget_accumulate_c, MPI_Count)
 #endif

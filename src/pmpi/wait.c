@@ -129,22 +129,20 @@ static int finish_all(int count, MPI_Request *requests, MPI_Status *statuses, co
     return error;
 }
 
-int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+int fs_MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
     return is_ours(request) ? finish(request, status, __func__) : fs_host.Wait(request, status);
 }
-FS_ALIAS(Wait);
 
-int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+int fs_MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
     if (!is_ours(request))
         return fs_host.Test(request, flag, status);
     *flag = test_one(*request);
     return *flag ? finish(request, status, __func__) : MPI_SUCCESS;
 }
-FS_ALIAS(Test);
 
-int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
     if (!fs_is_our_request(request))
         return fs_host.Request_get_status(request, flag, status);
@@ -153,9 +151,8 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
         set_status(status, MPI_SUCCESS);
     return MPI_SUCCESS;
 }
-FS_ALIAS(Request_get_status);
 
-int PMPI_Request_free(MPI_Request *request)
+int fs_MPI_Request_free(MPI_Request *request)
 {
     if (!is_ours(request))
         return fs_host.Request_free(request);
@@ -163,14 +160,12 @@ int PMPI_Request_free(MPI_Request *request)
     *request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
 }
-FS_ALIAS(Request_free);
 
 /* A one-sided operation is never cancelled, and its status says so. */
-int PMPI_Cancel(MPI_Request *request)
+int fs_MPI_Cancel(MPI_Request *request)
 {
     return is_ours(request) ? MPI_SUCCESS : fs_host.Cancel(request);
 }
-FS_ALIAS(Cancel);
 
 static FS_NOINLINE int wait_all_mixed(int count, MPI_Request *requests, MPI_Status *statuses)
 {
@@ -210,13 +205,12 @@ static FS_NOINLINE int wait_all_after_done(int count, MPI_Request *requests, MPI
     return wait_all(count - done, requests + done, status_at(statuses, done));
 }
 
-int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+int fs_MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Waitall(count, requests, statuses);
     return wait_all_after_done(count, requests, statuses);
 }
-FS_ALIAS(Waitall);
 
 static FS_NOINLINE int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
 {
@@ -233,13 +227,12 @@ static FS_NOINLINE int test_all(int count, MPI_Request *requests, int *flag, MPI
                           : MPI_SUCCESS;
 }
 
-int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+int fs_MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Testall(count, requests, flag, statuses);
     return test_all(count, requests, flag, statuses);
 }
-FS_ALIAS(Testall);
 
 /* Leaves `*index` undefined if none has ended and this is not to `block`. */
 static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI_Request *requests,
@@ -266,15 +259,14 @@ static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI
     return finish(&requests[ours], status, call);
 }
 
-int PMPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
+int fs_MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
     if (!has_ours(count, requests))
         return fs_host.Waitany(count, requests, index, status);
     return complete_any(__func__, true, count, requests, index, status);
 }
-FS_ALIAS(Waitany);
 
-int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+int fs_MPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
     if (!has_ours(count, requests))
         return fs_host.Testany(count, requests, index, flag, status);
@@ -282,7 +274,6 @@ int PMPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_S
     *flag = *index != MPI_UNDEFINED;
     return error;
 }
-FS_ALIAS(Testany);
 
 static FS_NOINLINE int complete_some(const char *call, bool block, int count, MPI_Request *requests,
                                      int *outcount, int *indices, MPI_Status *statuses)
@@ -308,28 +299,26 @@ static FS_NOINLINE int complete_some(const char *call, bool block, int count, MP
     return error;
 }
 
-int PMPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[],
-                  MPI_Status *statuses)
+int fs_MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[],
+                    MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Waitsome(count, requests, outcount, indices, statuses);
     return complete_some(__func__, true, count, requests, outcount, indices, statuses);
 }
-FS_ALIAS(Waitsome);
 
-int PMPI_Testsome(int count, MPI_Request requests[], int *outcount, int indices[],
-                  MPI_Status *statuses)
+int fs_MPI_Testsome(int count, MPI_Request requests[], int *outcount, int indices[],
+                    MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Testsome(count, requests, outcount, indices, statuses);
     return complete_some(__func__, false, count, requests, outcount, indices, statuses);
 }
-FS_ALIAS(Testsome);
 
-#ifdef FS_HOST_MPI41
+#ifndef OPEN_MPI
 
-int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
-                                MPI_Status *statuses)
+int fs_MPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
+                                  MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_all(count, requests, flag, statuses);
@@ -344,16 +333,15 @@ int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *fl
     close_mixed(&mixed);
     return error;
 }
-FS_ALIAS(Request_get_status_all);
 
-int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
-                                MPI_Status *status)
+int fs_MPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
+                                  MPI_Status *status)
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_any(count, requests, index, flag, status);
     *index = first_done(count, requests);
     if (*index != MPI_UNDEFINED)
-        return PMPI_Request_get_status(requests[*index], flag, status);
+        return fs_MPI_Request_get_status(requests[*index], flag, status);
     mixed_t mixed;
     int error = open_mixed(&mixed, __func__, count, requests);
     if (error)
@@ -364,10 +352,9 @@ int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *in
     close_mixed(&mixed);
     return error;
 }
-FS_ALIAS(Request_get_status_any);
 
-int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *outcount,
-                                 int indices[], MPI_Status *statuses)
+int fs_MPI_Request_get_status_some(int count, const MPI_Request requests[], int *outcount,
+                                   int indices[], MPI_Status *statuses)
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_some(count, requests, outcount, indices, statuses);
@@ -384,6 +371,5 @@ int PMPI_Request_get_status_some(int count, const MPI_Request requests[], int *o
         set_status(status_at(statuses, i), MPI_SUCCESS);
     return error;
 }
-FS_ALIAS(Request_get_status_some);
 
 #endif

@@ -145,47 +145,38 @@ static int make_window(call_t call, MPI_Win *win)
 
 /* One definition serves a call and its large-count form, which differ in the unit's type. */
 #define DEFINE_CREATE(name, unit_t) \
-    int PMPI_##name(void *base, MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, \
-                    MPI_Win *win) \
+    int fs_MPI_##name(void *base, MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, \
+                      MPI_Win *win) \
     { \
-        if (fs_runtime_disabled()) \
-            return fs_host.name(base, size, disp_unit, info, comm, win); \
         return make_window( \
             (call_t){__func__, {FARSIDE_FLAVOR_CREATE, base, size, disp_unit}, info, comm, NULL}, \
             win); \
-    } \
-    FS_ALIAS(name)
+    }
 
 #define DEFINE_ALLOCATE(name, unit_t, flavor) \
-    int PMPI_##name(MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, \
-                    MPI_Win *win) \
+    int fs_MPI_##name(MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, \
+                      void *baseptr, MPI_Win *win) \
     { \
-        if (fs_runtime_disabled()) \
-            return fs_host.name(size, disp_unit, info, comm, baseptr, win); \
         return make_window( \
             (call_t){__func__, {flavor, NULL, size, disp_unit}, info, comm, baseptr}, win); \
-    } \
-    FS_ALIAS(name)
+    }
 
-DEFINE_CREATE(Win_create, int);
-DEFINE_ALLOCATE(Win_allocate, int, FARSIDE_FLAVOR_ALLOCATE);
-DEFINE_ALLOCATE(Win_allocate_shared, int, FARSIDE_FLAVOR_SHARED);
+DEFINE_CREATE(Win_create, int)
+DEFINE_ALLOCATE(Win_allocate, int, FARSIDE_FLAVOR_ALLOCATE)
+DEFINE_ALLOCATE(Win_allocate_shared, int, FARSIDE_FLAVOR_SHARED)
 #if MPI_VERSION >= 4
-DEFINE_CREATE(Win_create_c, MPI_Aint);
-DEFINE_ALLOCATE(Win_allocate_c, MPI_Aint, FARSIDE_FLAVOR_ALLOCATE);
-DEFINE_ALLOCATE(Win_allocate_shared_c, MPI_Aint, FARSIDE_FLAVOR_SHARED);
+DEFINE_CREATE(Win_create_c, MPI_Aint)
+DEFINE_ALLOCATE(Win_allocate_c, MPI_Aint, FARSIDE_FLAVOR_ALLOCATE)
+DEFINE_ALLOCATE(Win_allocate_shared_c, MPI_Aint, FARSIDE_FLAVOR_SHARED)
 #endif
 
-int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
+int fs_MPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-    if (fs_runtime_disabled())
-        return fs_host.Win_create_dynamic(info, comm, win);
     return make_window(
         (call_t){__func__, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, info, comm, NULL}, win);
 }
-FS_ALIAS(Win_create_dynamic);
 
-int PMPI_Win_free(MPI_Win *win)
+int fs_MPI_Win_free(MPI_Win *win)
 {
     fs_window_t *window = win ? fs_window_of(*win) : NULL;
     if (!window) {
@@ -206,9 +197,8 @@ int PMPI_Win_free(MPI_Win *win)
     *win = MPI_WIN_NULL;
     return error;
 }
-FS_ALIAS(Win_free);
 
-int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+int fs_MPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -217,16 +207,14 @@ int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
         return FS_RAISE(window, MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)size);
     return fs_finish(window, __func__, farside_win_attach(window->core, base, size));
 }
-FS_ALIAS(Win_attach);
 
-int PMPI_Win_detach(MPI_Win win, const void *base)
+int fs_MPI_Win_detach(MPI_Win win, const void *base)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
         return fs_host.Win_detach(fs_host_window(win), base);
     return fs_finish(window, __func__, farside_win_detach(window->core, base));
 }
-FS_ALIAS(Win_detach);
 
 static int shared_query(fs_window_t *window, int rank, MPI_Aint *size, MPI_Aint *disp_unit,
                         void *baseptr)
@@ -248,7 +236,7 @@ static int shared_query(fs_window_t *window, int rank, MPI_Aint *size, MPI_Aint 
     return fs_finish(window, call, status);
 }
 
-int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
+int fs_MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
@@ -259,16 +247,14 @@ int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit,
         *disp_unit = unit > INT_MAX ? MPI_UNDEFINED : (int)unit;
     return error;
 }
-FS_ALIAS(Win_shared_query);
 
 #if MPI_VERSION >= 4
-int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit,
-                            void *baseptr)
+int fs_MPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit,
+                              void *baseptr)
 {
     fs_window_t *window = fs_window_of(win);
     if (!window)
         return fs_host.Win_shared_query_c(fs_host_window(win), rank, size, disp_unit, baseptr);
     return shared_query(window, rank, size, disp_unit, baseptr);
 }
-FS_ALIAS(Win_shared_query_c);
 #endif

@@ -26,8 +26,12 @@ enum { FS_MOST_WINDOWS = 1 << 20 };
 
 extern FS_HIDDEN fs_window_t *fs_windows[FS_MOST_WINDOWS];
 
-/* Null if the handle is not ours: farside is disabled, or it is bad. The host then gets the call.
- */
+static inline bool fs_is_our_window(MPI_Win handle)
+{
+    return FS_HANDLE_INDEX(handle, FS_FIRST_WINDOW) < FS_MOST_WINDOWS;
+}
+
+/* Null if the window is the host's, or the handle is bad. The host then gets the call. */
 static inline fs_window_t *fs_window_of(MPI_Win handle)
 {
     size_t index = FS_HANDLE_INDEX(handle, FS_FIRST_WINDOW);
@@ -37,7 +41,7 @@ static inline fs_window_t *fs_window_of(MPI_Win handle)
 /* The same, for passing on a call: a handle of ours that was freed becomes the null handle. */
 static inline MPI_Win fs_host_window(MPI_Win handle)
 {
-    return FS_HANDLE_INDEX(handle, FS_FIRST_WINDOW) < FS_MOST_WINDOWS ? MPI_WIN_NULL : handle;
+    return fs_is_our_window(handle) ? MPI_WIN_NULL : handle;
 }
 
 #endif

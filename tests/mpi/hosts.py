@@ -33,6 +33,12 @@ class Run:
             total.update({name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", line)})
         return total
 
+    @property
+    def messages(self) -> list[str]:
+        """What farside said, apart from its statistics."""
+        lines = [line for line in self.err.splitlines() if line.startswith("farside[")]
+        return [line for line in lines if not STATISTICS.match(line) and not TOTALS.match(line)]
+
     def __str__(self) -> str:
         errors = [line for line in self.err.splitlines() if not STATISTICS.match(line)]
         lines = [*self.out.splitlines()[-16:], *errors[:20]]

@@ -24,6 +24,17 @@ static void swap_ranks(int rank)
     right &= *cell == 1 - rank;
 }
 
+static void read_back(int rank)
+{
+    int got = -1;
+    MPI_Request request;
+    MPI_Win_lock(MPI_LOCK_SHARED, 1 - rank, 0, win);
+    MPI_Rget(&got, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, win, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Win_unlock(1 - rank, win);
+    right &= got == rank;
+}
+
 static void close_window(void)
 {
     MPI_Win_free(&win);
@@ -78,6 +89,8 @@ static void run_in_world(const char *scene)
     } else {
         open_window(MPI_COMM_WORLD);
         swap_ranks(world_rank());
+        if (strcmp(scene, "request") == 0)
+            read_back(world_rank());
         if (strcmp(scene, "fatal-error") == 0)
             MPI_Win_unlock(0, win);
         if (strcmp(scene, "leak") != 0)

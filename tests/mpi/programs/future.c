@@ -1,0 +1,15 @@
+/* In front of an MPI library, makes it pass for a release that does not exist yet. */
+#include <mpi.h>
+#include <stdio.h>
+
+#ifdef OPEN_MPI
+#define BANNER "Open MPI v99.0.0, package: none"
+#else
+#define BANNER "MPICH Version:\t99.0\n"
+#endif
+
+int PMPI_Get_library_version(char *version, int *resultlen)
+{
+    *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, BANNER);
+    return MPI_SUCCESS;
+}
