@@ -10,7 +10,7 @@ _Static_assert(SAME_NUMBER(SUM) && SAME_NUMBER(PROD) && SAME_NUMBER(MIN) && SAME
                    SAME_NUMBER(MINLOC) && SAME_NUMBER(MAXLOC) && SAME_NUMBER(REPLACE),
                "the kernel numbers operations as farside does");
 
-/* GPUs have no arithmetic wider than double, so the elements that need it are missing. */
+/* The kernel has no 16-bit reals and nothing wider than 64 bits. The host reduces those. */
 static const fs_part_t parts_of[FS_ELEMENT_COUNT][2] = {
     [FARSIDE_ELEMENT_BYTE] = {{FS_UNSIGNED, 1}},
     [FARSIDE_ELEMENT_INT8] = {{FS_SIGNED, 1}},

@@ -6,6 +6,12 @@
 
 enum { DEVICE_PIECE = 64 << 20 };
 
+static bool is_comparable(farside_element_t element)
+{
+    return element <= FARSIDE_ELEMENT_BOOL || element == FARSIDE_ELEMENT_INT128 ||
+           element == FARSIDE_ELEMENT_UINT128;
+}
+
 farside_status_t fs_action_check(const fs_action_t *action)
 {
     farside_element_t element = action->element;
@@ -13,7 +19,7 @@ farside_status_t fs_action_check(const fs_action_t *action)
         return FS_FAIL(FARSIDE_ERR_TYPE, "the data is not all of one known element (it is %s)",
                        fs_element_name(element));
     if (action->kind == FS_RECORD_COMPARE_AND_SWAP)
-        return element <= FARSIDE_ELEMENT_BOOL
+        return is_comparable(element)
                    ? FARSIDE_OK
                    : FS_FAIL(FARSIDE_ERR_TYPE, "compare-and-swap is not defined on %s",
                              fs_element_name(element));
@@ -40,11 +46,10 @@ FS_INLINE farside_status_t copy(const fs_buffer_t *to, int64_t to_position, cons
 static farside_status_t compare_and_swap(const fs_action_t *action, const fs_buffer_t *target,
                                          int64_t position, int64_t bytes)
 {
-    uint64_t found;
-    fs_buffer_t old = fs_host_bytes(&found);
+    char found[FS_LARGEST_COMPARAND];
+    fs_buffer_t old = fs_host_bytes(found);
     farside_status_t status = copy(&old, 0, target, position, bytes);
-    if (status == FARSIDE_OK &&
-        memcmp(&found, action->origin.view.base + bytes, (size_t)bytes) == 0)
+    if (status == FARSIDE_OK && memcmp(found, action->origin.view.base + bytes, (size_t)bytes) == 0)
         status = copy(target, position, &action->origin, 0, bytes);
     return status == FARSIDE_OK ? copy(&action->result, 0, &old, 0, bytes) : status;
 }

@@ -17,12 +17,14 @@ typedef struct fs_action {
     fs_buffer_t result;
 } fs_action_t;
 
-/* Null unless the element has no padding and the operation is defined on it. */
+/* For the short ways: null for pairs, the rare elements after them, and undefined operations. */
 FS_INLINE fs_reduce_one_t fs_reducer_of(farside_element_t element, farside_op_t op)
 {
     bool known = (unsigned)element < FARSIDE_ELEMENT_SHORT_INT && (unsigned)op < FS_OP_COUNT;
     return FS_LIKELY(known) ? fs_reduce_one[element][op] : NULL;
 }
+
+enum { FS_LARGEST_COMPARAND = 16 };
 
 /* Whether the action is defined on its element; the numbers may be anything. */
 farside_status_t fs_action_check(const fs_action_t *action);

@@ -213,7 +213,7 @@ static FS_NOINLINE farside_status_t compare_and_swap_slowly(farside_win_t *win, 
     farside_status_t status = fs_action_check(&operation.action);
     if (status != FARSIDE_OK)
         return FS_FAIL(status, "for rank %d: %s", rank, farside_last_error());
-    char values[2 * sizeof(uint64_t)];
+    char values[2 * FS_LARGEST_COMPARAND];
     size_t bytes = fs_element_bytes[element];
     status = read_value(win, values, origin, bytes);
     if (status == FARSIDE_OK)

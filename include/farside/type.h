@@ -45,7 +45,12 @@ typedef enum farside_element {
     FARSIDE_ELEMENT_DOUBLE_INT = 23,          /**< The pair of `double` and `int`. */
     FARSIDE_ELEMENT_LONG_DOUBLE_INT = 24,     /**< The pair of `long double` and `int`. */
     FARSIDE_ELEMENT_FLOAT_FLOAT = 25,         /**< Fortran's pair of two `REAL`. */
-    FARSIDE_ELEMENT_DOUBLE_DOUBLE = 26        /**< Fortran's pair of two `DOUBLE PRECISION`. */
+    FARSIDE_ELEMENT_DOUBLE_DOUBLE = 26,       /**< Fortran's pair of two `DOUBLE PRECISION`. */
+    FARSIDE_ELEMENT_INT128 = 27,              /**< `__int128`, Fortran's `INTEGER*16`. */
+    FARSIDE_ELEMENT_UINT128 = 28,             /**< `unsigned __int128`. */
+    FARSIDE_ELEMENT_FLOAT16 = 29,             /**< IEEE binary16: `_Float16`, `REAL*2`. */
+    FARSIDE_ELEMENT_BFLOAT16 = 30,            /**< The upper half of a `float`. */
+    FARSIDE_ELEMENT_FLOAT16_COMPLEX = 31      /**< Fortran's `COMPLEX*4`. */
 } farside_element_t;
 
 /** The predefined type of one @p element, which is never freed; null if there is none. */

@@ -40,6 +40,11 @@
     FS_PAIR(X, DOUBLE_INT, "double-int pair", double, int) \
     FS_PAIR(X, LONG_DOUBLE_INT, "long double-int pair", long double, int) \
     FS_PAIR(X, FLOAT_FLOAT, "float-float pair", float, float) \
-    FS_PAIR(X, DOUBLE_DOUBLE, "double-double pair", double, double)
+    FS_PAIR(X, DOUBLE_DOUBLE, "double-double pair", double, double) \
+    FS_SCALAR(X, INT128, "int128", 16) \
+    FS_SCALAR(X, UINT128, "uint128", 16) \
+    FS_SCALAR(X, FLOAT16, "float16", 2) \
+    FS_SCALAR(X, BFLOAT16, "bfloat16", 2) \
+    FS_SCALAR(X, FLOAT16_COMPLEX, "float16 complex", 4)
 
 #endif

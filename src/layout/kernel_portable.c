@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "layout/element.h"
+#include "layout/half.h"
 
 #define VECTOR_BYTES 16
 #define TARGET
@@ -14,6 +15,9 @@ typedef long double float128_t;
 #else
 typedef __float128 float128_t;
 #endif
+
+__extension__ typedef __int128 int128_t;
+__extension__ typedef unsigned __int128 uint128_t;
 
 /* An x87 number fills ten bytes. The rest of a computed one is whatever was on the stack. */
 #define VALUE_BYTES(T) \
@@ -46,6 +50,22 @@ typedef __float128 float128_t;
 
 REAL(WIDE_REDUCTION, long_double, long double)
 REAL(WIDE_REDUCTION, f128, float128_t)
+INTEGERS(WIDE_REDUCTION, 128)
+
+#define HALF_REDUCTION(op, name, unused) \
+    FS_INLINE void op##_##name##_one(char *to, const char *from, int64_t length) \
+    { \
+        (void)length; \
+        uint16_t a, b; \
+        memcpy(&a, to, sizeof a); \
+        memcpy(&b, from, sizeof b); \
+        a = fs_##name##_narrow(SCALAR_##op(fs_##name##_widen(a), fs_##name##_widen(b))); \
+        memcpy(to, &a, sizeof a); \
+    } \
+    SCALAR_KERNEL(op, name, sizeof(uint16_t))
+
+REAL(HALF_REDUCTION, f16, )
+REAL(HALF_REDUCTION, bf16, )
 
 /* C's own product, which takes care over infinities, exists only for its own types. */
 #define C_PRODUCT(T, a, b) \
@@ -58,6 +78,12 @@ REAL(WIDE_REDUCTION, f128, float128_t)
     T real = a[0] * b[0] - a[1] * b[1]; \
     a[1] = a[0] * b[1] + a[1] * b[0]; \
     a[0] = real
+#define HALF_PRODUCT(T, a, b) \
+    float left[] = {fs_f16_widen(a[0]), fs_f16_widen(a[1])}; \
+    float right[] = {fs_f16_widen(b[0]), fs_f16_widen(b[1])}; \
+    PLAIN_PRODUCT(float, left, right); \
+    a[0] = fs_f16_narrow(left[0]); \
+    a[1] = fs_f16_narrow(left[1])
 
 /* In bulk, a complex sum is a sum of twice as many reals. */
 #define COMPLEX_REDUCTIONS(name, real_name, T, PRODUCT) \
@@ -78,6 +104,7 @@ REAL(WIDE_REDUCTION, f128, float128_t)
     } \
     SCALAR_KERNEL(prod, name, 2 * sizeof(T))
 
+COMPLEX_REDUCTIONS(f16_complex, f16, uint16_t, HALF_PRODUCT)
 COMPLEX_REDUCTIONS(f32_complex, f32, float, C_PRODUCT)
 COMPLEX_REDUCTIONS(f64_complex, f64, double, C_PRODUCT)
 COMPLEX_REDUCTIONS(long_double_complex, long_double, long double, C_PRODUCT)
@@ -121,11 +148,16 @@ PAIRS(PAIR_REDUCTIONS, )
 #define SCALAR_ROWS(ROW, suffix) \
     ROW(LONG_DOUBLE, REAL(CELL, long_double, suffix)) \
     ROW(FLOAT128, REAL(CELL, f128, suffix)) \
+    ROW(FLOAT16, REAL(CELL, f16, suffix)) \
+    ROW(BFLOAT16, REAL(CELL, bf16, suffix)) \
+    ROW(INT128, INTEGER_CELLS(i128, u128, suffix)) \
+    ROW(UINT128, INTEGER_CELLS(u128, u128, suffix)) \
     PAIRS(PAIR_ROW, ROW, suffix)
 
 const fs_kernels_t fs_kernels_portable = {
     copy_runs,
     {
+        [FARSIDE_ELEMENT_FLOAT16_COMPLEX] = {sum_f16_runs, prod_f16_complex_runs},
         [FARSIDE_ELEMENT_FLOAT_COMPLEX] = {sum_f32_runs, prod_f32_complex_runs},
         [FARSIDE_ELEMENT_DOUBLE_COMPLEX] = {sum_f64_runs, prod_f64_complex_runs},
         [FARSIDE_ELEMENT_LONG_DOUBLE_COMPLEX] = {sum_long_double_runs,
@@ -152,6 +184,10 @@ const fs_kernels_t fs_kernels_portable = {
 VECTOR_REDUCTIONS(SINGLE)
 REAL(SINGLE, long_double, )
 REAL(SINGLE, f128, )
+REAL(SINGLE, f16, )
+REAL(SINGLE, bf16, )
+INTEGERS(SINGLE, 128)
+ARITHMETIC(SINGLE, f16_complex, )
 ARITHMETIC(SINGLE, f32_complex, )
 ARITHMETIC(SINGLE, f64_complex, )
 ARITHMETIC(SINGLE, long_double_complex, )
@@ -168,6 +204,7 @@ static void keep(void *target, const void *origin)
 #define SINGLE_ROW(NAME, ...) \
     KERNEL_ROW(NAME, [FARSIDE_OP_REPLACE] = replace_##NAME, [FARSIDE_OP_NO_OP] = keep, __VA_ARGS__)
 #define COMPLEX_ROWS(ROW, suffix) \
+    ROW(FLOAT16_COMPLEX, ARITHMETIC(CELL, f16_complex, suffix)) \
     ROW(FLOAT_COMPLEX, ARITHMETIC(CELL, f32_complex, suffix)) \
     ROW(DOUBLE_COMPLEX, ARITHMETIC(CELL, f64_complex, suffix)) \
     ROW(LONG_DOUBLE_COMPLEX, ARITHMETIC(CELL, long_double_complex, suffix)) \

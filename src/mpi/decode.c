@@ -151,11 +151,12 @@ static fs_mpi_kind_t f90_kind(const fs_mpi_contents_t *contents, int64_t size)
 }
 
 /* A predefined type outside the table. What is no element of farside's still moves, as bytes. */
-static int decode_leaf(const fs_mpi_contents_t *contents, int64_t size, farside_type_t **type)
+static int decode_leaf(MPI_Datatype datatype, const fs_mpi_contents_t *contents, int64_t size,
+                       farside_type_t **type)
 {
-    farside_element_t element = contents->combiner == MPI_COMBINER_NAMED
-                                    ? FARSIDE_ELEMENT_MIXED
-                                    : fs_mpi_element(f90_kind(contents, size), size);
+    fs_mpi_kind_t kind = contents->combiner == MPI_COMBINER_NAMED ? fs_mpi_optional_kind(datatype)
+                                                                  : f90_kind(contents, size);
+    farside_element_t element = fs_mpi_element(kind, size);
     if (element == FARSIDE_ELEMENT_MIXED)
         return fs_mpi_result(farside_type_contiguous(size, FARSIDE_TYPE(BYTE), type));
     return fs_mpi_result(farside_type_contiguous(1, farside_type_of(element), type));
@@ -188,7 +189,7 @@ int fs_mpi_decode(MPI_Datatype datatype, const fs_mpi_contents_t *contents, fars
     if (size == 0)
         error = fs_mpi_result(farside_type_contiguous(0, FARSIDE_TYPE(BYTE), &built));
     else if (contents->type_count == 0)
-        error = decode_leaf(contents, size, &built);
+        error = decode_leaf(datatype, contents, size, &built);
     else
         error = decode_derived(contents, &built);
     if (error)

@@ -11,6 +11,7 @@ typedef enum fs_mpi_kind {
     FS_MPI_SIGNED,
     FS_MPI_UNSIGNED,
     FS_MPI_REAL,
+    FS_MPI_BRAIN_REAL, /* bfloat16 */
     FS_MPI_COMPLEX,
     FS_MPI_EXTENDED, /* long double */
     FS_MPI_EXTENDED_COMPLEX,
@@ -21,6 +22,9 @@ typedef enum fs_mpi_kind {
 
 /* FARSIDE_ELEMENT_MIXED if farside has none of that kind and size. */
 farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
+
+/* The kind of a named type that only some releases of the host have; else FS_MPI_BYTE. */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype);
 
 /*
  * Integers, addresses and large counts in a row. Apart from subarrays and distributed arrays, this

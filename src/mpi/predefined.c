@@ -23,13 +23,18 @@ farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size)
         {FS_MPI_SIGNED, 2, FARSIDE_ELEMENT_INT16},
         {FS_MPI_SIGNED, 4, FARSIDE_ELEMENT_INT32},
         {FS_MPI_SIGNED, 8, FARSIDE_ELEMENT_INT64},
+        {FS_MPI_SIGNED, 16, FARSIDE_ELEMENT_INT128},
         {FS_MPI_UNSIGNED, 1, FARSIDE_ELEMENT_UINT8},
         {FS_MPI_UNSIGNED, 2, FARSIDE_ELEMENT_UINT16},
         {FS_MPI_UNSIGNED, 4, FARSIDE_ELEMENT_UINT32},
         {FS_MPI_UNSIGNED, 8, FARSIDE_ELEMENT_UINT64},
+        {FS_MPI_UNSIGNED, 16, FARSIDE_ELEMENT_UINT128},
+        {FS_MPI_BRAIN_REAL, 2, FARSIDE_ELEMENT_BFLOAT16},
+        {FS_MPI_REAL, 2, FARSIDE_ELEMENT_FLOAT16},
         {FS_MPI_REAL, 4, FARSIDE_ELEMENT_FLOAT},
         {FS_MPI_REAL, 8, FARSIDE_ELEMENT_DOUBLE},
         {FS_MPI_REAL, 16, FARSIDE_ELEMENT_FLOAT128},
+        {FS_MPI_COMPLEX, 4, FARSIDE_ELEMENT_FLOAT16_COMPLEX},
         {FS_MPI_COMPLEX, 8, FARSIDE_ELEMENT_FLOAT_COMPLEX},
         {FS_MPI_COMPLEX, 16, FARSIDE_ELEMENT_DOUBLE_COMPLEX},
         {FS_MPI_COMPLEX, 32, FARSIDE_ELEMENT_FLOAT128_COMPLEX},
@@ -50,6 +55,16 @@ farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size)
     return FARSIDE_ELEMENT_MIXED;
 }
 
+farside_element_t fs_mpi_compared_as(farside_element_t element)
+{
+#ifdef OPEN_MPI
+    farside_type_info_t info = fs_mpi_type_info(farside_type_of(element));
+    if (info.size == info.extent)
+        return fs_mpi_element(FS_MPI_UNSIGNED, info.size);
+#endif
+    return element;
+}
+
 static int add(named_t named)
 {
     /* Hosts leave out what their compilers lack, and give some types two names. */
@@ -66,10 +81,12 @@ static int add(named_t named)
     size_t slot = FS_MPI_HASH(named.handle, FS_MPI_PREDEFINED_BITS);
     while (fs_mpi_predefined_table[slot].type)
         slot = (slot + 1) % FS_COUNT_OF(fs_mpi_predefined_table);
-    fs_mpi_predefined_table[slot] = (fs_mpi_predefined_t){.type = farside_type_of(element),
-                                                          .bytes = size == extent ? size : 0,
-                                                          .handle = named.handle,
-                                                          .element = element};
+    fs_mpi_predefined_table[slot] =
+        (fs_mpi_predefined_t){.type = farside_type_of(element),
+                              .bytes = size == extent ? size : 0,
+                              .handle = named.handle,
+                              .element = element,
+                              .compared_as = fs_mpi_compared_as(element)};
     return MPI_SUCCESS;
 }
 
@@ -78,7 +95,7 @@ int fs_mpi_predefined_init(void)
     /* The commonest come first, so that they get the slots that fast paths look in. */
     const named_t names[] = {
         {MPI_DOUBLE, FS_MPI_REAL},
-        {MPI_BYTE, FS_MPI_BYTE},
+        {MPI_BYTE, FS_MPI_UNSIGNED}, /* Open MPI does arithmetic on it */
         {MPI_INT, FS_MPI_SIGNED},
         {MPI_LONG, FS_MPI_SIGNED},
         {MPI_INT64_T, FS_MPI_SIGNED},
@@ -108,7 +125,7 @@ int fs_mpi_predefined_init(void)
         {MPI_OFFSET, FS_MPI_SIGNED},
         {MPI_COUNT, FS_MPI_SIGNED},
         {MPI_WCHAR, FS_MPI_SIGNED},
-        {MPI_PACKED, FS_MPI_BYTE},
+        {MPI_PACKED, FS_MPI_UNSIGNED},
         {MPI_C_BOOL, FS_MPI_BOOL},
         {MPI_CXX_BOOL, FS_MPI_BOOL},
         {MPI_LONG_DOUBLE, FS_MPI_EXTENDED},

@@ -11,6 +11,7 @@ typedef struct fs_mpi_predefined {
     int64_t bytes;              /* of one element; zero for a pair with padding */
     MPI_Datatype handle;
     farside_element_t element;
+    farside_element_t compared_as; /* by fs_mpi_compared_as() */
 } __attribute__((aligned(32))) fs_mpi_predefined_t;
 
 enum { FS_MPI_PREDEFINED_BITS = 9 };
@@ -20,6 +21,9 @@ fs_mpi_predefined_t fs_mpi_predefined_table[1 << FS_MPI_PREDEFINED_BITS];
 
 /* Fills the table. Call it once the host's datatypes exist, before any look-up. */
 int fs_mpi_predefined_init(void);
+
+/* The element for a compare-and-swap. Open MPI compares the bits of reals, which MPICH refuses. */
+farside_element_t fs_mpi_compared_as(farside_element_t element);
 
 /* Handles are integers in some MPI libraries and pointers in others. */
 #define FS_MPI_HASH(handle, bits) (((uint32_t)(uintptr_t)(handle)*0x9e3779b1U) >> (32 - (bits)))
@@ -33,7 +37,7 @@ static inline const fs_mpi_predefined_t *fs_mpi_predefined_guess(MPI_Datatype da
     return &fs_mpi_predefined_table[FS_MPI_HASH(datatype, FS_MPI_PREDEFINED_BITS)];
 }
 
-/* Null for a derived type, and for the few predefined ones that are no element of farside's. */
+/* Null for a derived type, and for the few predefined ones that are not in the table. */
 static inline const fs_mpi_predefined_t *fs_mpi_predefined(MPI_Datatype datatype)
 {
     const fs_mpi_predefined_t *entry = fs_mpi_predefined_guess(datatype);

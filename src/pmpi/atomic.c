@@ -85,7 +85,8 @@ static FS_NOINLINE int general_compare_and_swap(const void *origin_addr, const v
     if (error)
         return fs_raise(window, "MPI_Compare_and_swap", error);
     return finish_swap(window, farside_compare_and_swap(window->core, origin_addr, compare_addr,
-                                                        result_addr, element, rank, disp));
+                                                        result_addr, fs_mpi_compared_as(element),
+                                                        rank, disp));
 }
 
 int fs_MPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
@@ -96,6 +97,7 @@ int fs_MPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, v
     if (!is_plain(window, type, datatype, rank, disp))
         return general_compare_and_swap(origin_addr, compare_addr, result_addr, datatype, rank,
                                         disp, win);
-    return finish_swap(window, farside_compare_and_swap(window->core, origin_addr, compare_addr,
-                                                        result_addr, type->element, rank, disp));
+    return finish_swap(window,
+                       farside_compare_and_swap(window->core, origin_addr, compare_addr,
+                                                result_addr, type->compared_as, rank, disp));
 }

@@ -70,7 +70,9 @@ static void bad_arguments(void)
     CHECK_CLASS(MPI_Accumulate(x, 1, MPI_DOUBLE, next, 0, 1, MPI_INT64_T, MPI_SUM, win),
                 MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Fetch_and_op(x, &y, MPI_DOUBLE, next, 0, own, win), MPI_ERR_OP);
+#ifndef OPEN_MPI
     CHECK_CLASS(MPI_Compare_and_swap(x, x, &y, MPI_DOUBLE, next, 0, win), MPI_ERR_TYPE);
+#endif
     settle(&w);
     CHECK(((double *)w.base)[0] == 0 && ((double *)w.base)[1] == 0);
     MPI_Op_free(&own);

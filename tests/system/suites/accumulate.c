@@ -88,10 +88,12 @@ static void undefined_pairs_are_refused(void)
 
 static void swap_needs_an_equal_value(void)
 {
-    window_t w = open_locked(16 * (FARSIDE_ELEMENT_BOOL + 1));
-    for (int element = FIRST_ELEMENT; element <= FARSIDE_ELEMENT_BOOL; element++) {
-        int64_t bytes = element_bytes(element), disp = w.at[world.next] + 16 * element + 1;
-        uint8_t zero[8] = {0}, high[8] = {0}, results[3][9];
+    window_t w = open_locked(32 * ELEMENT_END);
+    for (int element = FIRST_ELEMENT; element < ELEMENT_END; element++) {
+        if (element_of(element)->first.kind > LOGICAL || element_of(element)->is_pair)
+            continue;
+        int64_t bytes = element_bytes(element), disp = w.at[world.next] + 32 * element + 1;
+        uint8_t zero[16] = {0}, high[16] = {0}, results[3][17];
         high[bytes - 1] = 1;
         memset(results, 0xee, sizeof results);
         check_note("element %d", element);
@@ -103,7 +105,7 @@ static void swap_needs_an_equal_value(void)
             CHECK_SAME(results[i], i == 2 ? high : zero, bytes);
             CHECK_EQ(results[i][bytes], 0xee);
         }
-        CHECK_SAME((uint8_t *)w.base + 16 * element + 1, high, bytes);
+        CHECK_SAME((uint8_t *)w.base + 32 * element + 1, high, bytes);
     }
     close_locked(&w);
 }

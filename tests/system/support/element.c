@@ -2,6 +2,9 @@
 
 #include <float.h>
 
+/* The unit tests check these conversions against their definition. */
+#include "../../../src/layout/half.h"
+
 #if LDBL_MANT_DIG == 113
 typedef long double quad_t;
 #else
@@ -40,11 +43,19 @@ static const element_t elements[ELEMENT_END] = {
     [FARSIDE_ELEMENT_LONG_DOUBLE_INT] = {LONG_DOUBLE, {SIGNED, 4}, sizeof(long double), true},
     [FARSIDE_ELEMENT_FLOAT_FLOAT] = {{BINARY, 4}, {BINARY, 4}, 4, true},
     [FARSIDE_ELEMENT_DOUBLE_DOUBLE] = {{BINARY, 8}, {BINARY, 8}, 8, true},
+    [FARSIDE_ELEMENT_INT128] = {.first = {SIGNED, 16}},
+    [FARSIDE_ELEMENT_UINT128] = {.first = {UNSIGNED, 16}},
+    [FARSIDE_ELEMENT_FLOAT16] = {.first = {HALF, 2}},
+    [FARSIDE_ELEMENT_BFLOAT16] = {.first = {BRAIN, 2}},
+    [FARSIDE_ELEMENT_FLOAT16_COMPLEX] = {{HALF, 2}, {HALF, 2}, 2, false},
 };
+
+__extension__ typedef __int128 signed_t;
+__extension__ typedef unsigned __int128 bits_t;
 
 /* A scalar of any kind. Like the library, the model expects a little-endian machine. */
 typedef union {
-    uint64_t bits;
+    bits_t bits;
     float single;
     double twice;
     long double extended;
@@ -56,12 +67,12 @@ static bool is_real(scalar_t scalar)
     return scalar.kind >= BINARY;
 }
 
-static uint64_t load_bits(scalar_t scalar, const uint8_t *from)
+static bits_t load_bits(scalar_t scalar, const uint8_t *from)
 {
-    uint64_t bits = 0;
+    bits_t bits = 0;
     memcpy(&bits, from, (size_t)scalar.bytes);
-    if (scalar.kind == SIGNED && scalar.bytes < 8 && from[scalar.bytes - 1] >= 0x80)
-        bits |= ~(uint64_t)0 << (8 * scalar.bytes);
+    if (scalar.kind == SIGNED && scalar.bytes < 16 && from[scalar.bytes - 1] >= 0x80)
+        bits |= ~(bits_t)0 << (8 * scalar.bytes);
     return bits;
 }
 
@@ -72,7 +83,11 @@ static long double load(scalar_t scalar, const uint8_t *from)
     memcpy(&value, from, (size_t)scalar.bytes);
     switch (scalar.kind) {
     case SIGNED:
-        return (long double)(int64_t)load_bits(scalar, from);
+        return (long double)(signed_t)load_bits(scalar, from);
+    case HALF:
+        return fs_f16_widen((uint16_t)value.bits);
+    case BRAIN:
+        return fs_bf16_widen((uint16_t)value.bits);
     case BINARY:
         return scalar.bytes == 4 ? value.single : value.twice;
     case EXTENDED:
@@ -91,8 +106,12 @@ static void store(scalar_t scalar, uint8_t *to, long double number)
         value.quad = number;
     else if (scalar.kind == EXTENDED)
         value.extended = number;
+    else if (scalar.kind == HALF)
+        value.bits = fs_f16_narrow((float)number);
+    else if (scalar.kind == BRAIN)
+        value.bits = fs_bf16_narrow((float)number);
     else if (scalar.kind != BINARY)
-        value.bits = (uint64_t)(int64_t)number;
+        value.bits = (bits_t)(signed_t)number;
     else if (scalar.bytes == 4)
         value.single = (float)number;
     else
@@ -155,7 +174,7 @@ void elements_randomize(random_t *random, farside_element_t element, void *packe
     }
 }
 
-static uint64_t combine_bits(farside_op_t op, uint64_t left, uint64_t right)
+static bits_t combine_bits(farside_op_t op, bits_t left, bits_t right)
 {
     switch (op) {
     case FARSIDE_OP_SUM:
@@ -206,7 +225,7 @@ static void combine(farside_element_t element, farside_op_t op, uint8_t *target,
     } else if (is_real(e->first)) {
         combine_reals(e, op, target, origin);
     } else {
-        uint64_t bits = combine_bits(op, load_bits(e->first, target), load_bits(e->first, origin));
+        bits_t bits = combine_bits(op, load_bits(e->first, target), load_bits(e->first, origin));
         memcpy(target, &bits, (size_t)e->first.bytes);
     }
 }
@@ -226,7 +245,8 @@ int64_t elements_agree(farside_element_t element, const void *left, const void *
     for (int64_t i = 0; i < count; i++) {
         const uint8_t *a = (const uint8_t *)left + i * element_bytes(element);
         const uint8_t *b = (const uint8_t *)right + i * element_bytes(element);
-        if (load(e->first, a) != load(e->first, b) ||
+        if ((!is_real(e->first) && load_bits(e->first, a) != load_bits(e->first, b)) ||
+            load(e->first, a) != load(e->first, b) ||
             load(e->second, a + e->first.bytes) != load(e->second, b + e->first.bytes))
             return i;
     }

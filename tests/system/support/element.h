@@ -8,11 +8,21 @@
 
 enum {
     FIRST_ELEMENT = FARSIDE_ELEMENT_BYTE,
-    ELEMENT_END = FARSIDE_ELEMENT_DOUBLE_DOUBLE + 1,
+    ELEMENT_END = FARSIDE_ELEMENT_FLOAT16_COMPLEX + 1,
     OP_END = FARSIDE_OP_NO_OP + 1
 };
 
-typedef enum { OPAQUE, SIGNED, UNSIGNED, LOGICAL, BINARY, EXTENDED, QUAD } scalar_kind_t;
+typedef enum {
+    OPAQUE,
+    SIGNED,
+    UNSIGNED,
+    LOGICAL,
+    BINARY,
+    EXTENDED,
+    QUAD,
+    HALF,
+    BRAIN
+} scalar_kind_t;
 
 typedef struct {
     scalar_kind_t kind;
@@ -33,7 +43,7 @@ bool element_takes(farside_element_t element, farside_op_t op);
 /* Whether every byte counts; a long double has some that do not. */
 bool element_is_dense(farside_element_t element);
 
-/* Integers take any value. Reals are small and whole, so that all arithmetic on them is exact. */
+/* Integers take any value. Reals are small and whole, so only 16-bit ones get rounded. */
 void elements_randomize(random_t *random, farside_element_t element, void *packed, int64_t count);
 
 void elements_combine(farside_element_t element, farside_op_t op, void *target, const void *origin,

@@ -26,8 +26,9 @@ static void make_element(farside_element_t element, char *packed)
     size_t bytes = fs_element_bytes[element];
     for (size_t at = 0; at < bytes; at++)
         packed[at] = (char)(element == FARSIDE_ELEMENT_BOOL ? random_below(2) : random_below(256));
+    bool pair = fs_reduce_one[element][FARSIDE_OP_MINLOC];
     if (random_below(3) == 0)
-        memset(packed, 0, element >= FARSIDE_ELEMENT_SHORT_INT ? bytes - sizeof(int) : bytes);
+        memset(packed, 0, pair ? bytes - sizeof(int) : bytes);
     for (int i = 0; i < reals_of[element].count; i++) {
         double wide = ((double)random_below(9) - 4) / 3;
         float narrow = (float)wide;

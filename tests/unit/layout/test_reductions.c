@@ -1,4 +1,5 @@
 #include <float.h>
+#include <math.h>
 
 #include "model.h"
 
@@ -8,7 +9,7 @@ typedef long double wide_t;
 typedef __float128 wide_t;
 #endif
 
-typedef enum { RAW, TRUTH, SIGNED, UNSIGNED, F32, F64, EXTENDED, QUAD } kind_t;
+typedef enum { RAW, TRUTH, SIGNED, UNSIGNED, F32, F64, EXTENDED, QUAD, F16, BF16 } kind_t;
 
 typedef struct {
     kind_t kind;
@@ -53,6 +54,11 @@ static const parts_t elements[FS_ELEMENT_COUNT] = {
     TWO(LONG_DOUBLE_INT, true, EXTENDED, 16, SIGNED, 4),
     TWO(FLOAT_FLOAT, true, F32, 4, F32, 4),
     TWO(DOUBLE_DOUBLE, true, F64, 8, F64, 8),
+    ONE(INT128, SIGNED, 16),
+    ONE(UINT128, UNSIGNED, 16),
+    ONE(FLOAT16, F16, 2),
+    ONE(BFLOAT16, BF16, 2),
+    TWO(FLOAT16_COMPLEX, false, F16, 2, F16, 2),
 };
 
 /* MPI's table of operations and types. */
@@ -69,8 +75,40 @@ static bool is_defined(parts_t parts, farside_op_t op)
     return kind >= SIGNED && (op <= FARSIDE_OP_PROD || parts.second.bytes == 0);
 }
 
+__extension__ typedef __int128 signed_t;
+__extension__ typedef unsigned __int128 bits_t;
+
+/* A 16-bit real from its definition. Infinity counts as the next power of two. */
+static double half_value(kind_t kind, unsigned bits)
+{
+    int digits = kind == F16 ? 10 : 7, bias = kind == F16 ? 15 : 127;
+    int exponent = (int)(bits & 0x7fff) >> digits, fraction = (int)bits & ((1 << digits) - 1);
+    double value = exponent ? ldexp(fraction + (1 << digits), exponent - bias - digits)
+                            : ldexp(fraction, 1 - bias - digits);
+    return bits & 0x8000 ? -value : value;
+}
+
+static unsigned half_infinity(kind_t kind)
+{
+    return kind == F16 ? 0x7c00 : 0x7f80;
+}
+
+/* The nearest one by bisection; from a tie, the even one. */
+static unsigned nearest_half(kind_t kind, wide_t real)
+{
+    wide_t magnitude = real < 0 ? -real : real;
+    unsigned low = 0, high = half_infinity(kind);
+    while (high - low > 1) {
+        unsigned middle = (low + high) / 2;
+        *(half_value(kind, middle) <= magnitude ? &low : &high) = middle;
+    }
+    wide_t tie = (half_value(kind, low) + half_value(kind, high)) / 2;
+    unsigned bits = magnitude < tie || (magnitude == tie && low % 2 == 0) ? low : high;
+    return signbit((double)real) ? bits | 0x8000 : bits;
+}
+
 typedef union {
-    uint64_t bits;
+    bits_t bits;
     float f32;
     double f64;
     long double extended;
@@ -83,14 +121,17 @@ static void load(scalar_t scalar, const char *from, value_t *value)
     memcpy(value, from, scalar.bytes);
 }
 
-/* Exact for all integers, and for the reals that the tests use. */
+/* Exact for the indices of pairs, and for the reals that the tests use. */
 static wide_t number(scalar_t scalar, const char *from)
 {
     value_t value;
     load(scalar, from, &value);
     switch (scalar.kind) {
     case SIGNED:
-        return (int64_t)value.bits;
+        return (signed_t)value.bits;
+    case F16:
+    case BF16:
+        return half_value(scalar.kind, (unsigned)value.bits);
     case F32:
         return value.f32;
     case F64:
@@ -121,16 +162,28 @@ static void store(scalar_t scalar, char *to, wide_t real)
         value.extended = (double)real;
     else if (scalar.kind == QUAD)
         value.quad = real;
+    else if (scalar.kind >= F16)
+        value.bits = nearest_half(scalar.kind, real);
     else
-        value.bits = (int64_t)real;
+        value.bits = (signed_t)real;
     memcpy(to, &value, value_bytes(scalar));
+}
+
+static bool is_less(scalar_t scalar, const char *left, const char *right)
+{
+    value_t a, b;
+    load(scalar, left, &a);
+    load(scalar, right, &b);
+    if (scalar.kind >= F32)
+        return number(scalar, left) < number(scalar, right);
+    return scalar.kind == SIGNED ? (signed_t)a.bits < (signed_t)b.bits : a.bits < b.bits;
 }
 
 static void reduce_scalar(scalar_t scalar, farside_op_t op, char *to, const char *from)
 {
     wide_t x = number(scalar, to), y = number(scalar, from);
     if (op == FARSIDE_OP_MIN || op == FARSIDE_OP_MAX) {
-        if (op == FARSIDE_OP_MIN ? y < x : y > x)
+        if (op == FARSIDE_OP_MIN ? is_less(scalar, from, to) : is_less(scalar, to, from))
             memcpy(to, from, value_bytes(scalar));
     } else if (scalar.kind >= F32) {
         store(scalar, to, op == FARSIDE_OP_SUM ? x + y : x * y);
@@ -138,8 +191,8 @@ static void reduce_scalar(scalar_t scalar, farside_op_t op, char *to, const char
         value_t ours, theirs;
         load(scalar, to, &ours);
         load(scalar, from, &theirs);
-        uint64_t a = ours.bits, b = theirs.bits;
-        uint64_t results[] = {a + b, a * b, 0, 0, a && b, a || b, !a != !b, a & b, a | b, a ^ b};
+        bits_t a = ours.bits, b = theirs.bits;
+        bits_t results[] = {a + b, a * b, 0, 0, a && b, a || b, !a != !b, a & b, a | b, a ^ b};
         memcpy(to, &results[op], scalar.bytes);
     }
 }
@@ -207,6 +260,38 @@ static void single_elements_follow_the_model(void **state)
                     FAIL_TEST("%s of %s is wrong", fs_op_name(op), fs_element_name(element));
             }
         }
+    }
+}
+
+/* Every finite value meets a random one, often a near one, and each result is rounded once. */
+static void check_half_rounding(farside_element_t element, farside_op_t op)
+{
+    kind_t kind = elements[element].first.kind;
+    uint64_t seed = 3;
+    for (unsigned bits = 0; bits <= UINT16_MAX; bits++) {
+        uint16_t target = (uint16_t)bits, expected = target;
+        uint16_t origin = (uint16_t)(bits + random_between(&seed, 0, bits % 2 ? 4000 : UINT16_MAX));
+        if ((target & 0x7fff) >= half_infinity(kind) || (origin & 0x7fff) >= half_infinity(kind))
+            continue;
+        reduce_naively(elements[element], op, (char *)&expected, (char *)&origin);
+        fs_reduce_one[element][op](&target, &origin);
+        if (target != expected)
+            FAIL_TEST("%s of %#x and %#x is %#x", fs_op_name(op), bits, origin, target);
+    }
+}
+
+static void halves_round_to_the_nearest(void **state)
+{
+    (void)state;
+    for (farside_element_t element = FARSIDE_ELEMENT_FLOAT16; element <= FARSIDE_ELEMENT_BFLOAT16;
+         element++) {
+        check_half_rounding(element, FARSIDE_OP_SUM);
+        check_half_rounding(element, FARSIDE_OP_PROD);
+        uint16_t infinity = (uint16_t)half_infinity(elements[element].first.kind), sum = infinity;
+        fs_reduce_one[element][FARSIDE_OP_SUM](&sum, &infinity);
+        assert_int_equal(sum, infinity);
+        fs_reduce_one[element][FARSIDE_OP_SUM](&sum, &(uint16_t){infinity | 0x8000});
+        assert_true((sum & 0x7fff) > infinity);
     }
 }
 
@@ -304,6 +389,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(single_elements_follow_the_model),
+        cmocka_unit_test(halves_round_to_the_nearest),
         cmocka_unit_test(streams_follow_the_model),
         cmocka_unit_test(runs_that_split_elements_are_not_overrun),
         cmocka_unit_test(any_number_has_a_name),

@@ -1,0 +1,61 @@
+/*
+ * The predefined types that only some releases of a host have. The mpi.h at hand need not name
+ * them, and asking a host about one that it lacks is fatal, so they are recognised when first used.
+ */
+#include "mpi/decode.h"
+
+#ifdef OPEN_MPI
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* A handle is the address of an exported object. */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
+{
+    static const struct {
+        const char *symbol;
+        fs_mpi_kind_t kind;
+    } types[] = {
+        {"ompi_mpi_short_float", FS_MPI_REAL},
+        {"ompi_mpi_real2", FS_MPI_REAL},
+        {"ompi_mpi_c_short_float_complex", FS_MPI_COMPLEX},
+        {"ompi_mpi_cxx_sfltcplex", FS_MPI_COMPLEX},
+        {"ompi_mpi_complex4", FS_MPI_COMPLEX},
+        {"ompi_mpi_integer16", FS_MPI_SIGNED},
+        {"ompi_mpi_logical16", FS_MPI_SIGNED},
+    };
+    Dl_info found;
+    if (!dladdr(datatype, &found) || !found.dli_sname)
+        return FS_MPI_BYTE;
+    for (size_t i = 0; i < FS_COUNT_OF(types); i++)
+        if (strcmp(types[i].symbol, found.dli_sname) == 0)
+            return types[i].kind;
+    return FS_MPI_BYTE;
+}
+
+#else
+
+/* The handles are part of MPICH's ABI. */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
+{
+    switch (datatype) {
+    case 0x4c000246: /* MPIX_C_FLOAT16 */
+    case 0x4c000226: /* MPI_REAL2 */
+        return FS_MPI_REAL;
+    case 0x4c00024c: /* MPIX_BFLOAT16 */
+        return FS_MPI_BRAIN_REAL;
+    case 0x4c00042e: /* MPI_COMPLEX4 */
+        return FS_MPI_COMPLEX;
+    case 0x4c001032: /* MPI_INTEGER16 */
+    case 0x4c000147: /* MPI_LOGICAL1, 2, 4, 8 and 16 */
+    case 0x4c000248:
+    case 0x4c000449:
+    case 0x4c00084a:
+    case 0x4c00104b:
+        return FS_MPI_SIGNED;
+    default:
+        return FS_MPI_BYTE;
+    }
+}
+
+#endif
