@@ -72,7 +72,8 @@ farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *requ
     return FARSIDE_OK;
 }
 
-farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what)
+static farside_status_t ask(fs_link_t *link, fs_record_t question, const char *what,
+                            fs_range_t *gap)
 {
     farside_request_t *request;
     farside_status_t status = fs_link_health(link);
@@ -82,12 +83,32 @@ farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *
         return status;
     fs_pending_t *pending;
     status = fs_pending_create(link, request, &pending);
-    if (status == FARSIDE_OK && fs_link_append(link, question, 0))
+    if (status == FARSIDE_OK && fs_link_append(link, question, 0)) {
+        pending->result = fs_host_bytes(gap);
         fs_link_expect_answer(link, pending);
-    else if (status == FARSIDE_OK)
+    } else if (status == FARSIDE_OK) {
         fs_pending_finish(pending, fs_link_lost(link));
+    }
     fs_request_end_part(request, status);
     return fs_request_await(request, what);
+}
+
+farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what)
+{
+    return ask(link, question, what, NULL);
+}
+
+farside_status_t fs_link_ask_about(fs_link_t *link, uint64_t address, fs_range_t *gap)
+{
+    return ask(link, (fs_record_t){FS_RECORD_QUERY, .op = true, .value = address}, "its keys", gap);
+}
+
+static farside_status_t take_gap(const fs_pending_t *pending, const char *body, size_t bytes)
+{
+    if (!pending || !pending->result.view.base || bytes != sizeof(fs_range_t))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a peer describes unattached memory out of turn");
+    memcpy(pending->result.view.base, body, bytes);
+    return FARSIDE_OK;
 }
 
 static farside_status_t raise_error(const fs_link_t *link, const fs_record_t *record,
@@ -137,6 +158,8 @@ farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record,
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "its answer does not fit the question");
     else if (record->kind == FS_RECORD_DESCRIPTION)
         status = fs_region_learn(link, body, record->bytes, record->op);
+    else if (record->kind == FS_RECORD_GAP)
+        status = take_gap(awaited ? pending : NULL, body, record->bytes);
     link->answered++;
     /* A lock that was refused keeps the other routes shut. */
     if (status == FARSIDE_ERR_PEER_FAILED && link->lock_asked)

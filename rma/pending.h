@@ -88,7 +88,10 @@ static inline bool fs_link_transferred(const fs_link_t *link, uint64_t ticket)
 /* Sends a record that is answered without data, and waits for the answer. */
 farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what);
 
-/* Handles a REPLY, a DESCRIPTION or an ERROR. It fails if that answers nothing. */
+/* Asks what lies at an address. An attachment becomes a region; a gap is written to `gap`. */
+farside_status_t fs_link_ask_about(fs_link_t *link, uint64_t address, fs_range_t *gap);
+
+/* Handles a REPLY, a DESCRIPTION, a GAP or an ERROR. It fails if that answers nothing. */
 farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body);
 
 #endif

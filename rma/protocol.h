@@ -34,11 +34,12 @@ typedef enum fs_record_kind {
     /* The rest pass parked records. */
     FS_RECORD_REPLY,       /* some of the data of the oldest unanswered record; none for a flush */
     FS_RECORD_DESCRIPTION, /* answers a query, whose `op` it repeats */
-    FS_RECORD_ERROR,       /* status `value` and a text; with `op`, it is an answer */
-    FS_RECORD_GONE,        /* the target has no such window */
-    FS_RECORD_POST,        /* the target has posted `value` times */
-    FS_RECORD_WAKE,        /* a direct origin has released the lock, and others wait for it */
-    FS_RECORD_REVOKE,      /* the region at `value` is detached; with `op`, acknowledge it */
+    FS_RECORD_GAP,    /* answers it with the fs_range_t of unattached memory that may be accessed */
+    FS_RECORD_ERROR,  /* status `value` and a text; with `op`, it is an answer */
+    FS_RECORD_GONE,   /* the target has no such window */
+    FS_RECORD_POST,   /* the target has posted `value` times */
+    FS_RECORD_WAKE,   /* a direct origin has released the lock, and others wait for it */
+    FS_RECORD_REVOKE, /* the region at `value` is detached; with `op`, acknowledge it */
     FS_RECORD_REVOKED,
     FS_RECORD_BIND, /* to window `value`, with an fs_binding_t */
     FS_RECORD_KINDS

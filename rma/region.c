@@ -230,20 +230,21 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
     return status;
 }
 
-farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found)
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
+                                       fs_range_t *gap)
 {
+    *gap = (fs_range_t){0};
     /* Behind the gate, since the target may attach at any time before it opens the epoch. */
     if (!fs_ranges_find(&link->regions, address)) {
         fs_link_ask_gate(link);
-        farside_status_t status = fs_link_ask(
-            link, (fs_record_t){FS_RECORD_QUERY, .op = true, .value = address}, "its keys");
+        farside_status_t status = fs_link_ask_about(link, address, gap);
         if (status != FARSIDE_OK)
             return status;
     }
     fs_region_t *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
-    if (!region)
+    if (!region && !fs_range_holds(gap, address, 1))
         return FS_FAIL(FARSIDE_ERR_RANGE, "rank %d has detached the address %p", link->rank,
                        (void *)(uintptr_t)address);
     *found = region;
-    return region->prepared ? FARSIDE_OK : prepare(link, region);
+    return !region || region->prepared ? FARSIDE_OK : prepare(link, region);
 }

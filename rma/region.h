@@ -29,16 +29,21 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
     return FS_LIKELY(link->described) ? FARSIDE_OK : fs_link_describe_slowly(link);
 }
 
-farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found);
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
+                                       fs_range_t *gap);
 
-/* The attachment of a dynamic window that holds `address`. It may wait for the target. */
+/*
+ * The attachment of a dynamic window that holds `address`; or null and the gap that does, where the
+ * target serves those. It may wait for the target. No gap is kept, since no attach announces
+ * itself.
+ */
 static inline farside_status_t fs_region_find(fs_link_t *link, uint64_t address,
-                                              fs_region_t **region)
+                                              fs_region_t **region, fs_range_t *gap)
 {
     *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
     if (FS_LIKELY(*region && (*region)->prepared))
         return FARSIDE_OK;
-    return fs_region_find_slowly(link, address, region);
+    return fs_region_find_slowly(link, address, region, gap);
 }
 
 static inline farside_route_t fs_region_route(const fs_region_t *region)

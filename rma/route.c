@@ -33,16 +33,50 @@ FS_INLINE bool bound(fs_operation_t *operation, int64_t disp_unit, fs_range_t *r
     return true;
 }
 
-static farside_status_t find_remote(void *link, uint64_t address, const fs_range_t **range)
+static fs_stretch_t stretch_of(const fs_region_t *region, const fs_range_t *gap)
+{
+    return (fs_stretch_t){region ? region->range : *gap, region != NULL};
+}
+
+static farside_status_t find_remote(void *link, uint64_t address, fs_stretch_t *found)
 {
     fs_region_t *region;
-    farside_status_t status = fs_region_find(link, address, &region);
+    fs_range_t gap;
+    farside_status_t status = fs_region_find(link, address, &region, &gap);
     if (status == FARSIDE_OK)
-        *range = &region->range;
+        *found = stretch_of(region, &gap);
     return status;
 }
 
-/* The region is null for data that is spread over several attachments. */
+static FS_COLD farside_status_t check_spread(fs_link_t *link, const fs_operation_t *operation,
+                                             fs_stretch_t first)
+{
+    fs_view_t target = {(char *)(uintptr_t)operation->offset, operation->type};
+    farside_status_t status =
+        fs_check_stretches(target, 0, operation->span.bytes, first, find_remote, link);
+    /* The answers have brought any news of a detach, without which a region may have misled us. */
+    if (status == FARSIDE_ERR_RANGE)
+        status = fs_check_stretches(target, 0, operation->span.bytes, (fs_stretch_t){0},
+                                    find_remote, link);
+    if (status != FARSIDE_OK)
+        return FS_FAIL(status, "for rank %d: %s", link->rank, farside_last_error());
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t place_dynamic(fs_link_t *link, const fs_operation_t *operation,
+                                         fs_range_t data, fs_region_t **region)
+{
+    fs_range_t gap;
+    farside_status_t status = fs_region_find(link, data.start, region, &gap);
+    if (status != FARSIDE_OK ||
+        (*region && fs_range_holds(&(*region)->range, data.start, data.bytes)))
+        return status;
+    fs_stretch_t first = stretch_of(*region, &gap);
+    *region = NULL;
+    return check_spread(link, operation, first);
+}
+
+/* The region is null for data that is spread over several attachments, or lies in none. */
 FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_region_t **region)
 {
     fs_range_t data;
@@ -51,14 +85,8 @@ FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_
                        "displacement %" PRId64 " in units of %" PRId64
                        " on rank %d overflows 64 bits",
                        operation->disp, link->disp_unit, link->rank);
-    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC) {
-        farside_status_t status = fs_region_find(link, data.start, region);
-        if (status != FARSIDE_OK || fs_range_holds(&(*region)->range, data.start, data.bytes))
-            return status;
-        *region = NULL;
-        return fs_check_attached(operation->type, operation->offset, 0, operation->span.bytes,
-                                 find_remote, link);
-    }
+    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        return place_dynamic(link, operation, data, region);
     *region = link->whole;
     if (FS_LIKELY(fs_range_holds(&(*region)->range, data.start, data.bytes)))
         return FARSIDE_OK;
@@ -253,8 +281,8 @@ farside_status_t farside_win_route(farside_win_t *win, int rank, int64_t disp,
         return fs_window_return(__func__, win, status);
     region = link->whole;
     if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
-        status = fs_region_find(link, (uint64_t)disp, &region);
+        status = fs_region_find(link, (uint64_t)disp, &region, &(fs_range_t){0});
     if (status == FARSIDE_OK)
-        *route = fs_region_route(region);
+        *route = region ? fs_region_route(region) : FARSIDE_ROUTE_FRAMES;
     return fs_window_return(__func__, win, status);
 }

@@ -36,11 +36,27 @@ static FS_COLD void send_error(fs_link_t *link, farside_status_t status, bool an
         memcpy(body, text, bytes);
 }
 
+static farside_status_t describe_gap(fs_link_t *link, uint64_t address)
+{
+    fs_range_t gap;
+    farside_status_t status = fs_dynamic_find_gap(link->win, address, &gap);
+    if (status != FARSIDE_OK)
+        return status;
+    char *body =
+        fs_link_append(link, (fs_record_t){FS_RECORD_GAP, .bytes = sizeof gap}, sizeof gap);
+    if (body)
+        memcpy(body, &gap, sizeof gap);
+    return FARSIDE_OK;
+}
+
 static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
 {
     fs_exposure_t *exposure = &link->win->exposure;
     if (query->op) {
-        farside_status_t status = fs_attachment_tell(link, query->value, &exposure);
+        exposure = (fs_exposure_t *)fs_ranges_find(&link->win->attachments, query->value);
+        if (!exposure)
+            return describe_gap(link, query->value);
+        farside_status_t status = fs_attachment_tell(exposure, link);
         if (status != FARSIDE_OK)
             return status;
     }

@@ -49,7 +49,8 @@ FS_INLINE farside_status_t find_memory(farside_win_t *win, const fs_record_t *re
         access->memory.view.base = (char *)(uintptr_t)record->value;
         exposure = (fs_exposure_t *)fs_ranges_find(&win->attachments, bounds->start);
         if (!exposure || !fs_range_holds(&exposure->range, bounds->start, bounds->bytes))
-            return fs_attachments_cover(win, &access->memory, access->position, record->bytes);
+            return fs_dynamic_admit(win, &access->memory, access->position, record->bytes,
+                                    fs_record_payloads(record->kind) > 0);
     } else if (FS_LIKELY(fs_range_holds(&(fs_range_t){0, exposure->range.bytes}, bounds->start,
                                         bounds->bytes))) {
         access->memory.view.base = (char *)(uintptr_t)(exposure->range.start + record->value);

@@ -47,7 +47,7 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
         return FS_FAIL(options->counters < 0 ? FARSIDE_ERR_ARG : FARSIDE_ERR_LIMIT,
                        "a window cannot have %" PRId64 " counters; the most is %d",
                        options->counters, FARSIDE_MAX_COUNTERS);
-    if (options->flags & ~(uint64_t)FARSIDE_WIN_PARTIAL_RECEIVES)
+    if (options->flags & ~(uint64_t)(FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH))
         return FS_FAIL(FARSIDE_ERR_ARG, "the window options have unknown flags: %#" PRIx64,
                        options->flags);
     /* A hint from a later release is ignored, like any that MPI does not know. */
@@ -75,6 +75,7 @@ static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *pl
     win->flavor = plan->flavor;
     win->hints = plan->options.hints;
     win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
+    win->optional_attach = plan->options.flags & FARSIDE_WIN_OPTIONAL_ATTACH;
     win->disp_unit = plan->disp_unit;
     win->dead_rank = -1;
     win->maker = pthread_self();

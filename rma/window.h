@@ -34,6 +34,7 @@ struct farside_win {
     farside_flavor_t flavor;
     uint64_t hints;
     bool partial_receives;
+    bool optional_attach;
     bool uses_rdma;    /* some rank registers its memory */
     bool word_atomics; /* UCX's atomics serve all accumulates */
     bool met;          /* `members` is filled in */
@@ -45,6 +46,7 @@ struct farside_win {
     /* As a target. */
     fs_exposure_t exposure;
     fs_ranges_t attachments;
+    fs_ranges_t empty_attachments;
     int64_t disp_unit;
     void *allocation; /* from the heap */
     char *block;      /* all parts of a contiguous shared window */

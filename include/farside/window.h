@@ -49,13 +49,20 @@ enum farside_win_hints {
     FARSIDE_HINT_HOST_ORIGINS = 1 << 7
 };
 
-/** Flags of a window. They apply to the calls of the rank that gives them. */
+/** Flags of a window. They apply to the rank that gives them. */
 enum farside_win_flags {
     /**
      * As in MPI, the receiving side of an operation may describe more data than is sent. The start
      * of it is filled, in the order of its type.
      */
-    FARSIDE_WIN_PARTIAL_RECEIVES = 1 << 0
+    FARSIDE_WIN_PARTIAL_RECEIVES = 1 << 0,
+    /**
+     * As in MPICH, this rank's memory need not be attached to a dynamic window. An access that lies
+     * wholly outside the attachments is served, slowly, if the host memory there is mapped with the
+     * permission that it needs; one that lies partly inside is still refused. Regions may overlap,
+     * and may be detached without having been attached.
+     */
+    FARSIDE_WIN_OPTIONAL_ATTACH = 1 << 1
 };
 
 /** How many notification counters a window has unless more are asked for. */
@@ -105,7 +112,10 @@ FARSIDE_API farside_status_t farside_win_create_dynamic(farside_context_t *conte
                                                         const farside_win_options_t *options,
                                                         farside_win_t **win);
 
-/** Exposes a region in a dynamic window, locally. Regions may share a page but not a byte. */
+/**
+ * Exposes a region in a dynamic window, locally. Regions may share a page but not a byte. An empty
+ * one may start anywhere, any number of times.
+ */
 FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, int64_t bytes);
 
 /** Withdraws the region attached at @p base, once every peer has dropped its key to it. */

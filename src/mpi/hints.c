@@ -37,6 +37,13 @@ enum {
         FARSIDE_HINT_SAME_SIZE | FARSIDE_HINT_SAME_DISP_UNIT | FARSIDE_HINT_SHARED_NONCONTIG
 };
 
+/* MPICH checks no attachment, and OpenCoarrays relies on that. Open MPI does. */
+#ifdef OPEN_MPI
+enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES };
+#else
+enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH };
+#endif
+
 static const char *const orders[] = {"rar", "raw", "war", "waw"};
 enum { ALL_ORDERS = (1 << FS_COUNT_OF(orders)) - 1 };
 
@@ -143,5 +150,5 @@ farside_win_options_t fs_mpi_hints_options(const fs_mpi_hints_t *hints)
                                    .hints = hints->flags & ~(uint64_t)REVOCABLE,
                                    .alignment = hints->alignment,
                                    .counters = hints->counters,
-                                   .flags = FARSIDE_WIN_PARTIAL_RECEIVES};
+                                   .flags = HOST_MANNERS};
 }

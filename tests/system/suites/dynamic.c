@@ -1,19 +1,26 @@
 /* Dynamic windows: attaching, detaching, and addresses that are not attached. */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "support/harness.h"
 
 /* Nothing is attached yet; `at` says where each rank has `bytes` of zeros. */
-static window_t open_bare(int64_t bytes)
+static window_t open_bare_with(int64_t bytes, uint64_t flags)
 {
+    farside_win_options_t options = {.struct_size = sizeof options, .flags = flags};
     window_t w = {.memory = world.flavor == CREATE_HEAP ? &heap_memory : &mapped_memory};
     w.base = memset(w.memory->allocate(bytes), 0, (size_t)bytes);
-    OK(farside_win_create_dynamic(world.context, &world.group, NULL, &w.win));
+    OK(farside_win_create_dynamic(world.context, &world.group, &options, &w.win));
     int64_t all[MAX_RANKS] = {0};
     allgather(&(int64_t){(intptr_t)w.base}, all, 8);
     memcpy(w.at, all, sizeof all);
     OK(farside_win_lock_all(w.win, 0));
     return w;
+}
+
+static window_t open_bare(int64_t bytes)
+{
+    return open_bare_with(bytes, 0);
 }
 
 /* The fault comes from the call, or else from the flush. */
@@ -171,6 +178,113 @@ static void bad_attachments_are_refused(void)
     close_window(&fixed);
 }
 
+static void empty_regions_get_in_nobodys_way(void)
+{
+    window_t w = open_bare(64);
+    char *base = w.base, *starts[] = {NULL, NULL, base, base, base + 8, base + 32};
+    for (int i = 0; i < COUNT_OF(starts); i++) {
+        OK(farside_win_attach(w.win, starts[i], 0));
+        if (i == 2)
+            OK(farside_win_attach(w.win, base, 32));
+    }
+    for (int i = 0; i < COUNT_OF(starts); i++)
+        OK(farside_win_detach(w.win, starts[i]));
+    FAILS(farside_win_detach(w.win, NULL), FARSIDE_ERR_ATTACH, "farside_win_detach");
+    meet(&w);
+    CHECK_EQ(fetch_word(&w, 1, world.next, 3, FARSIDE_OP_SUM), 0);
+    check_unreachable(&w, 32, 8);
+    meet(&w);
+    OK(farside_win_detach(w.win, base));
+
+    /* Here the first detach means the region that is not empty. */
+    OK(farside_win_attach(w.win, base, 0));
+    OK(farside_win_attach(w.win, base, 32));
+    OK(farside_win_detach(w.win, base));
+    OK(farside_win_attach(w.win, base + 8, 56));
+    OK(farside_win_detach(w.win, base));
+    OK(farside_win_attach(w.win, base + 1, 0));
+    meet(&w);
+    CHECK_EQ(get_word(&w, world.next, 7), 0);
+    check_unreachable(&w, 0, 8);
+    close_locked(&w);
+}
+
+static void optional_attach_serves_what_lies_between(void)
+{
+    enum { WORDS = 100000, ATTACHED = WORDS / 2 };
+    window_t w = open_bare_with(8 * WORDS, FARSIDE_WIN_OPTIONAL_ATTACH);
+    int64_t *values = series(ATTACHED, 1, 1), at = w.at[world.next];
+    farside_type_t *around = strided(2, ATTACHED + 1, WORD), *onto = strided(2, ATTACHED, WORD);
+    OK(farside_win_attach(w.win, words_of(&w) + ATTACHED, 8));
+    meet(&w);
+    check_unreachable(&w, 0, 8 * WORDS);
+    check_unreachable(&w, 8 * ATTACHED - 8, 16);
+    check_unreachable(&w, 8 * ATTACHED, 16);
+    check_out_of_range(&w, farside_put(w.win, values, 2, WORD, world.next, at, 1, onto));
+    settle(&w);
+    CHECK_FILLED(w.base, 0, 8 * WORDS);
+    barrier();
+    OK(farside_put_bytes(w.win, values, 8 * ATTACHED, world.next, at));
+    OK(farside_accumulate(w.win, values, 2, WORD, world.next, at, 1, around, FARSIDE_OP_SUM));
+    CHECK_EQ(get_word(&w, world.next, 0), 2);
+    CHECK_EQ(fetch_word(&w, 5, world.next, ATTACHED + 1, FARSIDE_OP_SUM), 2);
+    settle(&w);
+    CHECK_SERIES(words_of(&w) + 1, ATTACHED - 1, 2, 1);
+    CHECK(words_of(&w)[ATTACHED] == 0 && words_of(&w)[ATTACHED + 1] == 7);
+    close_locked(&w);
+    OK(farside_type_free(around));
+    OK(farside_type_free(onto));
+    free(values);
+}
+
+/* The pages: writable, read-only, forbidden, and past the end of their file. */
+static void optional_attach_respects_the_mappings(void)
+{
+    window_t w = open_bare_with(8, FARSIDE_WIN_OPTIONAL_ATTACH);
+    int64_t page = getpagesize(), words[2] = {7, 7};
+    FILE *file = tmpfile();
+    CHECK(file && ftruncate(fileno(file), 3 * page) == 0);
+    char *pages = mmap(NULL, 4 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(file), 0);
+    CHECK_EQ(mprotect(pages + page, page, PROT_READ), 0);
+    CHECK_EQ(mprotect(pages + 2 * page, page, PROT_NONE), 0);
+    allgather(&(int64_t){(intptr_t)pages}, w.at, 8);
+    int64_t at = w.at[world.next];
+    check_out_of_range(&w, farside_put_bytes(w.win, words, 16, world.next, at + page - 8));
+    check_out_of_range(&w, farside_get_bytes(w.win, words, 16, world.next, at + 2 * page - 8));
+    check_unreachable(&w, 2 * page, 8);
+    check_unreachable(&w, 3 * page, 8);
+    check_unreachable(&w, -at, 8);
+    check_unreachable(&w, -at - 16, 8);
+    CHECK_EQ(get_word(&w, world.next, page / 8 - 1), 0);
+    CHECK_EQ(fetch_word(&w, 0, world.next, page / 8, FARSIDE_OP_NO_OP), 0);
+    close_locked(&w);
+    munmap(pages, 4 * page);
+    fclose(file);
+}
+
+static void optional_attach_lets_regions_overlap(void)
+{
+    window_t w = open_bare_with(64, FARSIDE_WIN_OPTIONAL_ATTACH);
+    int64_t *values = series(8, 1, 1);
+    char *base = w.base;
+    OK(farside_win_detach(w.win, base));
+    OK(farside_win_attach(w.win, base + 8, 8));
+    OK(farside_win_attach(w.win, base, 32));
+    meet(&w);
+    check_unreachable(&w, 24, 16);
+    meet(&w);
+    OK(farside_win_attach(w.win, base + 16, 48));
+    meet(&w);
+    OK(farside_put_bytes(w.win, values, 32, world.next, w.at[world.next]));
+    OK(farside_put_bytes(w.win, values + 2, 48, world.next, w.at[world.next] + 16));
+    settle(&w);
+    CHECK_SERIES(words_of(&w), 8, 1, 1);
+    for (int offset = 0; offset <= 16; offset += 8)
+        OK(farside_win_detach(w.win, base + offset));
+    close_locked(&w);
+    free(values);
+}
+
 static const case_t cases[] = {
     CASE(thousands_of_regions_share_pages, 2, BOTH_KINDS),
     CASE(only_attached_bytes_are_reached, 2, BOTH_KINDS),
@@ -179,5 +293,9 @@ static const case_t cases[] = {
     CASE(new_pages_at_an_old_address, 3),
     CASE(one_type_spans_regions, 2, BOTH_KINDS),
     CASE(bad_attachments_are_refused, 2, BOTH_KINDS),
+    CASE(empty_regions_get_in_nobodys_way, 2, BOTH_KINDS),
+    CASE(optional_attach_serves_what_lies_between, 2, BOTH_KINDS),
+    CASE(optional_attach_respects_the_mappings, 2),
+    CASE(optional_attach_lets_regions_overlap, 2, BOTH_KINDS),
 };
 SUITE(dynamic, cases);

@@ -60,6 +60,7 @@ static const attack_t fatal[] = {
     {{FS_RECORD_BIND, .bytes = 8}, FARSIDE_ERR_PEER_FAILED, .words = "rank 1"},
     {{FS_RECORD_REPLY, .bytes = 8}, FARSIDE_ERR_PEER_FAILED, .words = "rank 1"},
     {{FS_RECORD_DESCRIPTION, .bytes = 8}, FARSIDE_ERR_PEER_FAILED, .words = "rank 1"},
+    {{FS_RECORD_GAP, .bytes = 16}, FARSIDE_ERR_PEER_FAILED, .words = "rank 1"},
 };
 
 static const attack_t *attack;
