@@ -27,6 +27,10 @@ FS_INLINE bool update_directly(farside_win_t *win, const void *origin, void *res
                                fs_record_t record, int rank)
 {
     fs_control_t *control;
+    if (result && fs_record_payloads(record.kind) &&
+        fs_ranges_meet((fs_range_t){(uintptr_t)origin, (uint64_t)bytes},
+                       (fs_range_t){(uintptr_t)result, (uint64_t)bytes}))
+        return false;
     char *target = win && bytes <= FS_DOMAIN_PIECE
                        ? enter_direct(win, rank, (int64_t)record.value, bytes, &control)
                        : NULL;

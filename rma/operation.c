@@ -82,14 +82,46 @@ FS_INLINE farside_status_t set_target(fs_operation_t *operation, const fs_side_t
     operation->type = operation->span.contiguous ? NULL : target->type;
     operation->count = target->count;
     operation->action.element = target->type->element;
-    /* A type with no data may have no element either. */
+    /* With no data any operation will do, and the type may have no element at all. */
     if (!fs_record_is_atomic(operation->action.kind) ||
-        (target->type->size == 0 && (unsigned)operation->action.op < FS_OP_COUNT))
+        (operation->span.bytes == 0 && (unsigned)operation->action.op < FS_OP_COUNT))
         return FARSIDE_OK;
     status = fs_action_check(&operation->action);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return FS_FAIL(status, "for rank %d: %s", operation->rank, farside_last_error());
     return FARSIDE_OK;
+}
+
+/* Where a side's data lies, gaps included. It has been measured. */
+static fs_range_t hull_of(const fs_side_t *side)
+{
+    fs_span_t span = {0};
+    (void)fs_span_of(side->type, side->count, &span);
+    return (fs_range_t){(uintptr_t)side->base + (uint64_t)span.lower,
+                        (uint64_t)span.upper - (uint64_t)span.lower};
+}
+
+/* No route reads an atomic's origin after its call has returned, so the copy may end here. */
+static FS_NOINLINE farside_status_t issue_from_a_copy(farside_win_t *win, fs_operation_t *operation)
+{
+    char few[FS_PLAIN_BYTES];
+    int64_t bytes = operation->span.bytes;
+    char *memory = bytes <= FS_PLAIN_BYTES ? few : malloc((size_t)bytes);
+    if (!memory)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
+                       "no memory to copy %" PRId64 " bytes that the result for rank %d overlaps",
+                       bytes, operation->rank);
+    fs_buffer_t *origin = &operation->action.origin, copy = fs_host_bytes(memory);
+    farside_status_t status = win->asks_gpu ? fs_buffer_locate(win, origin) : FARSIDE_OK;
+    if (status == FARSIDE_OK)
+        status = fs_buffer_copy(&copy, 0, origin, 0, bytes);
+    *origin = copy;
+    if (status == FARSIDE_OK)
+        status = fs_operation_issue(win, operation);
+    *origin = fs_host_bytes(NULL);
+    if (memory != few)
+        free(memory);
+    return status;
 }
 
 farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
@@ -105,5 +137,10 @@ farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
         status = set_side(win, operation, origin, target, &action->origin);
     if (status == FARSIDE_OK && fs_record_is_answered(action->kind))
         status = set_side(win, operation, result, target, &action->result);
-    return status == FARSIDE_OK ? fs_operation_issue(win, operation) : status;
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (action->kind == FS_RECORD_FETCH && win && operation->span.bytes > 0 &&
+        fs_ranges_meet(hull_of(origin), hull_of(result)))
+        return issue_from_a_copy(win, operation);
+    return fs_operation_issue(win, operation);
 }

@@ -63,7 +63,16 @@ farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
                                   const fs_side_t *origin, const fs_side_t *result,
                                   const fs_side_t *target);
 
-/* Picks the route of an operation that is filled in. Neither is called with the mutex. */
+/* Finds the device of a caller's buffer. */
+farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer);
+
+/* Neither is empty. */
+static inline bool fs_ranges_meet(fs_range_t a, fs_range_t b)
+{
+    return a.start - b.start < b.bytes || b.start - a.start < a.bytes;
+}
+
+/* Picks the route of an operation that is filled in. It is called without the mutex. */
 farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operation);
 
 /*

@@ -8,7 +8,7 @@
 #include "rma/order.h"
 #include "rma/wait.h"
 
-static farside_status_t locate(farside_win_t *win, fs_buffer_t *buffer)
+farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
 {
     const fs_view_t *view = &buffer->view;
     if (!view->base && !view->type)
@@ -241,9 +241,9 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
         return FS_NULL_ARGUMENT("window");
     farside_status_t status = fs_window_check_rank(win, operation->rank);
     if (status == FARSIDE_OK && FS_UNLIKELY(win->asks_gpu)) {
-        status = locate(win, &operation->action.origin);
+        status = fs_buffer_locate(win, &operation->action.origin);
         if (status == FARSIDE_OK)
-            status = locate(win, &operation->action.result);
+            status = fs_buffer_locate(win, &operation->action.result);
     }
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;

@@ -5,6 +5,8 @@
  * Arguments are as in transfer.h, and all types of one call must be made of the same element. On a
  * window, each element is updated atomically with respect to all of these calls from all ranks,
  * whatever the operation and alignment, and calls from one origin to one target apply in order.
+ * A call's result may overlap its origin, which is read first. With no data, any operation goes
+ * with any type.
  */
 #ifndef FARSIDE_ATOMIC_H
 #define FARSIDE_ATOMIC_H

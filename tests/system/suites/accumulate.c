@@ -137,6 +137,72 @@ static void three_different_layouts(void)
     free(old);
 }
 
+static void no_data_takes_any_operation(void)
+{
+    window_t w = open_locked(8);
+    for (int element = FIRST_ELEMENT; element < ELEMENT_END; element++)
+        for (int op = 0; op < OP_END; op++) {
+            const farside_type_t *type = farside_type_of(element);
+            OK(farside_accumulate(w.win, NULL, 0, type, world.next, 0, 0, type, op));
+            OK(farside_get_accumulate(w.win, NULL, 0, BYTE, NULL, 0, WORD, world.next, 0, 0, type,
+                                      op));
+        }
+    FAILS(farside_accumulate(w.win, NULL, 0, BYTE, world.next, 0, 0, BYTE, (farside_op_t)OP_END),
+          FARSIDE_ERR_OP, "farside_accumulate");
+    close_locked(&w);
+}
+
+static void one_word_is_origin_and_result(void)
+{
+    for (int hinted = 0; hinted < 2; hinted++) {
+        window_t w =
+            open_as((window_spec_t){.bytes = 8, .hints = hinted ? FARSIDE_HINT_WORD_ATOMICS : 0});
+        int64_t at = w.at[world.next];
+        OK(farside_win_lock_all(w.win, 0));
+        fetch_word(&w, 10, world.next, 0, FARSIDE_OP_REPLACE);
+        int64_t added = 1, swapped = 20, compared = 20;
+        OK(farside_fetch_and_op(w.win, &added, &added, FARSIDE_ELEMENT_INT64, world.next, at,
+                                FARSIDE_OP_SUM));
+        OK(farside_compare_and_swap(w.win, &swapped, &(int64_t){11}, &swapped,
+                                    FARSIDE_ELEMENT_INT64, world.next, at));
+        OK(farside_compare_and_swap(w.win, &(int64_t){30}, &compared, &compared,
+                                    FARSIDE_ELEMENT_INT64, world.next, at));
+        settle(&w);
+        CHECK(added == 10 && swapped == 11 && compared == 20);
+        CHECK_EQ(words_of(&w)[0], 30);
+        close_locked(&w);
+    }
+}
+
+static void overlap_origin_and_result(int64_t words, int64_t shift, int64_t step)
+{
+    window_t w = open_locked(8 * words);
+    int64_t *tens = series(words, 10, 10), *both = series(2 * words, 1, 1), at = w.at[world.next];
+    farside_type_t *result = strided(words, step, WORD);
+    check_note("%d words, shift %d, step %d", (int)words, (int)shift, (int)step);
+    OK(farside_accumulate(w.win, tens, words, WORD, world.next, at, words, WORD, FARSIDE_OP_SUM));
+    OK(farside_get_accumulate(w.win, both, words, WORD, both + shift, step == 1 ? words : 1,
+                              step == 1 ? WORD : result, world.next, at, words, WORD,
+                              FARSIDE_OP_SUM));
+    settle(&w);
+    CHECK_SERIES(words_of(&w), words, 11, 11);
+    for (int64_t i = 0; i < words; i++)
+        CHECK_EQ(both[shift + i * step], tens[i]);
+    close_locked(&w);
+    OK(farside_type_free(result));
+    free(tens);
+    free(both);
+}
+
+static void result_may_overlap_the_origin(void)
+{
+    for (int64_t words = 4; words < 1000000; words *= 200) {
+        overlap_origin_and_result(words, 0, 1);
+        overlap_origin_and_result(words, words - 1, 1);
+        overlap_origin_and_result(words, words - 1, -1);
+    }
+}
+
 /* The operations of a hinted window, where the network card may do the work. */
 static void hinted_words(void)
 {
@@ -157,6 +223,9 @@ static const case_t cases[] = {
     CASE(undefined_pairs_are_refused, 2, BOTH_KINDS),
     CASE(swap_needs_an_equal_value, 2, EACH_FLAVOR),
     CASE(three_different_layouts, 2, EACH_FLAVOR),
+    CASE(no_data_takes_any_operation, 2),
+    CASE(one_word_is_origin_and_result, 2, EACH_FLAVOR),
+    CASE(result_may_overlap_the_origin, 2, BOTH_KINDS),
     CASE(hinted_words, 2, EACH_FLAVOR),
 };
 SUITE(accumulate, cases);
