@@ -14,7 +14,10 @@
 /** A layout of elements in memory. */
 typedef struct farside_type farside_type_t;
 
-/** How deep a type may still be nested once regular patterns are merged. */
+/**
+ * How deep a type may still be nested once regular patterns are merged. A struct that adds fields
+ * to a larger one does not count, so only a type that keeps multiplying its size gets this deep.
+ */
 #define FARSIDE_MAX_TYPE_DEPTH 64
 
 /** What a type is made of. A pair is laid out as the C struct of its value and its index. */

@@ -72,6 +72,12 @@ static inline const fs_node_t *fs_type_nodes(const farside_type_t *type)
     return type->stream - type->body->nodes;
 }
 
+/* Of a type that has nodes. */
+static inline const fs_node_t *fs_type_root(const farside_type_t *type)
+{
+    return type->stream - 1;
+}
+
 static inline size_t fs_type_table_bytes(const farside_type_t *type)
 {
     return type->body_bytes - sizeof(fs_body_t) - type->body->nodes * sizeof(fs_node_t);

@@ -5,6 +5,9 @@
 #include "layout/construct.h"
 #include "layout/reduce.h"
 
+/* From this depth on, a struct takes in the parts of its main block and gets no deeper. */
+enum { OPENING_DEPTH = 4 };
+
 /* The arguments of the constructors that take lists. */
 typedef struct blocks {
     int64_t count;
@@ -30,6 +33,7 @@ typedef struct assembly {
     shape_t shapes[16];
     fs_bounds_t bounds;
     farside_element_t element;
+    int64_t opened; /* the block whose parts become pieces, or -1 */
     fs_piece_t *pieces;
     int64_t piece_count;
     int64_t size; /* of all pieces, and their extreme offsets */
@@ -121,6 +125,37 @@ FS_INLINE void add_blocks(assembly_t *assembly, const shape_t *shape, const int6
     assembly->piece_count += count;
 }
 
+/*
+ * The block that has most of the data, if it is one copy of a deep mix. With that one opened, each
+ * further level at least doubles the size, so a struct can be grown field by field without end.
+ */
+static int64_t block_to_open(const blocks_t *blocks)
+{
+    int64_t found = -1, found_size = 0;
+    double total = 0;
+    for (int64_t i = 0; i < blocks->count && !blocks->one_inner; i++) {
+        const farside_type_t *inner = blocks->inners[i];
+        total += (double)inner->size * (double)blocks->lengths[i];
+        if (inner->depth >= OPENING_DEPTH && blocks->lengths[i] == 1 && inner->size > found_size &&
+            fs_type_root(inner)->kind == FS_NODE_MIX) {
+            found = i;
+            found_size = inner->size;
+        }
+    }
+    return 2 * (double)found_size > total ? found : -1;
+}
+
+static void add_opened_block(assembly_t *assembly, const farside_type_t *inner, int64_t offset)
+{
+    fs_piece_t *parts = assembly->pieces + assembly->piece_count;
+    fs_draft_import_parts(&assembly->draft, inner, parts);
+    shape_t shape = {inner, 1, .bounds = fs_bounds_of(inner)};
+    for (int64_t i = 0; i < fs_type_root(inner)->count; i++) {
+        shape.piece = parts[i];
+        add_blocks(assembly, &shape, &offset, 1);
+    }
+}
+
 static fs_piece_t assemble(assembly_t *assembly, const blocks_t *blocks)
 {
     int64_t alike = blocks->one_length ? blocks->count : 1;
@@ -132,7 +167,10 @@ static fs_piece_t assemble(assembly_t *assembly, const blocks_t *blocks)
             continue;
         if (blocks->lengths_in_bytes)
             length /= fs_element_bytes[inner->element];
-        add_blocks(assembly, shape_of(assembly, inner, length), blocks->offsets + i, alike);
+        if (i == assembly->opened)
+            add_opened_block(assembly, inner, blocks->offsets[i]);
+        else
+            add_blocks(assembly, shape_of(assembly, inner, length), blocks->offsets + i, alike);
     }
     if (!assembly->bounds.set)
         assembly->bounds = (fs_bounds_t){0};
@@ -152,14 +190,17 @@ static farside_status_t make_blocks(const blocks_t *blocks, farside_type_t **typ
         .bounds = {INT64_MAX, INT64_MIN, false},
         .element =
             blocks->one_inner || blocks->count ? blocks->inners[0]->element : FARSIDE_ELEMENT_BYTE,
+        .opened = block_to_open(blocks),
         .pieces = few,
         .lowest = INT64_MAX,
         .highest = INT64_MIN,
     };
-    if (blocks->count > (int64_t)FS_COUNT_OF(few)) {
+    int64_t room = blocks->count;
+    if (assembly.opened >= 0)
+        room += fs_type_root(blocks->inners[assembly.opened])->count;
+    if (room > (int64_t)FS_COUNT_OF(few)) {
         size_t bytes;
-        if (__builtin_mul_overflow(blocks->count, sizeof *few, &bytes) ||
-            !(assembly.pieces = malloc(bytes)))
+        if (__builtin_mul_overflow(room, sizeof *few, &bytes) || !(assembly.pieces = malloc(bytes)))
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for %" PRId64 " blocks",
                            blocks->count);
     }

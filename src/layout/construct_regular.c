@@ -31,6 +31,7 @@ FS_INLINE bool make_plain_vector(int64_t count, int64_t length, int64_t stride,
     made->extent = made->true_upper = extent;
     made->lower_bound = made->true_lower = 0;
     made->runs = count;
+    made->depth = 1;
     made->element = inner->element;
     made->one_run = made->dense = false;
     made->whole_elements = true;

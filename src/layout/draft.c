@@ -93,6 +93,22 @@ int64_t fs_draft_import_nodes(fs_draft_t *draft, const farside_type_t *type)
     return draft->node_count;
 }
 
+void fs_draft_import_parts(fs_draft_t *draft, const farside_type_t *type, fs_piece_t *parts)
+{
+    const fs_node_t *root = fs_type_root(type);
+    const fs_entry_t *entries = fs_node_table(type->body, root);
+    const uint32_t *children = fs_mix_children(entries, root->count);
+    int64_t node = fs_draft_import_nodes(draft, type);
+    for (int64_t i = 0; i < root->count; i++)
+        parts[i] = (fs_piece_t){fs_draft_add(draft, type->body->first, entries[i].offset),
+                                entries[i].end - (i ? entries[i - 1].end : 0),
+                                children[i] ? node - children[i] : 0};
+    if (draft->status != FARSIDE_OK)
+        return;
+    draft->shared_nodes = --draft->node_count;
+    draft->table_bytes -= fs_table_bytes(FS_NODE_MIX, root->count);
+}
+
 int64_t fs_draft_stride_node(fs_draft_t *draft, int64_t child, int64_t unit, int64_t count,
                              int64_t stride)
 {

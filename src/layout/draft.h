@@ -86,6 +86,9 @@ static inline fs_piece_t fs_draft_import(fs_draft_t *draft, const farside_type_t
                         type->one_run ? 0 : fs_draft_import_nodes(draft, type)};
 }
 
+/* The same for a type whose root is a mix, as that root's parts in place of the root itself. */
+void fs_draft_import_parts(fs_draft_t *draft, const farside_type_t *type, fs_piece_t *parts);
+
 /* `count` copies of `piece`, `stride` apart. */
 static inline fs_piece_t fs_draft_repeat(fs_draft_t *draft, fs_piece_t piece, int64_t count,
                                          int64_t stride)

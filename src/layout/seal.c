@@ -180,6 +180,7 @@ FS_INLINE farside_status_t measure_type(farside_type_t *type)
     type->extent = body->extent;
     type->lower_bound = body->lower_bound;
     type->runs = root.runs;
+    type->depth = (uint8_t)root.depth;
     type->element = (farside_element_t)body->element;
     type->one_run = body->nodes == 0;
     type->dense = type->one_run && body->extent == body->size;

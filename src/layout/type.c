@@ -58,6 +58,7 @@ static const farside_type_t short_int_type = {
     .extent = SHORT_INT_EXTENT,
     .true_upper = SHORT_INT_EXTENT,
     .runs = 2,
+    .depth = 1,
     .element = FARSIDE_ELEMENT_SHORT_INT,
     .bounded = true,
     .body = &short_int_body.header,

@@ -21,6 +21,7 @@ struct farside_type {
     bool whole_elements; /* no run ends within an element */
     bool bounded;        /* it has data or was resized, so its bounds count in an outer type */
     bool counted;        /* not predefined */
+    uint8_t depth;       /* of its nodes */
     atomic_long references;
     const struct fs_body *body;
     size_t body_bytes;

@@ -9,25 +9,28 @@ typedef struct part {
     farside_type_t *built;
 } part_t;
 
+/* A datatype whose parts are being decoded. Programs nest them deeper than a stack would hold. */
+typedef struct level {
+    struct level *outer;
+    MPI_Datatype datatype;
+    const fs_mpi_contents_t *contents;
+    int64_t size;
+    int64_t lower_bound;
+    int64_t extent;
+    int64_t part_count;
+    int64_t decoded;
+    part_t *parts;
+    part_t few[4];
+} level_t;
+
+typedef struct inner_level {
+    level_t level;
+    fs_mpi_contents_t contents;
+} inner_level_t;
+
 static int no_memory(void)
 {
     return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory to translate a datatype");
-}
-
-static int decode_part(MPI_Datatype datatype, part_t *part)
-{
-    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
-    *part = (part_t){predefined ? predefined->type : NULL, NULL};
-    if (predefined)
-        return MPI_SUCCESS;
-    fs_mpi_contents_t contents;
-    int error = fs_mpi_host_contents(datatype, &contents);
-    if (error)
-        return error;
-    error = fs_mpi_decode(datatype, &contents, &part->built);
-    part->type = part->built;
-    fs_mpi_host_release_contents(&contents);
-    return error;
 }
 
 static void scale_to_bytes(int64_t *offsets, int64_t count, const farside_type_t *inner)
@@ -99,42 +102,26 @@ static int construct(const fs_mpi_contents_t *contents, int64_t *numbers,
     }
 }
 
-static int decode_one_type(const fs_mpi_contents_t *contents, int64_t *numbers,
-                           farside_type_t **type)
-{
-    part_t inner;
-    int error = decode_part(contents->types[0], &inner);
-    if (!error)
-        error = construct(contents, numbers, inner.type, type);
-    farside_type_free(inner.built);
-    return error;
-}
-
 /* Blocks without data are dropped: they would only make the type one of mixed elements. */
-static int decode_struct(const fs_mpi_contents_t *contents, int64_t *numbers, farside_type_t **type)
+static int construct_struct(const level_t *level, int64_t *numbers, farside_type_t **type)
 {
-    int64_t count = contents->type_count, kept = 0;
+    int64_t count = level->part_count, kept = 0;
     int64_t *lengths = &numbers[1], *offsets = &numbers[1 + count];
-    const farside_type_t **inners = calloc(count + 1, sizeof *inners);
-    farside_type_t **built = calloc(count + 1, sizeof *built);
-    int error = inners && built ? MPI_SUCCESS : no_memory();
-    part_t part = {0};
-    for (int64_t i = 0; i < count && !error; i++) {
-        if (i == 0 || contents->types[i] != contents->types[i - 1]) {
-            error = decode_part(contents->types[i], &part);
-            built[i] = part.built;
-        }
-        if (error || lengths[i] == 0 || (part.built && fs_mpi_type_info(part.type).size == 0))
+    const farside_type_t **inners = calloc(count, sizeof *inners);
+    if (!inners)
+        return no_memory();
+    bool empty = false;
+    for (int64_t i = 0; i < count; i++) {
+        const part_t *part = &level->parts[i];
+        if (i == 0 || part->type != part[-1].type)
+            empty = part->built && fs_mpi_type_info(part->type).size == 0;
+        if (lengths[i] == 0 || empty)
             continue;
         lengths[kept] = lengths[i];
         offsets[kept] = offsets[i];
-        inners[kept++] = part.type;
+        inners[kept++] = part->type;
     }
-    if (!error)
-        error = fs_mpi_result(farside_type_struct(kept, lengths, offsets, inners, type));
-    for (int64_t i = 0; built && i < count; i++)
-        farside_type_free(built[i]);
-    free(built);
+    int error = fs_mpi_result(farside_type_struct(kept, lengths, offsets, inners, type));
     free(inners);
     return error;
 }
@@ -162,8 +149,9 @@ static int decode_leaf(MPI_Datatype datatype, const fs_mpi_contents_t *contents,
     return fs_mpi_result(farside_type_contiguous(1, farside_type_of(element), type));
 }
 
-static int decode_derived(const fs_mpi_contents_t *contents, farside_type_t **type)
+static int construct_derived(const level_t *level, farside_type_t **type)
 {
+    const fs_mpi_contents_t *contents = level->contents;
     int64_t few[32] = {0};
     size_t count = contents->integer_count + contents->address_count + contents->large_count;
     int64_t *numbers = count <= FS_COUNT_OF(few) ? few : calloc(count, sizeof *numbers);
@@ -171,41 +159,128 @@ static int decode_derived(const fs_mpi_contents_t *contents, farside_type_t **ty
         return no_memory();
     fs_mpi_flatten(contents, numbers);
     int error = contents->combiner == MPI_COMBINER_STRUCT
-                    ? decode_struct(contents, numbers, type)
-                    : decode_one_type(contents, numbers, type);
+                    ? construct_struct(level, numbers, type)
+                    : construct(contents, numbers, level->parts[0].type, type);
     if (numbers != few)
         free(numbers);
     return error;
 }
 
-int fs_mpi_decode(MPI_Datatype datatype, const fs_mpi_contents_t *contents, farside_type_t **type)
+/* Hosts differ in how they pad for alignment and carry bounds over, so theirs are taken. */
+static int take_hosts_bounds(const level_t *level, farside_type_t *built, farside_type_t **type)
 {
-    int64_t size, lower_bound, extent;
-    farside_type_t *built = NULL;
-    int error = fs_mpi_host_measures(datatype, &size, &lower_bound, &extent);
-    if (error)
-        return error;
-    /* Hosts record the arguments of an empty type loosely, and none of them matters. */
-    if (size == 0)
-        error = fs_mpi_result(farside_type_contiguous(0, FARSIDE_TYPE(BYTE), &built));
-    else if (contents->type_count == 0)
-        error = decode_leaf(datatype, contents, size, &built);
-    else
-        error = decode_derived(contents, &built);
-    if (error)
-        return error;
-
-    /* Hosts differ in how they pad for alignment and carry bounds over, so theirs are taken. */
     farside_type_info_t info = fs_mpi_type_info(built);
-    if (info.size == size && info.lower_bound == lower_bound && info.extent == extent) {
+    if (info.size == level->size && info.lower_bound == level->lower_bound &&
+        info.extent == level->extent) {
         *type = built;
         return MPI_SUCCESS;
     }
-    if (info.size == size)
-        error = fs_mpi_result(farside_type_resized(built, lower_bound, extent, type));
+    int error;
+    if (info.size == level->size)
+        error = fs_mpi_result(farside_type_resized(built, level->lower_bound, level->extent, type));
     else
         error = FS_MPI_FAIL(MPI_ERR_TYPE, "a datatype of %lld bytes describes %lld",
-                            (long long)size, (long long)info.size);
+                            (long long)level->size, (long long)info.size);
     farside_type_free(built);
+    return error;
+}
+
+/* All its parts are decoded. */
+static int build(const level_t *level, farside_type_t **type)
+{
+    farside_type_t *built = NULL;
+    int error;
+    if (level->size == 0)
+        error = fs_mpi_result(farside_type_contiguous(0, FARSIDE_TYPE(BYTE), &built));
+    else if (level->part_count == 0)
+        error = decode_leaf(level->datatype, level->contents, level->size, &built);
+    else
+        error = construct_derived(level, &built);
+    return error ? error : take_hosts_bounds(level, built, type);
+}
+
+/* It is to be closed even after a failure. */
+static int open_level(level_t *level, level_t *outer, MPI_Datatype datatype,
+                      const fs_mpi_contents_t *contents)
+{
+    level->outer = outer;
+    level->datatype = datatype;
+    level->contents = contents;
+    level->part_count = level->decoded = 0;
+    level->parts = level->few;
+    int error = fs_mpi_host_measures(datatype, &level->size, &level->lower_bound, &level->extent);
+    /* Hosts record the arguments of an empty type loosely, and none of them matters. */
+    if (error || level->size == 0)
+        return error;
+    level->part_count = contents->type_count;
+    if (level->part_count > (int64_t)FS_COUNT_OF(level->few))
+        level->parts = calloc(level->part_count, sizeof *level->parts);
+    return level->parts ? MPI_SUCCESS : no_memory();
+}
+
+static void close_level(level_t *level)
+{
+    for (int64_t i = 0; i < level->decoded; i++)
+        farside_type_free(level->parts[i].built);
+    if (level->parts != level->few)
+        free(level->parts);
+}
+
+static int descend(level_t **level, MPI_Datatype datatype)
+{
+    inner_level_t *inner = malloc(sizeof *inner);
+    int error = inner ? fs_mpi_host_contents(datatype, &inner->contents) : no_memory();
+    if (error) {
+        free(inner);
+        return error;
+    }
+    level_t *outer = *level;
+    *level = &inner->level;
+    return open_level(*level, outer, datatype, &inner->contents);
+}
+
+/* Unless there is an `error` already, the level becomes the next part of its outer one. */
+static int ascend(level_t **level, int error)
+{
+    inner_level_t *inner = (inner_level_t *)*level;
+    level_t *outer = *level = inner->level.outer;
+    farside_type_t *built = NULL;
+    if (!error)
+        error = build(&inner->level, &built);
+    outer->parts[outer->decoded++] = (part_t){built, built};
+    close_level(&inner->level);
+    fs_mpi_host_release_contents(&inner->contents);
+    free(inner);
+    return error;
+}
+
+static int decode_next_part(level_t **level)
+{
+    int64_t index = (*level)->decoded;
+    const MPI_Datatype *types = (*level)->contents->types;
+    part_t *parts = (*level)->parts;
+    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(types[index]);
+    if (!predefined && (index == 0 || types[index] != types[index - 1]))
+        return descend(level, types[index]);
+    parts[index] = (part_t){predefined ? predefined->type : parts[index - 1].type, NULL};
+    (*level)->decoded++;
+    return MPI_SUCCESS;
+}
+
+int fs_mpi_decode(MPI_Datatype datatype, const fs_mpi_contents_t *contents, farside_type_t **type)
+{
+    level_t top, *level = &top;
+    int error = open_level(&top, NULL, datatype, contents);
+    for (;;) {
+        if (!error && level->decoded < level->part_count)
+            error = decode_next_part(&level);
+        else if (level->outer)
+            error = ascend(&level, error);
+        else
+            break;
+    }
+    if (!error)
+        error = build(&top, type);
+    close_level(&top);
     return error;
 }

@@ -202,32 +202,73 @@ static void overflow_is_refused(void **state)
     assert_int_equal(allocations.live, 0);
 }
 
+/* Wraps the type in a struct with one more field, before or after it, and frees it. */
+static farside_type_t *with_field(farside_type_t *type, int64_t length, int64_t offset, bool first)
+{
+    farside_type_t *outer;
+    const farside_type_t *inners[] = {DOUBLE, type, DOUBLE};
+    assert_ok(farside_type_struct(2, LIST(length, 1, length) + !first,
+                                  LIST(offset, 0, offset) + !first, inners + !first, &outer));
+    farside_type_free(type);
+    return outer;
+}
+
+/* Fields go to both ends, or one; the wrappers between the levels vanish. */
+static void grow_struct(bool regular, bool both_ends)
+{
+    enum { FIELDS = 1500, PITCH = 8 };
+    static double spread[FIELDS * PITCH], packed[FIELDS * PITCH], wanted[2 * FIELDS * PITCH];
+    double *begin = wanted + FIELDS * PITCH, *end = begin;
+    farside_type_t *type = (farside_type_t *)DOUBLE, *outer;
+    *end++ = 0;
+    for (int64_t i = 1; i < FIELDS; i++) {
+        int64_t at = i * PITCH + (regular ? 0 : i * i % 7 % 3), length = regular ? 1 : 1 + i % 4;
+        bool first = both_ends && i % 3 == 0;
+        type = with_field(type, length, 8 * at, first);
+        assert_ok(farside_type_resized(type, 0, 8 * i, &outer));
+        farside_type_free(type);
+        type = outer;
+        double *place = first ? begin -= length : (end += length) - length;
+        for (int64_t j = 0; j < length; j++)
+            place[j] = (double)(at + j);
+    }
+    for (size_t i = 0; i < FS_COUNT_OF(spread); i++)
+        spread[i] = (double)i;
+    assert_int_equal(type->size, 8 * (end - begin));
+    assert_in_range(type->body_bytes, 0, 100 * FIELDS);
+    fs_view_copy((fs_view_t){(char *)packed, NULL}, 0, (fs_view_t){(char *)spread, type}, 0,
+                 type->size);
+    assert_memory_equal(packed, begin, type->size);
+    farside_type_free(type);
+}
+
+static void a_struct_grows_field_by_field_without_limit(void **state)
+{
+    (void)state;
+    for (int form = 0; form < 4; form++)
+        grow_struct(form & 1, form & 2);
+}
+
+/* Each round doubles the size, and adds a stride and a mix. */
 static void the_depth_limit_counts_only_what_cannot_merge(void **state)
 {
     (void)state;
     farside_type_t *type = (farside_type_t *)DOUBLE, *outer;
-    const farside_type_t *inners[] = {NULL, DOUBLE};
-    for (int64_t depth = 1; depth <= FARSIDE_MAX_TYPE_DEPTH; depth++) {
-        inners[0] = type;
-        assert_ok(farside_type_struct(2, LIST(1, 1), LIST(0, 16 * depth), inners, &outer));
+    for (int64_t round = 0; round < FARSIDE_MAX_TYPE_DEPTH / 2; round++) {
+        assert_ok(farside_type_vector(2, 1, 16, type, &outer));
         farside_type_free(type);
-        type = outer;
+        type = with_field(outer, 1, -8, false);
     }
-    inners[0] = type;
-    assert_fails(farside_type_struct(2, LIST(1, 1), LIST(0, 9000), inners, &outer),
-                 FARSIDE_ERR_LIMIT, "64 deep");
+    assert_fails(farside_type_vector(2, 1, 16, type, &outer), FARSIDE_ERR_LIMIT, "64 deep");
     for (int wrappers = 0; wrappers < 1000; wrappers++) {
         assert_ok(farside_type_contiguous(1, type, &outer));
         farside_type_free(type);
         type = outer;
     }
-    double spread[2 * FARSIDE_MAX_TYPE_DEPTH + 1], packed[FARSIDE_MAX_TYPE_DEPTH + 1];
-    for (size_t i = 0; i < FS_COUNT_OF(spread); i++)
-        spread[i] = (double)i;
-    fs_view_copy((fs_view_t){(char *)packed, NULL}, 0, (fs_view_t){(char *)spread, type}, 0,
+    double spread[] = {1, 2, 3, 4}, packed[3];
+    fs_view_copy((fs_view_t){(char *)packed, NULL}, 0, (fs_view_t){(char *)(spread + 1), type}, 0,
                  sizeof packed);
-    for (size_t i = 0; i < FS_COUNT_OF(packed); i++)
-        assert_true(packed[i] == spread[2 * i]);
+    assert_memory_equal(packed, ((double[]){2, 4, 1}), sizeof packed);
     farside_type_free(type);
 }
 
@@ -269,6 +310,7 @@ int main(void)
         cmocka_unit_test(references_keep_a_type_alive),
         cmocka_unit_test(bad_arguments_are_named),
         cmocka_unit_test(overflow_is_refused),
+        cmocka_unit_test(a_struct_grows_field_by_field_without_limit),
         cmocka_unit_test(the_depth_limit_counts_only_what_cannot_merge),
         cmocka_unit_test(each_failed_allocation_is_an_error),
     };
