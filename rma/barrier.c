@@ -4,11 +4,12 @@
 #include "rma/pending.h"
 #include "rma/wait.h"
 
+/* Once a rank is known to be dead, the others may be in different barriers, or in none. */
 static farside_status_t await_signal(fs_link_t *link, const char *what)
 {
     uint64_t awaited = ++link->served.barriers_awaited;
     fs_wait_t wait = fs_wait_for_sync(link, what);
-    while (link->served.barriers < awaited && !link->broken.status)
+    while (link->served.barriers < awaited && !link->broken.status && link->win->dead_rank < 0)
         fs_wait_step(&wait);
     return link->served.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
 }
@@ -64,9 +65,12 @@ void fs_barrier_among_survivors(farside_win_t *win)
 {
     for (int rank = 0; rank < win->size; rank++) {
         fs_link_t *link;
-        if (rank == win->rank || fs_link_find(win, rank, &link) != FARSIDE_OK)
-            continue;
-        fs_link_signal(link, FS_RECORD_FAREWELL, 0);
-        (void)fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH}, "the window's end");
+        if (rank != win->rank && fs_link_find(win, rank, &link) == FARSIDE_OK)
+            fs_link_signal(link, FS_RECORD_FAREWELL, (uint64_t)win->dead_rank + 1);
+    }
+    for (int rank = 0; rank < win->size; rank++) {
+        fs_link_t *link = fs_link_at(win, rank);
+        if (rank != win->rank && link)
+            (void)fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH}, "the window's end");
     }
 }

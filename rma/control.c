@@ -31,12 +31,18 @@ void fs_domain_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t s
     }
 }
 
-static bool has_readers(fs_control_t *control, uint32_t reader_slots)
+bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots)
 {
     for (uint32_t i = 0; i < reader_slots; i++)
         if (atomic_load(&control->readers[i]))
             return true;
-    return atomic_load(&control->served_readers) != 0;
+    return false;
+}
+
+static bool has_readers(fs_control_t *control, uint32_t reader_slots)
+{
+    return fs_lock_has_direct_readers(control, reader_slots) ||
+           atomic_load(&control->served_readers);
 }
 
 static bool claim(_Atomic fs_holder_t *word, fs_holder_t self)

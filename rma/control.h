@@ -24,7 +24,7 @@ typedef enum fs_lock_mode {
     FS_LOCK_NONE,
     FS_LOCK_SHARED,
     FS_LOCK_EXCLUSIVE,
-    FS_LOCK_LATE /* shared, and passes the queue */
+    FS_LOCK_LATE /* shared, for an origin that holds other locks: it may pass the queue */
 } fs_lock_mode_t;
 
 /* The counters follow the readers, on a line of their own. */
@@ -70,6 +70,8 @@ static inline void fs_domain_leave(fs_control_t *control)
 {
     atomic_store_explicit(&control->updater, 0, memory_order_release);
 }
+
+bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots);
 
 /*
  * A writer and a reader each set their word and then look at the other's, so at least one backs

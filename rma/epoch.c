@@ -112,9 +112,11 @@ void fs_link_ask_gate_slowly(fs_link_t *link)
 
 static farside_status_t await_post(fs_link_t *link)
 {
-    fs_wait_t wait = fs_wait_for_sync(link, "a post");
-    while (link->posts_seen < link->starts && !link->broken.status)
+    fs_wait_t wait = fs_wait_for_call(link, "a post");
+    while (link->posts_seen < link->starts && !link->broken.status && !link->leaving)
         fs_wait_step(&wait);
+    if (link->posts_seen < link->starts && !link->broken.status)
+        return fs_rank_is_leaving(link->rank, "a post");
     link->gate = FS_GATE_NONE;
     return fs_link_health(link);
 }

@@ -96,7 +96,7 @@ static inline bool fs_link_try_lock(fs_link_t *link, fs_lock_mode_t mode)
 {
     fs_control_t *control = link->control;
     uint32_t slots = link->whole->description.reader_slots;
-    if (mode != FS_LOCK_LATE && atomic_load(&control->waiters))
+    if (atomic_load(&control->waiters))
         return false;
     link->lock_word = mode == FS_LOCK_EXCLUSIVE
                           ? fs_lock_try_write(control, slots, link->win->holder)

@@ -59,9 +59,12 @@ typedef enum fs_blocked {
 typedef struct fs_served {
     fs_blocked_t blocked;
     bool error_sent; /* since the latest answer */
+    bool watches;    /* it wants to hear when we free the window */
     bool has_lock;
+    bool passed;         /* a waiting writer, to get its lock */
     fs_lock_mode_t lock; /* held or waited for */
-    int refused_for;     /* the dead holder because of which it has no lock; -1 for none */
+    /* The dead holder because of which it has no lock, or our own rank if we will not post. */
+    int refused_for; /* -1 for none */
     fs_list_t lock_node;
     fs_list_t unblocked_node;
     char *parked;
@@ -112,6 +115,8 @@ struct fs_link {
     _Atomic fs_holder_t *lock_word; /* taken directly */
     uint64_t starts;
     uint64_t posts_seen;
+    bool watched; /* we have asked to hear when it frees the window */
+    bool leaving; /* it has begun to */
 
     /* Answers come in order, so counting them is enough. */
     unsigned owed;

@@ -2,6 +2,8 @@
 
 #include "rma/target.h"
 
+#define SHORTEST_PATIENCE (2 * FS_MILLISECOND)
+
 static fs_link_t *link_of(fs_list_t *node)
 {
     return FS_CONTAINER_OF(node, fs_link_t, served.lock_node);
@@ -29,6 +31,7 @@ static bool take(fs_link_t *link)
     if (served->has_lock) {
         fs_list_remove(&served->lock_node);
         fs_list_append(&win->lock_holders, &served->lock_node);
+        served->passed = win->bypass.open;
     }
     return served->has_lock;
 }
@@ -45,21 +48,74 @@ static void give_back(fs_link_t *link)
     fs_list_remove(&served->lock_node);
 }
 
+static bool earlier_holders_remain(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_holders)
+        if (!link_of(node)->served.passed)
+            return true;
+    return fs_lock_has_direct_readers(win->control, win->reader_slots);
+}
+
+/*
+ * Late readers that always waited behind a writer could deadlock, as the holders may be waiting for
+ * them; if they always passed it, it could starve. So they wait for a while, and then pass until
+ * the holders of that moment are gone. The next while is twice as long, and so comes to outlast
+ * any reader that is only slow.
+ */
+static bool late_reader_may_pass(farside_win_t *win)
+{
+    fs_bypass_t *bypass = &win->bypass;
+    if (bypass->open && earlier_holders_remain(win))
+        return true;
+    int64_t now = fs_now();
+    bypass->doublings += bypass->open;
+    if (!bypass->opens_at)
+        bypass->opens_at = now + (SHORTEST_PATIENCE << bypass->doublings);
+    bypass->open = now >= bypass->opens_at;
+    if (!bypass->open) {
+        fs_net_audit_by(&win->context->net, bypass->opens_at);
+        return false;
+    }
+    bypass->opens_at = 0;
+    FS_LIST_EACH (node, &win->lock_holders)
+        link_of(node)->served.passed = false;
+    return true;
+}
+
+static void grant_in_turn(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_queue) {
+        fs_link_t *link = link_of(node);
+        if (!take(link))
+            return;
+        fs_target_unblock(link);
+        if (link->served.lock == FS_LOCK_EXCLUSIVE)
+            win->bypass =
+                (fs_bypass_t){.doublings = win->bypass.doublings - !!win->bypass.doublings};
+    }
+}
+
+static void grant_out_of_turn(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_queue) {
+        fs_link_t *link = link_of(node);
+        if (link->served.lock != FS_LOCK_LATE)
+            continue;
+        if (atomic_load(&win->control->writer) || !late_reader_may_pass(win) || !take(link))
+            return;
+        fs_target_unblock(link);
+    }
+}
+
 void fs_lock_queue_advance(farside_win_t *win)
 {
     if (!fs_list_linked(&win->contended_node))
         return;
-    bool in_turn = true;
-    FS_LIST_EACH (node, &win->lock_queue) {
-        fs_link_t *link = link_of(node);
-        if ((in_turn || link->served.lock == FS_LOCK_LATE) && take(link))
-            fs_target_unblock(link);
-        else if (atomic_load(&win->control->writer))
-            break;
-        else
-            in_turn = false;
-    }
+    grant_in_turn(win);
+    grant_out_of_turn(win);
     if (fs_list_empty(&win->lock_queue)) {
+        win->bypass.open = false;
+        win->bypass.opens_at = 0;
         atomic_store(&win->control->waiters, false);
         fs_list_remove(&win->contended_node);
     }

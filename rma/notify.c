@@ -91,6 +91,8 @@ farside_status_t farside_notify_reset(farside_win_t *win, int counter, uint64_t 
 /* In a large group, only the ranks that this one has dealt with. */
 static farside_status_t watch_all(farside_win_t *win)
 {
+    if (win->dead_rank >= 0)
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed", win->dead_rank);
     farside_status_t status = FARSIDE_OK;
     bool small = win->size <= win->context->settings.eager_ranks || !win->group.lookup;
     for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++) {
@@ -117,13 +119,15 @@ static farside_status_t await_counter(farside_win_t *win, _Atomic uint64_t *word
             status = fs_link_find(win, from, &wait.link);
         if (status != FARSIDE_OK)
             return status;
+        wait.on_call = true;
     }
     int64_t next_watch = net->now + FS_AUDIT_PERIOD;
     while (atomic_load(word) < at_least) {
         if (status != FARSIDE_OK)
             return status;
         fs_wait_step(&wait);
-        if (wait.link) {
+        /* Other ranks may raise the counter too, so one that leaves is no error by itself. */
+        if (wait.link && !wait.link->leaving) {
             status = fs_link_health(wait.link);
         } else if (net->now >= next_watch) {
             next_watch = net->now + FS_AUDIT_PERIOD;

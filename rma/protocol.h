@@ -29,7 +29,7 @@ typedef enum fs_record_kind {
     /* Gates: what follows is parked until the target has... */
     FS_RECORD_LOCK,     /* granted the fs_lock_mode_t in `value` */
     FS_RECORD_START,    /* posted to this origin `value` times */
-    FS_RECORD_FAREWELL, /* begun to free the window */
+    FS_RECORD_FAREWELL, /* begun to free the window; `value` is as for a barrier */
 
     /* The rest pass parked records. */
     FS_RECORD_REPLY,       /* some of the data of the oldest unanswered record; none for a flush */
@@ -41,7 +41,9 @@ typedef enum fs_record_kind {
     FS_RECORD_WAKE,   /* a direct origin has released the lock, and others wait for it */
     FS_RECORD_REVOKE, /* the region at `value` is detached; with `op`, acknowledge it */
     FS_RECORD_REVOKED,
-    FS_RECORD_BIND, /* to window `value`, with an fs_binding_t */
+    FS_RECORD_WATCH,   /* asks for the next one, when that is true */
+    FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
+    FS_RECORD_BIND,    /* to window `value`, with an fs_binding_t */
     FS_RECORD_KINDS
 } fs_record_kind_t;
 

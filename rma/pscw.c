@@ -145,17 +145,28 @@ static bool has_completed(const fs_link_t *link)
     return link->served.completes >= link->served.posts;
 }
 
+static bool is_awaited(const fs_link_t *link)
+{
+    return !has_completed(link) && !link->broken.status && !link->leaving;
+}
+
 static farside_status_t end_exposure(farside_win_t *win)
 {
     fs_fault_t first = {0};
+    int leaver = -1;
     for (fs_list_t *node; (node = fs_list_pop(&win->exposed));) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, served.exposed_node);
-        fs_wait_t wait = fs_wait_for_sync(link, "a complete");
-        while (!has_completed(link) && !link->broken.status)
+        fs_wait_t wait = fs_wait_for_call(link, "a complete");
+        while (is_awaited(link))
             fs_wait_step(&wait);
-        if (!has_completed(link))
+        if (!has_completed(link) && link->broken.status)
             fs_keep_first(&first, fs_link_health(link));
+        else if (!has_completed(link))
+            leaver = link->rank;
     }
+    /* Last, since a death is the likely reason. */
+    if (leaver >= 0)
+        fs_keep_first(&first, fs_rank_is_leaving(leaver, "a complete"));
     win->posted = false;
     fs_keep_first(&first, fs_window_make_visible(win));
     return fs_fault_take(&first);
@@ -178,8 +189,8 @@ static bool exposure_has_ended(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->exposed) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, served.exposed_node);
-        if (!has_completed(link) && !link->broken.status) {
-            fs_peer_watch(link->peer);
+        if (is_awaited(link)) {
+            fs_link_watch_calls(link);
             return false;
         }
     }

@@ -8,6 +8,7 @@
 #include "rma/pending.h"
 #include "rma/region.h"
 #include "rma/type_cache.h"
+#include "rma/wait.h"
 
 enum {
     /* An honest origin overshoots its allowance by a frame and a type at most. */
@@ -80,6 +81,22 @@ static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
     return FARSIDE_OK;
 }
 
+static void hear_of_death(farside_win_t *win, uint64_t value)
+{
+    if (value - 1 < (uint64_t)win->size && win->dead_rank < 0)
+        win->dead_rank = (int)(value - 1);
+}
+
+static void pass_start(fs_link_t *link, uint64_t posts)
+{
+    fs_served_t *served = &link->served;
+    served->awaited_post = posts;
+    if (served->posts < posts && link->win->closing)
+        served->refused_for = link->win->rank;
+    else if (served->posts < posts)
+        served->blocked = FS_BLOCKED_ON_POST;
+}
+
 static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
 {
     farside_win_t *win = link->win;
@@ -91,31 +108,39 @@ static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *reco
     case FS_RECORD_COMPLETE:
         served->error_sent = false;
         served->completes++;
+        if (served->refused_for == win->rank)
+            served->refused_for = -1;
         return FARSIDE_OK;
     case FS_RECORD_BARRIER:
         served->error_sent = false;
         served->barriers++;
-        if (record->value - 1 < (uint64_t)win->size && win->dead_rank < 0)
-            win->dead_rank = (int)(record->value - 1);
+        hear_of_death(win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_LOCK:
         return fs_lock_queue_request(link, record->value);
     case FS_RECORD_START:
-        served->awaited_post = record->value;
-        served->blocked = served->posts < record->value ? FS_BLOCKED_ON_POST : FS_RUNNING;
+        pass_start(link, record->value);
         return FARSIDE_OK;
     default:
+        hear_of_death(win, record->value);
         served->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
         return FARSIDE_OK;
     }
+}
+
+static FS_COLD farside_status_t refuse(const fs_link_t *link)
+{
+    int rank = link->served.refused_for;
+    if (rank == link->win->rank)
+        return fs_rank_is_leaving(rank, "a post");
+    return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
 }
 
 FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
 {
     if (FS_UNLIKELY(link->served.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
         record->kind != FS_RECORD_TYPE)
-        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock",
-                       link->served.refused_for);
+        return refuse(link);
     if (FS_LIKELY(fs_record_has_data(record->kind)))
         return fs_target_access(link, record, body);
     switch (record->kind) {
@@ -203,6 +228,17 @@ void fs_target_run_unblocked(farside_context_t *context)
         run_parked(FS_CONTAINER_OF(node, fs_link_t, served.unblocked_node));
 }
 
+void fs_target_close(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->watches)
+        fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
+    if (served->blocked == FS_BLOCKED_ON_POST)
+        served->refused_for = link->win->rank;
+    if (served->blocked == FS_BLOCKED_ON_POST || served->blocked == FS_BLOCKED_ON_FREE)
+        fs_target_unblock(link);
+}
+
 void fs_target_drop(fs_link_t *link)
 {
     fs_served_t *served = &link->served;
@@ -240,6 +276,15 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
         fs_regions_revoke(link, (fs_range_t){record->value, 1});
         if (record->op)
             fs_link_signal(link, FS_RECORD_REVOKED, 0);
+        return FARSIDE_OK;
+    case FS_RECORD_WATCH:
+        if (link->win->closing && !link->served.watches)
+            fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
+        link->served.watches = true;
+        return FARSIDE_OK;
+    case FS_RECORD_LEAVING:
+        link->leaving = true;
+        hear_of_death(link->win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_REVOKED:
         link->served.revokes -= link->served.revokes > 0;

@@ -16,4 +16,7 @@ void fs_target_drop(fs_link_t *link);
 /* Executes a record with data, and answers it unless it fails. */
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);
 
+/* We are freeing the window: ends what the rank waits for. The caller runs the unblocked. */
+void fs_target_close(fs_link_t *link);
+
 #endif

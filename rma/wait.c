@@ -69,6 +69,19 @@ static void give_way(farside_context_t *context, bool yield)
     fs_context_lock(context);
 }
 
+void fs_link_watch_calls(fs_link_t *link)
+{
+    fs_peer_watch(link->peer);
+    if (!link->watched)
+        fs_link_signal(link, FS_RECORD_WATCH, 0);
+    link->watched = true;
+}
+
+farside_status_t fs_rank_is_leaving(int rank, const char *what)
+{
+    return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d is freeing the window without %s", rank, what);
+}
+
 static void take_stock(fs_wait_t *wait)
 {
     farside_context_t *context = wait->win->context;
@@ -79,7 +92,9 @@ static void take_stock(fs_wait_t *wait)
     if (wait->worked || !wait->worked_at)
         wait->worked_at = now;
     int64_t waited = now - wait->since;
-    if (wait->link && waited > WATCH_AFTER)
+    if (wait->on_call && waited > WATCH_AFTER)
+        fs_link_watch_calls(wait->link);
+    else if (wait->link && waited > WATCH_AFTER)
         fs_peer_watch(wait->link->peer);
     if (settings->stall_time && waited > settings->stall_time && !wait->logged)
         log_stall(wait, waited);

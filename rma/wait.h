@@ -10,6 +10,7 @@ typedef struct fs_wait {
     const char *what;  /* for the log of a stall */
     uint64_t *account; /* of waiting time */
     unsigned steps;
+    bool on_call; /* that the rank's program has to make */
     bool logged;
     bool worked; /* since the latest look at the clock */
     int64_t since;
@@ -26,6 +27,20 @@ static inline fs_wait_t fs_wait_for_sync(fs_link_t *link, const char *what)
 {
     return fs_wait_on(link, what, &link->win->stats.sync_wait_ns);
 }
+
+/* After a death a rank may skip that call and free the window, which then sets link->leaving. */
+static inline fs_wait_t fs_wait_for_call(fs_link_t *link, const char *what)
+{
+    fs_wait_t wait = fs_wait_for_sync(link, what);
+    wait.on_call = true;
+    return wait;
+}
+
+/* The same watch, for a caller that polls. */
+void fs_link_watch_calls(fs_link_t *link);
+
+/* The error for a call that a rank will not make. */
+FS_COLD farside_status_t fs_rank_is_leaving(int rank, const char *what);
 
 void fs_wait_step(fs_wait_t *wait);
 

@@ -281,10 +281,14 @@ static void withdraw(farside_win_t *win)
     (void)fs_window_flush(win, FS_REACH_REMOTE);
     win->closing = true;
     FS_LIST_EACH (node, &win->all_links) {
+        const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (link->peer->failed && win->dead_rank < 0)
+            win->dead_rank = link->rank;
+    }
+    FS_LIST_EACH (node, &win->all_links) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
         fs_regions_drop(link);
-        if (link->served.blocked == FS_BLOCKED_ON_FREE)
-            fs_target_unblock(link);
+        fs_target_close(link);
     }
     fs_target_run_unblocked(win->context);
 }

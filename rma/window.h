@@ -14,6 +14,13 @@ typedef struct fs_link fs_link_t;
 
 enum { FS_WINDOW_DEVICES = 16 };
 
+/* When late readers may pass a waiting writer; lock_queue.c has the rule. */
+typedef struct fs_bypass {
+    bool open;
+    unsigned doublings; /* of the time for which they wait first */
+    int64_t opens_at;   /* zero unless one is waiting */
+} fs_bypass_t;
+
 struct farside_win {
     /* `size`, or zero to keep such calls off the paths that take no mutex. */
     unsigned direct_ranks;
@@ -57,6 +64,7 @@ struct farside_win {
     uint32_t counter_count;
     fs_list_t lock_queue;
     fs_list_t lock_holders;
+    fs_bypass_t bypass;
     fs_list_t contended_node;
     fs_list_t exposed; /* the origins of a post */
     bool posted;
@@ -74,7 +82,7 @@ struct farside_win {
     fs_list_t dirty;  /* links that a flush has to visit */
     bool sweeping;    /* a thread is going through `dirty` */
     pthread_t maker;
-    int dead_rank; /* that a barrier has missed; -1 for none */
+    int dead_rank; /* that makes barriers fail; -1 for none */
     int64_t next_watch;
     unsigned slow_reasons;
 };

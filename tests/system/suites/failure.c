@@ -352,6 +352,70 @@ static void before_it_frees(void)
     carry_on(NULL);
 }
 
+/* Rank 0 hears of the death first, and goes to free the window while the others wait for it. */
+static void leave_others_waiting(farside_status_t (*await_rank_0)(const window_t *))
+{
+    window_t w = begin();
+    part_ways();
+    if (world.rank == 0) {
+        TOLD_IN_TIME(farside_notify_wait(w.win, 0, 1, VICTIM));
+    } else {
+        FAILS(await_rank_0(&w), FARSIDE_ERR_PEER_FAILED, "rank ");
+        CHECK_BELOW(now_ms() - *time_of_failure(), 2 * NOTICE_MS + with(WITH_CUT) * CUT_TIMEOUT_MS);
+    }
+    free_anyway(&w);
+    carry_on(NULL);
+}
+
+static farside_status_t await_complete(const window_t *w)
+{
+    bool done = false;
+    farside_status_t status = farside_win_post(w->win, (int[]){0}, 1, 0);
+    while (status == FARSIDE_OK && !done)
+        status = world.rank == 1 ? farside_win_test(w->win, &done) : farside_win_wait(w->win);
+    return status;
+}
+
+static farside_status_t await_post(const window_t *w)
+{
+    int64_t value;
+    OK(farside_win_start(w->win, (int[]){0}, 1, 0));
+    farside_status_t status = farside_get_bytes(w->win, &value, 8, 0, w->at[0]);
+    farside_status_t closed = farside_win_complete(w->win);
+    return status ? status : closed;
+}
+
+static farside_status_t await_notification(const window_t *w)
+{
+    return farside_notify_wait(w->win, 0, 1, 0);
+}
+
+static farside_status_t await_fences(const window_t *w)
+{
+    tolerate(farside_win_fence(w->win, 0));
+    return farside_win_fence(w->win, 0);
+}
+
+static void and_a_survivor_never_completes(void)
+{
+    leave_others_waiting(await_complete);
+}
+
+static void and_a_survivor_never_posts(void)
+{
+    leave_others_waiting(await_post);
+}
+
+static void and_a_survivor_never_notifies(void)
+{
+    leave_others_waiting(await_notification);
+}
+
+static void and_a_survivor_never_fences(void)
+{
+    leave_others_waiting(await_fences);
+}
+
 static void holding_a_key(void)
 {
     world.flavor = world.flavor == CREATE_HEAP ? DYNAMIC_HEAP : DYNAMIC_MAPPED;
@@ -384,6 +448,10 @@ static const case_t cases[] = {
     CASE(before_it_posts, RANKS, ENDS),
     CASE(before_it_notifies, RANKS, ENDS),
     CASE(before_it_frees, RANKS, ENDS),
+    CASE(and_a_survivor_never_completes, RANKS, ENDS),
+    CASE(and_a_survivor_never_posts, RANKS, ENDS),
+    CASE(and_a_survivor_never_notifies, RANKS, ENDS),
+    CASE(and_a_survivor_never_fences, RANKS, ENDS),
     CASE(holding_a_key, RANKS, ENDS),
 };
 SUITE(failure, cases);

@@ -150,6 +150,36 @@ static void lock_all_passes_waiting_writers(void)
     close_window(&w);
 }
 
+/* Ranks 1 and 2 overlap on purpose: one lets go only once the other holds, or is kept waiting. */
+static void lock_all_readers_let_a_writer_in(void)
+{
+    enum { TURNS = 5, PATIENCE_MS = 10, MOST_EPOCHS = 500 };
+    window_t w = open_window(8);
+    _Atomic int *holding = (_Atomic int *)world.board->scratch;
+    holding[world.rank] = 0;
+    barrier();
+    for (int64_t turn = 1; world.rank == 3 && turn <= TURNS; turn++) {
+        while (!holding[1] || !holding[2])
+            pass_time(1);
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, 0, 0));
+        put_word(&w, &turn, 0, 0);
+        OK(farside_win_unlock(w.win, 0));
+    }
+    bool reads = world.rank == 1 || world.rank == 2;
+    for (int64_t epoch = 0, seen = 0; reads && seen < TURNS; epoch++) {
+        CHECK_BELOW(epoch, MOST_EPOCHS);
+        OK(farside_win_lock_all(w.win, 0));
+        seen = get_word(&w, 0, 0);
+        int others = holding[3 - world.rank];
+        holding[world.rank]++;
+        for (int64_t end = now_ms() + PATIENCE_MS;
+             holding[3 - world.rank] == others && now_ms() < end;)
+            pass_time(0);
+        OK(farside_win_unlock_all(w.win));
+    }
+    close_window(&w);
+}
+
 static void empty_and_unchecked_epochs_leave_it_free(void)
 {
     window_t w = open_window(8);
@@ -180,6 +210,7 @@ static const case_t cases[] = {
     CASE(reader_does_not_pass_a_writer, 4, BOTH_KINDS),
     CASE(writer_does_not_pass_a_reader, 4, BOTH_KINDS),
     CASE(lock_all_passes_waiting_writers, 4, EACH_FLAVOR),
+    CASE(lock_all_readers_let_a_writer_in, 4, BOTH_KINDS),
     CASE(empty_and_unchecked_epochs_leave_it_free, 3, EACH_FLAVOR),
 };
 SUITE(locks, cases);
