@@ -32,7 +32,8 @@ typedef struct farside_context_options {
 
 /**
  * Makes a context, locally, and reads the `FARSIDE_*` settings. This is cheap: UCX and the helper
- * thread start with the first window. A child of `fork` must not use its parent's context.
+ * thread start with the first window. A child of `fork` may use its parent's context only for
+ * farside_alloc() and farside_free().
  */
 FARSIDE_API farside_status_t farside_context_create(const farside_context_options_t *options,
                                                     farside_context_t **context);
@@ -45,7 +46,8 @@ FARSIDE_API farside_status_t farside_context_destroy(farside_context_t *context)
 
 /**
  * The bytes by which peers reach this context, for a host that offers farside_group_t::lookup.
- * They belong to the context and last as long as it does.
+ * They belong to the context and last as long as it does. It starts UCX's worker, which listens on
+ * the network.
  */
 FARSIDE_API farside_status_t farside_context_address(farside_context_t *context,
                                                      const void **address, size_t *bytes);
@@ -63,6 +65,7 @@ FARSIDE_API farside_status_t farside_progress(farside_context_t *context, bool *
 /**
  * Allocates host memory that same-host ranks can map, so that a window created over it, or a
  * region attached from it, is reached by plain loads and stores. Its contents are undefined.
+ * A child of `fork` gets a copy of it.
  *
  * @param context    The context whose windows will expose it.
  * @param bytes      May be zero.
