@@ -1,5 +1,7 @@
 #include "rma/shared.h"
 
+#include <unistd.h>
+
 #include "net/mapping.h"
 #include "rma/region.h"
 
@@ -51,16 +53,17 @@ static farside_status_t share_block(fs_meeting_t *meeting, farside_win_t *win, i
     return fs_meeting_agree(meeting, status, &share);
 }
 
-static farside_status_t map_block(const fs_meeting_t *meeting, farside_win_t *win)
+static farside_status_t map_block(const fs_meeting_t *meeting, farside_win_t *win,
+                                  int64_t alignment)
 {
     const fs_description_t *last = &fs_member_of(win, win->size - 1)->description;
     fs_share_t share;
     fs_meeting_read_vote(meeting, 0, &share);
     win->block = win->allocation;
-    if (win->rank > 0) {
-        farside_status_t status =
-            fs_mapping_acquire(fs_link_at(win, 0)->peer, &share, last->memory.offset + last->bytes,
-                               &win->block_mapping, &win->block);
+    if (win->rank > 0 && share.extent_bytes) {
+        farside_status_t status = fs_mapping_acquire_aligned(
+            fs_link_at(win, 0)->peer, &share, last->memory.offset + last->bytes,
+            (uint64_t)alignment, &win->block_mapping, &win->block);
         if (status != FARSIDE_OK)
             return status;
     }
@@ -73,10 +76,12 @@ farside_status_t fs_shared_assemble(fs_meeting_t *meeting, farside_win_t *win, i
 {
     farside_status_t status = find_neighbours(win);
     if (!(win->hints & FARSIDE_HINT_SHARED_NONCONTIG)) {
+        /* If the block starts a page, each rank can map it at the alignment of its own choice. */
+        alignment = fs_max(alignment, getpagesize());
         status = share_block(meeting, win, alignment, status);
         if (status != FARSIDE_OK)
             return status;
-        status = map_block(meeting, win);
+        status = map_block(meeting, win, alignment);
     }
     for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++)
         status = fs_link_describe(fs_link_at(win, rank));

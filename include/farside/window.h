@@ -98,7 +98,8 @@ FARSIDE_API farside_status_t farside_win_allocate(farside_context_t *context,
 
 /**
  * As farside_win_allocate(), for ranks on one host that also load and store each other's memory.
- * The parts are adjacent, in rank order, unless #FARSIDE_HINT_SHARED_NONCONTIG is given.
+ * The parts are adjacent, in rank order, unless #FARSIDE_HINT_SHARED_NONCONTIG is given. A rank's
+ * alignment is then that of the first part that is not empty, as this rank sees it.
  */
 FARSIDE_API farside_status_t farside_win_allocate_shared(farside_context_t *context,
                                                          const farside_group_t *group,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "net/local.h"
@@ -106,6 +107,44 @@ farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, ui
     *acquired = mapping;
     *memory = (char *)mapping->memory + share->offset;
     return FARSIDE_OK;
+}
+
+/* Nobody else uses the mapping. */
+static farside_status_t move_to_align(fs_mapping_t *mapping, uint64_t offset, uint64_t alignment)
+{
+    size_t bytes = mapping->extent.bytes;
+    char *room = mmap(NULL, bytes + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return FS_FAIL_ERRNO("no addresses are left to align shared memory");
+    size_t before = -((uintptr_t)room + offset) & (alignment - 1);
+    /* UCX hooks the C library's mremap, and drops its last argument. */
+    if (syscall(SYS_mremap, mapping->memory, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+                room + before) < 0) {
+        farside_status_t status = FS_FAIL_ERRNO("cannot align shared memory");
+        munmap(room, bytes + alignment);
+        return status;
+    }
+    mapping->memory = room + before;
+    if (before)
+        munmap(room, before);
+    munmap(room + before + bytes, alignment - before);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_mapping_acquire_aligned(fs_peer_t *peer, const fs_share_t *share,
+                                            uint64_t bytes, uint64_t alignment,
+                                            fs_mapping_t **acquired, char **memory)
+{
+    fs_mapping_t *cached =
+        find_cached(peer, (fs_range_t){share->extent_offset, share->extent_bytes});
+    if (cached && ((uintptr_t)cached->memory + share->offset) % alignment)
+        evict(cached);
+    farside_status_t status = fs_mapping_acquire(peer, share, bytes, acquired, memory);
+    if (status != FARSIDE_OK || (uintptr_t)*memory % alignment == 0)
+        return status;
+    status = move_to_align(*acquired, share->offset, alignment);
+    *memory = (char *)(*acquired)->memory + share->offset;
+    return status;
 }
 
 void fs_mapping_release(fs_mapping_t *mapping)

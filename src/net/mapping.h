@@ -10,6 +10,11 @@ typedef struct fs_mapping fs_mapping_t;
 farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, uint64_t bytes,
                                     fs_mapping_t **acquired, char **memory);
 
+/* The same at a multiple of `alignment`. The share starts a page. */
+farside_status_t fs_mapping_acquire_aligned(fs_peer_t *peer, const fs_share_t *share,
+                                            uint64_t bytes, uint64_t alignment,
+                                            fs_mapping_t **acquired, char **memory);
+
 /* Null is ignored. */
 void fs_mapping_release(fs_mapping_t *mapping);
 void fs_mappings_free(fs_peer_t *peer);

@@ -117,9 +117,30 @@ static void two_hosts_cannot_share(void)
           FARSIDE_ERR_UNSUPPORTED, "farside_win_allocate_shared", "host");
 }
 
+/* The ranks ask for different ones, and earlier windows leave their mappings behind. */
+static void each_rank_gets_its_alignment(void)
+{
+    for (int round = 0; round < 24; round++) {
+        int owner = round % world.size;
+        farside_win_options_t options = {.struct_size = sizeof options,
+                                         .alignment = 64 << (round + 7 * world.rank) % 16};
+        window_t w = {0};
+        OK(farside_win_allocate_shared(world.context, &world.group, world.rank == owner ? 100 : 0,
+                                       1, &options, &w.base, &w.win));
+        int64_t *words = part_of(&w, owner).base;
+        CHECK_EQ((uintptr_t)words % options.alignment, 0);
+        CHECK(world.rank != owner || w.base == words);
+        words[world.rank] = round + world.rank;
+        OK(farside_win_fence(w.win, 0));
+        CHECK_SERIES(words, world.size, round, 1);
+        close_window(&w);
+    }
+}
+
 static const case_t cases[] = {
     CASE(parts_are_adjacent, 4, .except = WITH_HOSTS),
     CASE(parts_may_lie_apart, 4, .except = WITH_HOSTS),
+    CASE(each_rank_gets_its_alignment, 3, .except = WITH_HOSTS),
     CASE(query_follows_the_direct_route, 4, BOTH_KINDS),
     CASE(locks_guard_loads_and_stores, 4, .except = WITH_HOSTS),
     CASE(loads_after_a_fence_see_own_puts, 2, .except = WITH_HOSTS),
