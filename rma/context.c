@@ -39,7 +39,7 @@ static void audit(fs_net_t *net)
 }
 
 static const fs_net_client_t client = {sizeof(fs_session_t), on_peer_added, fs_target_deliver,
-                                       on_peer_failed, audit};
+                                       on_peer_failed,       audit,         fs_exchanges_catch_up};
 
 static farside_status_t configure(farside_context_t *context,
                                   const farside_context_options_t *options)

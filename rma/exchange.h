@@ -19,6 +19,8 @@ typedef struct fs_exchange_peer {
 typedef struct fs_exchange_ops {
     farside_status_t (*start)(farside_exchange_t *plan);
     farside_status_t (*advance)(farside_exchange_t *plan, bool *done);
+    /* Sends the blocks whose peers have started since. Null if that needs no call. */
+    farside_status_t (*catch_up)(farside_exchange_t *plan, bool *behind);
     void (*cancel)(farside_exchange_t *plan); /* after an error; no run follows */
     void (*destroy)(farside_exchange_t *plan);
 } fs_exchange_ops_t;
@@ -41,6 +43,7 @@ struct farside_exchange {
     void *state; /* the back end's */
 
     bool running;
+    atomic_bool unattended; /* its start has left blocks behind, and nobody waits for it yet */
     farside_exchange_t *next_running;
     fs_mutex_t advancing; /* held by whichever thread moves the run on; it guards what follows */
     bool done;

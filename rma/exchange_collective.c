@@ -115,7 +115,7 @@ static size_t list_messages(const farside_exchange_t *plan, courier_t *courier)
 farside_status_t fs_exchange_use_collective(farside_exchange_t *plan,
                                             fs_communicator_t *communicator)
 {
-    static const fs_exchange_ops_t ops = {start, advance, cancel, destroy};
+    static const fs_exchange_ops_t ops = {start, advance, NULL, cancel, destroy};
     courier_t *courier = calloc(1, sizeof(*courier) + 2 * sizeof(fs_message_t) * plan->size);
     if (!courier)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a plan of %d ranks", plan->size);

@@ -113,6 +113,14 @@ static farside_status_t start(farside_exchange_t *plan)
     return status == FARSIDE_OK ? listen_and_put(plan) : status;
 }
 
+static farside_status_t catch_up(farside_exchange_t *plan, bool *behind)
+{
+    const putter_t *putter = plan->state;
+    farside_status_t status = put_to_the_ready(plan);
+    *behind = putter->unsent_count > 0;
+    return status;
+}
+
 static farside_status_t test_requests(putter_t *putter, bool *done)
 {
     farside_status_t status = FARSIDE_OK;
@@ -182,7 +190,7 @@ static void destroy(farside_exchange_t *plan)
 
 farside_status_t fs_exchange_use_puts(farside_exchange_t *plan)
 {
-    static const fs_exchange_ops_t ops = {start, advance, cancel, destroy};
+    static const fs_exchange_ops_t ops = {start, advance, catch_up, cancel, destroy};
     putter_t *putter = calloc(1, sizeof(*putter));
     if (putter) {
         putter->unsent = calloc(plan->size, sizeof(*putter->unsent));

@@ -1,6 +1,6 @@
 /*
  * Running exchange plans. A rank that waits for one plan moves all of its running plans on, because
- * a peer may be waiting for another first.
+ * a peer may be waiting for another first. While it does neither, the helper thread sends for it.
  */
 #include "rma/exchange.h"
 
@@ -8,6 +8,9 @@
 
 /* A shorter run does not ask whether its peers are alive. */
 #define WATCH_PERIOD (100 * FS_MILLISECOND)
+
+/* The helper keeps looking for this long, so that a loop of runs need not wake it each time. */
+#define HELPER_LINGERS (100 * FS_MILLISECOND)
 
 static void enlist(farside_exchange_t *plan)
 {
@@ -90,24 +93,57 @@ static void advance(farside_exchange_t *plan)
 }
 
 /* A plan stays on the list while someone holds its `advancing`. */
-static void advance_all(fs_exchanges_t *shared)
+static void visit_running(fs_exchanges_t *shared, void (*visit)(farside_exchange_t *plan))
 {
     fs_mutex_lock(&shared->lock);
     for (farside_exchange_t *plan = shared->running; plan; plan = plan->next_running) {
         if (!fs_mutex_try(&plan->advancing))
             continue;
         fs_mutex_unlock(&shared->lock);
-        advance(plan);
+        visit(plan);
         fs_mutex_lock(&shared->lock);
         fs_mutex_unlock(&plan->advancing);
     }
     fs_mutex_unlock(&shared->lock);
 }
 
+/* The caller holds `advancing`, or has not listed the plan yet. */
+static bool catch_up(farside_exchange_t *plan)
+{
+    bool behind = false;
+    farside_status_t status =
+        plan->done || !plan->ops->catch_up ? FARSIDE_OK : plan->ops->catch_up(plan, &behind);
+    if (status != FARSIDE_OK)
+        fail(plan, status);
+    return behind && !plan->done;
+}
+
+static void catch_up_if_unattended(farside_exchange_t *plan)
+{
+    if (plan->unattended && catch_up(plan))
+        plan->context->exchanges.left_behind_at = fs_now();
+}
+
+bool fs_exchanges_catch_up(fs_net_t *net)
+{
+    fs_exchanges_t *shared = &FS_CONTAINER_OF(net, farside_context_t, net)->exchanges;
+    if (!shared->left_behind_at)
+        return false;
+    visit_running(shared, catch_up_if_unattended);
+    return fs_now() - shared->left_behind_at < HELPER_LINGERS;
+}
+
+static void call_the_helper(farside_context_t *context)
+{
+    int64_t now = fs_now();
+    if (now - atomic_exchange(&context->exchanges.left_behind_at, now) > HELPER_LINGERS / 2)
+        fs_helper_wake(&context->net.helper);
+}
+
 /* Returns true, once, when the run is over. */
 static bool finish(farside_exchange_t *plan)
 {
-    advance_all(&plan->context->exchanges);
+    visit_running(&plan->context->exchanges, advance);
     if (!fs_mutex_try(&plan->advancing))
         return false;
     bool done = plan->done;
@@ -132,7 +168,7 @@ static farside_status_t check_state(const farside_exchange_t *plan, bool running
     return FARSIDE_OK;
 }
 
-static farside_status_t start(farside_exchange_t *plan)
+static farside_status_t start(farside_exchange_t *plan, bool waits_next)
 {
     farside_status_t status = check_state(plan, false);
     if (status == FARSIDE_OK)
@@ -146,7 +182,10 @@ static farside_status_t start(farside_exchange_t *plan)
         fail(plan, status);
         return outcome(plan);
     }
+    plan->unattended = !waits_next && catch_up(plan);
     enlist(plan);
+    if (plan->unattended)
+        call_the_helper(plan->context);
     return FARSIDE_OK;
 }
 
@@ -155,6 +194,7 @@ static farside_status_t wait_for(farside_exchange_t *plan)
     farside_status_t status = check_state(plan, true);
     if (status != FARSIDE_OK)
         return status;
+    plan->unattended = false;
     fs_wait_t wait = {.win = plan->win,
                       .what = "the other ranks of an exchange plan",
                       .account = &plan->win->stats.sync_wait_ns};
@@ -181,7 +221,7 @@ static farside_status_t test(farside_exchange_t *plan, bool *done)
 
 farside_status_t farside_exchange_start(farside_exchange_t *plan)
 {
-    return fs_return(__func__, start(plan));
+    return fs_return(__func__, start(plan, false));
 }
 
 farside_status_t farside_exchange_wait(farside_exchange_t *plan)
@@ -196,6 +236,6 @@ farside_status_t farside_exchange_test(farside_exchange_t *plan, bool *done)
 
 farside_status_t farside_exchange_run(farside_exchange_t *plan)
 {
-    farside_status_t status = start(plan);
+    farside_status_t status = start(plan, true);
     return fs_return(__func__, status == FARSIDE_OK ? wait_for(plan) : status);
 }

@@ -60,7 +60,7 @@ static void give_way(farside_context_t *context, bool yield)
     if (yield && should_doze(context))
         fs_net_doze(&context->net, DOZE_TIME);
     fs_context_unlock(context);
-    if (context->options.idle)
+    if (context->options.idle && !fs_helper_is_caller(&context->net.helper))
         context->options.idle(context->options.idle_arg);
     if (yield)
         sched_yield();

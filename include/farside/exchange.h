@@ -63,7 +63,7 @@ FARSIDE_API farside_status_t farside_exchange_create(farside_context_t *context,
  * to farside until farside_exchange_wait() returns; no peer writes to them outside that time.
  *
  * Ranks start the plans that they share in the same order. Data for a peer that starts later leaves
- * when this rank next tests or waits for any plan of the context.
+ * on the helper thread; with manual progress, when this rank next tests or waits for any plan.
  */
 FARSIDE_API farside_status_t farside_exchange_start(farside_exchange_t *plan);
 

@@ -15,6 +15,7 @@
 /* The same after a long nap: the helper's own waking may have kept it off its core. */
 #define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
 #define FIRST_NAP (100 * FS_MICROSECOND)
+#define ERRAND_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
 enum { MOST_BUSY_ARMS = 64 };
@@ -135,6 +136,7 @@ static void *run(void *arg)
         outcome_t outcome = UNARMED;
         int event_fd = -1;
         int64_t until_audit = 0;
+        int64_t longest_sleep = net->client->run_errands(net) ? ERRAND_PERIOD : INT64_MAX;
         bool away = application_is_polling(helper, nap) || !fs_mutex_try(&net->mutex);
         if (!away) {
             outcome = serve(net);
@@ -145,7 +147,7 @@ static void *run(void *arg)
         if (outcome != UNARMED)
             nap = unarmed = 0;
         if (outcome == ARMED) {
-            sleep_on(helper, event_fd, until_audit, true);
+            sleep_on(helper, event_fd, fs_min(until_audit, longest_sleep), true);
             fs_mailbox_set_sleeping(net, false);
         } else if (outcome == UNARMED && (away || ++unarmed > MOST_BUSY_ARMS)) {
             nap = next_nap(net, nap);

@@ -23,6 +23,12 @@ void fs_bell_ring(int fd);
 
 /* The thread inherits the caller's signal mask. */
 farside_status_t fs_helper_start(struct fs_net *net);
+
+static inline bool fs_helper_is_caller(const fs_helper_t *helper)
+{
+    return helper->running && pthread_equal(helper->thread, pthread_self());
+}
+
 void fs_helper_wake(fs_helper_t *helper);
 
 /* Called without the mutex. */

@@ -29,6 +29,8 @@ typedef struct fs_net_client {
     void (*peer_failed)(fs_peer_t *peer);
     /* Comes every FS_AUDIT_PERIOD while anybody polls. */
     void (*audit)(fs_net_t *net);
+    /* This one may wait: the helper calls it without the mutex. True asks for another call soon. */
+    bool (*run_errands)(fs_net_t *net);
 } fs_net_client_t;
 
 /* UCX, and what it offers here. */

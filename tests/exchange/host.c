@@ -61,6 +61,35 @@ static void late_rank_is_left_alone(void)
     trial_end(&trial);
 }
 
+/* Rank 0 starts first, and then waits for something that the others do after their runs. */
+static void early_rank_need_not_test(void)
+{
+    trial_t trial = planned(10, MIB, false);
+    window_t w = open_locked(8);
+    for (int run = 1; run <= 2; run++) {
+        bool blocks_in_farside = run == 2;
+        trial_load(&trial);
+        if (world.rank == 0) {
+            OK(farside_exchange_start(trial.plan));
+            reach_step(run);
+            for (int rank = 1; rank < world.size && !blocks_in_farside; rank++)
+                await_step(rank, run);
+            if (blocks_in_farside)
+                OK(farside_notify_wait(w.win, 0, (uint64_t)world.size - 1, FARSIDE_ANY_RANK));
+            OK(farside_exchange_wait(trial.plan));
+        } else {
+            await_step(0, run);
+            OK(farside_exchange_run(trial.plan));
+            reach_step(run);
+            if (blocks_in_farside)
+                OK(farside_put_notify(w.win, NULL, 0, WORD, 0, 0, 0, WORD, 0, NULL));
+        }
+        trial_check(&trial);
+    }
+    close_locked(&w);
+    trial_end(&trial);
+}
+
 /* Rank 2 has nothing to exchange and does not even start until the others have finished. */
 static void no_barrier(void)
 {
@@ -234,6 +263,7 @@ static const case_t cases[] = {
     CASE(random_layouts, 3, BOTH_KINDS),
     CASE(back_to_back, 3, BOTH_KINDS),
     CASE(late_rank_is_left_alone, 3, BOTH_KINDS),
+    CASE(early_rank_need_not_test, 3, BOTH_KINDS, .except = WITH_MANUAL),
     CASE(no_barrier, 3),
     CASE(absolute_addresses, 3),
     CASE(waits_in_any_order, 2, BOTH_KINDS),
