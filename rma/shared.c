@@ -148,3 +148,17 @@ farside_status_t farside_win_shared_query(farside_win_t *win, int rank, void **b
     fs_context_lock(win->context);
     return fs_window_return(__func__, win, query(win, rank, base, bytes, disp_unit));
 }
+
+farside_status_t farside_win_neighbours(farside_win_t *win, int *count)
+{
+    if (!win || !count)
+        return fs_return(__func__, FS_NULL_ARGUMENT(win ? "pointer to a result" : "window"));
+    *count = 0;
+    fs_context_lock(win->context);
+    for (int rank = 0; rank < win->size; rank++) {
+        const fs_peer_t *peer =
+            fs_peer_find(&win->context->net, fs_member_of(win, rank)->brief.context);
+        *count += rank == win->rank || (peer && peer->local.attached);
+    }
+    return fs_window_return(__func__, win, FARSIDE_OK);
+}

@@ -24,6 +24,12 @@ FARSIDE_API const char *farside_route_name(farside_route_t route);
 FARSIDE_API farside_status_t farside_win_route(farside_win_t *win, int rank, int64_t disp,
                                                farside_route_t *route);
 
+/**
+ * Counts the ranks that this one can share memory with, itself included. Ranks whose addresses
+ * come from farside_group_t::lookup count only once they have been used.
+ */
+FARSIDE_API farside_status_t farside_win_neighbours(farside_win_t *win, int *count);
+
 /** What one route carried from this rank. */
 typedef struct farside_traffic {
     uint64_t operations; /**< Puts, gets, accumulates and atomics. */
