@@ -6,8 +6,9 @@ set_property(GLOBAL PROPERTY FARSIDE_MPI_FAMILIES ${families})
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 
 set(sources
-    atomic.c attributes.c contents.c entry.c errors.c host.c imports.c info.c lookup.c notify.c
-    operation.c progress.c request.c runtime.c spawn.c sync.c transfer.c types.c wait.c window.c)
+    atomic.c attributes.c contents.c creation.c entry.c errors.c hardware.c host.c imports.c info.c
+    lookup.c memory.c notify.c operation.c progress.c request.c roll_call.c runtime.c spawn.c sync.c
+    transfer.c types.c vote.c wait.c window.c)
 set(mpich_sources bindings_mpich.c hook_mpich.c)
 set(openmpi_sources bindings_openmpi.c handles.c hook_openmpi.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -25,6 +26,9 @@ foreach(family IN LISTS families)
   target_compile_options(${glue} PRIVATE -fno-lto -include ${CMAKE_CURRENT_SOURCE_DIR}/abi.h)
   get_target_property(host farside_mpi_${family} IMPORTED_LOCATION)
   target_compile_definitions(${glue} PRIVATE FS_BUILT_FOR="${host}")
+  foreach(vendor cuda hip)
+    target_link_libraries(${glue} PRIVATE $<TARGET_NAME_IF_EXISTS:farside_${vendor}_headers>)
+  endforeach()
 
   set(objects $<TARGET_OBJECTS:${glue}> $<TARGET_OBJECTS:farside_objects>)
   add_custom_command(

@@ -36,7 +36,7 @@ static void *tool_for(const char *symbol)
 
 void *fs_entry_choose(const char *symbol, void *ours, void **target)
 {
-    bool takes_part = fs_host_find() == FS_HOST_FITS && !fs_runtime_disabled();
+    bool takes_part = fs_host_find() == FS_HOST_FITS && !fs_runtime_settings()->disable;
     void *tool = tool_for(symbol), *next = tool ? tool : fs_lookup(symbol);
     if (!next) {
         fs_log("%s was called, but no MPI library in this process has it", symbol);

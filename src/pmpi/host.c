@@ -77,7 +77,7 @@ static bool is_first_rank(void)
 
 static fs_host_state_t stand_aside(const char *file, const char *why, const char *what)
 {
-    if (is_first_rank() && !fs_runtime_disabled() &&
+    if (is_first_rank() && !fs_runtime_settings()->disable &&
         !dlopen(other->library, RTLD_LAZY | RTLD_NOLOAD))
         fs_log("this program runs without farside: %s is for %s %d to %d, and %s %s%s",
                own->library, own->name, own->oldest, own->newest, file, why, what);

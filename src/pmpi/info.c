@@ -30,6 +30,31 @@ int fs_MPI_Win_set_info(MPI_Win win, MPI_Info info)
     return error ? fs_raise(window, __func__, error) : MPI_SUCCESS;
 }
 
+/* From MPI 4.1 on, the host reports this of every communicator and window. */
+static int copy_memory_kinds(MPI_Info info)
+{
+    static const char key[] = "mpi_memory_alloc_kinds";
+    char value[MPI_MAX_INFO_VAL + 1];
+    MPI_Info hosts;
+    int found = 0, error = PMPI_Comm_get_info(fs_runtime.self, &hosts);
+    if (error)
+        return error;
+    PMPI_Info_get(hosts, key, MPI_MAX_INFO_VAL - 1, value, &found);
+    PMPI_Info_free(&hosts);
+    return found ? PMPI_Info_set(info, key, value) : MPI_SUCCESS;
+}
+
+static int describe(const fs_window_t *window, MPI_Info info)
+{
+    int error = copy_memory_kinds(info);
+    for (int i = 0; !error && fs_mpi_hint_key(i); i++) {
+        char value[FS_MPI_HINT_VALUE_BYTES];
+        fs_mpi_hints_get(&window->hints, i, value);
+        error = PMPI_Info_set(info, fs_mpi_hint_key(i), value);
+    }
+    return error;
+}
+
 int fs_MPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
     fs_window_t *window = fs_window_of(win);
@@ -38,13 +63,8 @@ int fs_MPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
     if (!info_used)
         return fs_raise_null(window, __func__, "info_used");
     int error = PMPI_Info_create(info_used);
-    for (int i = 0; !error && fs_mpi_hint_key(i); i++) {
-        char value[FS_MPI_HINT_VALUE_BYTES];
-        fs_mpi_hints_get(&window->hints, i, value);
-        error = PMPI_Info_set(*info_used, fs_mpi_hint_key(i), value);
-        if (error)
-            PMPI_Info_free(info_used);
-    }
+    if (!error && (error = describe(window, *info_used)))
+        PMPI_Info_free(info_used);
     return error ? FS_RAISE(window, MPI_ERR_INFO, "the info object cannot be made") : MPI_SUCCESS;
 }
 

@@ -1,16 +1,17 @@
-/* The life of the context, and MPI_Alloc_mem, which needs nothing else. */
+/* The life of the context. */
 #include "pmpi/runtime.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/settings.h"
+#include "pmpi/entry.h"
 #include "pmpi/hook.h"
 #include "pmpi/imports.h"
-#include "pmpi/info.h"
 #include "pmpi/progress.h"
 #include "pmpi/types.h"
+#include "pmpi/vote.h"
 
 fs_runtime_t fs_runtime;
 
@@ -29,11 +30,11 @@ static void read_settings(void)
     fs_settings_read(&settings);
 }
 
-bool fs_runtime_disabled(void)
+const fs_settings_t *fs_runtime_settings(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
-    return settings.disable;
+    return &settings;
 }
 
 static void stop_what_is_unused(void)
@@ -68,7 +69,9 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
 int fs_MPI_Finalize(void)
 {
     fs_hook_before_finalize();
-    return fs_host.Finalize();
+    int error = fs_host.Finalize();
+    fs_vote_forget();
+    return error;
 }
 
 #if MPI_VERSION >= 4
@@ -98,10 +101,13 @@ __attribute__((destructor)) static void on_exit_of_process(void)
         fs_runtime.context = NULL;
 }
 
-static int start_context(void)
+static int create_context(void)
 {
-    if (fs_runtime.context)
-        return MPI_SUCCESS;
+    const char *tool = fs_entry_bypassing_tool();
+    if (tool)
+        return FS_MPI_FAIL(MPI_ERR_OTHER,
+                           "%s calls the MPI library past farside; put it first in LD_PRELOAD",
+                           tool);
     int error = fs_import_libraries();
     if (error)
         return error;
@@ -118,6 +124,15 @@ static int start_context(void)
     if (!error && has_world)
         await_finalize();
     return error;
+}
+
+/* Programs call MPI_Alloc_mem often, so a failure is not tried again. */
+static int start_context(void)
+{
+    static char failure[512];
+    if (!fs_runtime.context && !*failure && create_context() != MPI_SUCCESS)
+        snprintf(failure, sizeof failure, "%s", fs_mpi_error_text());
+    return fs_runtime.context ? MPI_SUCCESS : FS_MPI_FAIL(MPI_ERR_OTHER, "%s", failure);
 }
 
 /* Made from `comm`, since a program that uses sessions has no MPI_COMM_SELF. It is a local call. */
@@ -149,7 +164,6 @@ static int start_serving(MPI_Comm comm)
     }
     MPI_Request none = MPI_REQUEST_NULL;
     fs_host.Wait(&none, &fs_runtime.empty_status);
-    fs_runtime.empty_status.MPI_ERROR = MPI_SUCCESS;
     fs_progress_start();
     serving = fs_runtime.has_served = true;
     return MPI_SUCCESS;
@@ -175,35 +189,24 @@ void fs_runtime_drop_window(void)
     pthread_mutex_unlock(&lock);
 }
 
-static bool allocate_shareable(MPI_Aint size, MPI_Info info, void **memory)
+bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory)
 {
-    fs_mpi_hints_t hints = {0};
-    if (fs_info_read(info, true, &hints) != MPI_SUCCESS)
-        return false;
     pthread_mutex_lock(&lock);
     bool done = start_context() == MPI_SUCCESS &&
-                farside_alloc(fs_runtime.context, size, hints.alignment, memory) == FARSIDE_OK;
+                farside_alloc(fs_runtime.context, size, alignment, memory) == FARSIDE_OK;
     allocations += done;
     pthread_mutex_unlock(&lock);
     return done;
 }
 
-/* Whatever farside cannot give, the host gives or refuses. */
-int fs_MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
-{
-    if (size > 0 && baseptr && allocate_shareable(size, info, baseptr))
-        return MPI_SUCCESS;
-    return fs_host.Alloc_mem(size, info, baseptr);
-}
-
-int fs_MPI_Free_mem(void *base)
+bool fs_runtime_free(void *memory)
 {
     pthread_mutex_lock(&lock);
-    bool ours = base && allocations > 0 && farside_free(fs_runtime.context, base) == FARSIDE_OK;
+    bool ours = memory && allocations > 0 && farside_free(fs_runtime.context, memory) == FARSIDE_OK;
     if (ours) {
         allocations--;
         stop_what_is_unused();
     }
     pthread_mutex_unlock(&lock);
-    return ours ? MPI_SUCCESS : fs_host.Free_mem(base);
+    return ours;
 }

@@ -5,6 +5,7 @@
 #include <farside/context.h>
 
 #include "base/mutex.h"
+#include "base/settings.h"
 #include "mpi/error.h"
 #include "pmpi/host.h"
 
@@ -18,12 +19,16 @@ typedef struct fs_runtime {
 
 extern FS_HIDDEN fs_runtime_t fs_runtime;
 
-/* Whether FARSIDE_DISABLE is set. */
-bool fs_runtime_disabled(void);
+/* After a bad value, which keeps the context from starting, the later ones are zero. */
+const fs_settings_t *fs_runtime_settings(void);
 
 /* Counts a window that is about to be made over `comm`, and starts all that it needs. */
 int fs_runtime_add_window(MPI_Comm comm);
 void fs_runtime_drop_window(void);
+
+/* Memory that ranks on this host can map. These say whether it was to be had, and was ours. */
+bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory);
+bool fs_runtime_free(void *memory);
 
 /* For locks that only matter under MPI_THREAD_MULTIPLE. */
 static inline void fs_runtime_lock(fs_mutex_t *mutex)

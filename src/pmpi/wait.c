@@ -1,12 +1,15 @@
 /*
  * Waiting for and testing requests. A call with none of ours goes straight to the host. Otherwise
- * the host gets a copy of the array in which ours are null, and the two answers are merged.
+ * the host gets a copy of the array in which ours are null, and the two answers are merged. A call
+ * that lacks an output goes to the host with a null request, to be refused as any other would be.
  */
 #include <stdlib.h>
 
 #include "pmpi/errors.h"
 #include "pmpi/progress.h"
 #include "pmpi/request.h"
+
+#define NO_REQUEST (&(MPI_Request){MPI_REQUEST_NULL})
 
 /* An array with at least one request of ours. */
 typedef struct mixed {
@@ -36,20 +39,54 @@ static inline MPI_Status *status_at(MPI_Status *statuses, int index)
     return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
 }
 
-static inline void set_status(MPI_Status *status, int error)
+/* In Open MPI, a null pointer ignores the status. */
+static inline bool is_given(const MPI_Status *status)
 {
-    if (status != MPI_STATUS_IGNORE && status) {
-        *status = fs_runtime.empty_status;
-        status->MPI_ERROR = error;
-    }
+    return status || status == MPI_STATUS_IGNORE;
+}
+
+/* The error field is the program's, unless a call returns MPI_ERR_IN_STATUS. */
+static inline void set_empty(MPI_Status *status)
+{
+    if (status == MPI_STATUS_IGNORE)
+        return;
+    int kept = status->MPI_ERROR;
+    *status = fs_runtime.empty_status;
+    status->MPI_ERROR = kept;
 }
 
 static inline int finish(MPI_Request *request, MPI_Status *status, const char *call)
 {
     int error = *request == FS_REQUEST_DONE ? MPI_SUCCESS : fs_request_finish(*request, call);
     *request = MPI_REQUEST_NULL;
-    set_status(status, error);
+    set_empty(status);
     return error;
+}
+
+/* The statuses of a call that ends several requests, and what it is to return. */
+typedef struct results {
+    int count;
+    MPI_Status *statuses;
+    int error;
+} results_t;
+
+static FS_COLD void note_outcome(results_t *results, int index, int error)
+{
+    if (results->statuses != MPI_STATUSES_IGNORE) {
+        for (int i = 0; !results->error && i < results->count; i++)
+            results->statuses[i].MPI_ERROR = MPI_SUCCESS;
+        results->statuses[index].MPI_ERROR = error;
+    }
+    if (!results->error)
+        results->error = MPI_ERR_IN_STATUS;
+}
+
+static inline void finish_into(results_t *results, int index, MPI_Request *request,
+                               const char *call)
+{
+    int error = finish(request, status_at(results->statuses, index), call);
+    if (FS_UNLIKELY(error || results->error))
+        note_outcome(results, index, error);
 }
 
 /* A program that tests in a loop counts on the host to move its messages meanwhile. */
@@ -110,34 +147,32 @@ static int list_done(int count, const MPI_Request *requests, int length, int *in
     return length;
 }
 
-/* Under MPI_ERR_IN_STATUS every status has an error field, but a host that succeeded sets none. */
-static void clear_errors(int count, MPI_Status *statuses)
-{
-    for (int i = 0; statuses && statuses != MPI_STATUSES_IGNORE && i < count; i++)
-        statuses[i].MPI_ERROR = MPI_SUCCESS;
-}
-
 /* Finishes ours, after the host has answered `error` for its own. */
 static int finish_all(int count, MPI_Request *requests, MPI_Status *statuses, const char *call,
                       int error)
 {
-    if (!error)
-        clear_errors(count, statuses);
+    results_t results = {count, statuses, error};
     for (int i = 0; i < count; i++)
-        if (fs_is_our_request(requests[i]) && finish(&requests[i], status_at(statuses, i), call))
-            error = error ? error : MPI_ERR_IN_STATUS;
-    return error;
+        if (fs_is_our_request(requests[i]))
+            finish_into(&results, i, &requests[i], call);
+    return results.error;
 }
 
 int fs_MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-    return is_ours(request) ? finish(request, status, __func__) : fs_host.Wait(request, status);
+    if (!is_ours(request))
+        return fs_host.Wait(request, status);
+    if (FS_UNLIKELY(!is_given(status)))
+        return fs_host.Wait(NO_REQUEST, status);
+    return finish(request, status, __func__);
 }
 
 int fs_MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
     if (!is_ours(request))
         return fs_host.Test(request, flag, status);
+    if (FS_UNLIKELY(!flag || !is_given(status)))
+        return fs_host.Test(NO_REQUEST, flag, status);
     *flag = test_one(*request);
     return *flag ? finish(request, status, __func__) : MPI_SUCCESS;
 }
@@ -146,9 +181,11 @@ int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status
 {
     if (!fs_is_our_request(request))
         return fs_host.Request_get_status(request, flag, status);
+    if (!flag || !is_given(status))
+        return fs_host.Request_get_status(MPI_REQUEST_NULL, flag, status);
     *flag = test_one(request);
     if (*flag)
-        set_status(status, MPI_SUCCESS);
+        set_empty(status);
     return MPI_SUCCESS;
 }
 
@@ -178,31 +215,34 @@ static FS_NOINLINE int wait_all_mixed(int count, MPI_Request *requests, MPI_Stat
     return finish_all(count, requests, statuses, "MPI_Waitall", error);
 }
 
-static FS_NOINLINE int wait_all(int count, MPI_Request *requests, MPI_Status *statuses)
+/* Those before `first` are null, and have their statuses. */
+static FS_NOINLINE int wait_all(int first, int count, MPI_Request *requests, MPI_Status *statuses)
 {
-    for (int i = 0; i < count; i++)
+    for (int i = first; i < count; i++)
         if (!fs_is_our_request(requests[i]) && requests[i] != MPI_REQUEST_NULL)
             return wait_all_mixed(count, requests, statuses);
-    int error = MPI_SUCCESS;
-    for (int i = 0; i < count; i++) {
+    results_t results = {count, statuses, MPI_SUCCESS};
+    for (int i = first; i < count; i++) {
         if (requests[i] == MPI_REQUEST_NULL)
-            set_status(status_at(statuses, i), MPI_SUCCESS);
-        else if (finish(&requests[i], status_at(statuses, i), "MPI_Waitall"))
-            error = MPI_ERR_IN_STATUS;
+            set_empty(status_at(statuses, i));
+        else
+            finish_into(&results, i, &requests[i], "MPI_Waitall");
     }
-    return error;
+    return results.error;
 }
 
 /* Operations on mapped memory are all complete from the start. Those are ended in a plain loop. */
 static FS_NOINLINE int wait_all_after_done(int count, MPI_Request *requests, MPI_Status *statuses)
 {
+    if (FS_UNLIKELY(!is_given(statuses)))
+        return fs_host.Waitall(1, NO_REQUEST, statuses);
+    MPI_Request null = MPI_REQUEST_NULL;
     int done = 0;
     while (done < count && requests[done] == FS_REQUEST_DONE)
-        requests[done++] = MPI_REQUEST_NULL;
-    const MPI_Status empty = fs_runtime.empty_status;
-    for (int i = 0; statuses && statuses != MPI_STATUSES_IGNORE && i < done; i++)
-        statuses[i] = empty;
-    return wait_all(count - done, requests + done, status_at(statuses, done));
+        requests[done++] = null;
+    for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < done; i++)
+        set_empty(&statuses[i]);
+    return wait_all(done, count, requests, statuses);
 }
 
 int fs_MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
@@ -214,6 +254,8 @@ int fs_MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 
 static FS_NOINLINE int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
 {
+    if (!flag || !is_given(statuses))
+        return fs_host.Testall(1, NO_REQUEST, flag, statuses);
     *flag = 0;
     if (!all_done(count, requests))
         return MPI_SUCCESS;
@@ -234,6 +276,18 @@ int fs_MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *sta
     return test_all(count, requests, flag, statuses);
 }
 
+/* The host may write a whole empty status when it has nothing to report. */
+static int test_any_of_host(mixed_t *mixed, int *index, MPI_Status *status)
+{
+    MPI_Status copy, *given = status == MPI_STATUS_IGNORE ? status : &copy;
+    if (given == &copy)
+        copy = *status;
+    int flag = 0, error = fs_host.Testany(mixed->count, mixed->hosts, index, &flag, given);
+    if (given == &copy && *index != MPI_UNDEFINED)
+        *status = copy;
+    return error;
+}
+
 /* Leaves `*index` undefined if none has ended and this is not to `block`. */
 static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI_Request *requests,
                                     int *index, MPI_Status *status)
@@ -245,9 +299,8 @@ static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI
         if ((error = open_mixed(&mixed, call, count, requests)))
             return error;
         do {
-            int flag = 0;
-            error = fs_host.Testany(count, mixed.hosts, index, &flag, status);
-            if (error || (flag && *index != MPI_UNDEFINED))
+            error = test_any_of_host(&mixed, index, status);
+            if (error || *index != MPI_UNDEFINED)
                 break;
             fs_progress_host(NULL);
         } while (block && (ours = first_done(count, requests)) == MPI_UNDEFINED);
@@ -263,6 +316,8 @@ int fs_MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *st
 {
     if (!has_ours(count, requests))
         return fs_host.Waitany(count, requests, index, status);
+    if (!index || !is_given(status))
+        return fs_host.Waitany(1, NO_REQUEST, index, status);
     return complete_any(__func__, true, count, requests, index, status);
 }
 
@@ -270,6 +325,8 @@ int fs_MPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI
 {
     if (!has_ours(count, requests))
         return fs_host.Testany(count, requests, index, flag, status);
+    if (!index || !flag || !is_given(status))
+        return fs_host.Testany(1, NO_REQUEST, index, flag, status);
     int error = complete_any(__func__, false, count, requests, index, status);
     *flag = *index != MPI_UNDEFINED;
     return error;
@@ -291,12 +348,10 @@ static FS_NOINLINE int complete_some(const char *call, bool block, int count, MP
             fs_progress_host(NULL);
     } while (block && *outcount == 0 && !error);
     close_mixed(&mixed);
-    if (!error)
-        clear_errors(hosts, statuses);
+    results_t results = {*outcount, statuses, error};
     for (int i = hosts; i < *outcount; i++)
-        if (finish(&requests[indices[i]], status_at(statuses, i), call))
-            error = error ? error : MPI_ERR_IN_STATUS;
-    return error;
+        finish_into(&results, i, &requests[indices[i]], call);
+    return results.error;
 }
 
 int fs_MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[],
@@ -304,6 +359,8 @@ int fs_MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indice
 {
     if (!has_ours(count, requests))
         return fs_host.Waitsome(count, requests, outcount, indices, statuses);
+    if (!outcount || !indices || !is_given(statuses))
+        return fs_host.Waitsome(1, NO_REQUEST, outcount, indices, statuses);
     return complete_some(__func__, true, count, requests, outcount, indices, statuses);
 }
 
@@ -312,6 +369,8 @@ int fs_MPI_Testsome(int count, MPI_Request requests[], int *outcount, int indice
 {
     if (!has_ours(count, requests))
         return fs_host.Testsome(count, requests, outcount, indices, statuses);
+    if (!outcount || !indices || !is_given(statuses))
+        return fs_host.Testsome(1, NO_REQUEST, outcount, indices, statuses);
     return complete_some(__func__, false, count, requests, outcount, indices, statuses);
 }
 
@@ -322,6 +381,8 @@ int fs_MPI_Request_get_status_all(int count, const MPI_Request requests[], int *
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_all(count, requests, flag, statuses);
+    if (!flag || !is_given(statuses))
+        return fs_host.Request_get_status_all(1, NO_REQUEST, flag, statuses);
     *flag = 0;
     if (!all_done(count, requests))
         return MPI_SUCCESS;
@@ -339,6 +400,8 @@ int fs_MPI_Request_get_status_any(int count, const MPI_Request requests[], int *
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_any(count, requests, index, flag, status);
+    if (!index || !flag || !is_given(status))
+        return fs_host.Request_get_status_any(1, NO_REQUEST, index, flag, status);
     *index = first_done(count, requests);
     if (*index != MPI_UNDEFINED)
         return fs_MPI_Request_get_status(requests[*index], flag, status);
@@ -358,6 +421,8 @@ int fs_MPI_Request_get_status_some(int count, const MPI_Request requests[], int 
 {
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_some(count, requests, outcount, indices, statuses);
+    if (!outcount || !indices || !is_given(statuses))
+        return fs_host.Request_get_status_some(1, NO_REQUEST, outcount, indices, statuses);
     mixed_t mixed;
     int hosts = 0, error = open_mixed(&mixed, __func__, count, requests);
     if (error)
@@ -368,7 +433,7 @@ int fs_MPI_Request_get_status_some(int count, const MPI_Request requests[], int 
     hosts = hosts == MPI_UNDEFINED ? 0 : hosts;
     *outcount = list_done(count, requests, hosts, indices);
     for (int i = hosts; i < *outcount; i++)
-        set_status(status_at(statuses, i), MPI_SUCCESS);
+        set_empty(status_at(statuses, i));
     return error;
 }
 

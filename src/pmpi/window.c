@@ -1,14 +1,11 @@
-/* Making and freeing windows, and their memory. */
+/* The table of windows, freeing them, and their memory. */
 #include "pmpi/window.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-#include "mpi/modes.h"
-#include "mpi/window.h"
 #include "pmpi/attributes.h"
 #include "pmpi/errors.h"
-#include "pmpi/info.h"
 
 fs_window_t *fs_windows[FS_MOST_WINDOWS];
 
@@ -16,16 +13,7 @@ static fs_mutex_t table_lock;
 static int spare_indices[FS_MOST_WINDOWS];
 static int spare_count, indices_used;
 
-/* The arguments of any of the four ways to make a window. */
-typedef struct call {
-    const char *name;
-    fs_mpi_recipe_t recipe;
-    MPI_Info info;
-    MPI_Comm comm;
-    void *baseptr;
-} call_t;
-
-static fs_window_t *new_window(void)
+fs_window_t *fs_window_new(void)
 {
     fs_window_t *window = malloc(sizeof *window);
     if (!window)
@@ -48,7 +36,7 @@ static fs_window_t *new_window(void)
     return fs_windows[index] = window;
 }
 
-static void delete_window(fs_window_t *window)
+void fs_window_delete(fs_window_t *window)
 {
     int index = (int)FS_HANDLE_INDEX(window->handle, FS_FIRST_WINDOW);
     if (window->group != MPI_GROUP_NULL)
@@ -59,121 +47,6 @@ static void delete_window(fs_window_t *window)
     fs_windows[index] = NULL;
     spare_indices[spare_count++] = index;
     fs_runtime_unlock(&table_lock);
-}
-
-/* The call is collective over the program's communicator, so this is in order with its others. */
-static int allgather(void *comm, const void *mine, void *all, size_t bytes)
-{
-    if (bytes > INT_MAX)
-        return MPI_ERR_COUNT;
-    return PMPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, *(MPI_Comm *)comm);
-}
-
-static farside_group_t group_of(MPI_Comm *comm)
-{
-    farside_group_t group = {.struct_size = sizeof group, .allgather = allgather, .arg = comm};
-    PMPI_Comm_rank(*comm, &group.rank);
-    PMPI_Comm_size(*comm, &group.size);
-    return group;
-}
-
-static bool allocates(const fs_mpi_recipe_t *recipe)
-{
-    return recipe->flavor == FARSIDE_FLAVOR_ALLOCATE || recipe->flavor == FARSIDE_FLAVOR_SHARED;
-}
-
-static int prepare(const call_t *call, fs_window_t *window)
-{
-    const fs_mpi_recipe_t *recipe = &call->recipe;
-    if (!window)
-        return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another window");
-    if (allocates(recipe) && !call->baseptr)
-        return FS_MPI_FAIL(MPI_ERR_ARG, "baseptr is a null pointer");
-    if (recipe->bytes < 0)
-        return FS_MPI_FAIL(MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)recipe->bytes);
-    if (recipe->disp_unit <= 0)
-        return FS_MPI_FAIL(MPI_ERR_DISP, "the displacement unit %td is not positive",
-                           (ptrdiff_t)recipe->disp_unit);
-    if (PMPI_Comm_group(call->comm, &window->group) != MPI_SUCCESS)
-        return FS_MPI_FAIL(MPI_ERR_COMM, "the communicator gives no group");
-    return fs_info_read(call->info, true, &window->hints);
-}
-
-static int fill_window(call_t *call, fs_window_t *window, MPI_Win *win)
-{
-    fs_mpi_recipe_t *recipe = &call->recipe;
-    farside_group_t group = group_of(&call->comm);
-    int error = win ? prepare(call, window) : FS_MPI_FAIL(MPI_ERR_ARG, "win is a null pointer");
-    if (error)
-        fs_mpi_window_refuse(fs_runtime.context, &group, recipe);
-    else
-        error =
-            fs_mpi_window_make(fs_runtime.context, &group, recipe, &window->hints, &window->core);
-    if (error)
-        return error;
-    window->base = recipe->base;
-    window->size = recipe->bytes;
-    window->disp_unit = recipe->disp_unit;
-    window->narrow_disp_unit = recipe->disp_unit > INT_MAX ? MPI_UNDEFINED : (int)recipe->disp_unit;
-    window->flavor = fs_mpi_flavor(recipe->flavor);
-    if (allocates(recipe))
-        *(void **)call->baseptr = recipe->base;
-    *win = window->handle;
-    return MPI_SUCCESS;
-}
-
-static int make_window(call_t call, MPI_Win *win)
-{
-    int is_inter, error = PMPI_Comm_test_inter(call.comm, &is_inter);
-    if (error)
-        return error;
-    if (win)
-        *win = MPI_WIN_NULL;
-    error = is_inter ? FS_MPI_FAIL(MPI_ERR_COMM, "a window cannot span an intercommunicator")
-                     : fs_runtime_add_window(call.comm);
-    if (error)
-        return fs_raise_on_comm(call.comm, call.name, error);
-    fs_window_t *window = new_window();
-    error = fill_window(&call, window, win);
-    if (!error)
-        return MPI_SUCCESS;
-    if (window)
-        delete_window(window);
-    fs_runtime_drop_window();
-    return fs_raise_on_comm(call.comm, call.name, error);
-}
-
-/* One definition serves a call and its large-count form, which differ in the unit's type. */
-#define DEFINE_CREATE(name, unit_t) \
-    int fs_MPI_##name(void *base, MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, \
-                      MPI_Win *win) \
-    { \
-        return make_window( \
-            (call_t){__func__, {FARSIDE_FLAVOR_CREATE, base, size, disp_unit}, info, comm, NULL}, \
-            win); \
-    }
-
-#define DEFINE_ALLOCATE(name, unit_t, flavor) \
-    int fs_MPI_##name(MPI_Aint size, unit_t disp_unit, MPI_Info info, MPI_Comm comm, \
-                      void *baseptr, MPI_Win *win) \
-    { \
-        return make_window( \
-            (call_t){__func__, {flavor, NULL, size, disp_unit}, info, comm, baseptr}, win); \
-    }
-
-DEFINE_CREATE(Win_create, int)
-DEFINE_ALLOCATE(Win_allocate, int, FARSIDE_FLAVOR_ALLOCATE)
-DEFINE_ALLOCATE(Win_allocate_shared, int, FARSIDE_FLAVOR_SHARED)
-#if MPI_VERSION >= 4
-DEFINE_CREATE(Win_create_c, MPI_Aint)
-DEFINE_ALLOCATE(Win_allocate_c, MPI_Aint, FARSIDE_FLAVOR_ALLOCATE)
-DEFINE_ALLOCATE(Win_allocate_shared_c, MPI_Aint, FARSIDE_FLAVOR_SHARED)
-#endif
-
-int fs_MPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
-{
-    return make_window(
-        (call_t){__func__, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, info, comm, NULL}, win);
 }
 
 int fs_MPI_Win_free(MPI_Win *win)
@@ -192,7 +65,7 @@ int fs_MPI_Win_free(MPI_Win *win)
         return fs_raise_status(window, __func__, status);
     window->core = NULL;
     error = fs_finish(window, __func__, status);
-    delete_window(window);
+    fs_window_delete(window);
     fs_runtime_drop_window();
     *win = MPI_WIN_NULL;
     return error;

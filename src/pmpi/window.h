@@ -26,6 +26,10 @@ enum { FS_MOST_WINDOWS = 1 << 20 };
 
 extern FS_HIDDEN fs_window_t *fs_windows[FS_MOST_WINDOWS];
 
+/* One with a handle and nothing else; null if there is no room. */
+fs_window_t *fs_window_new(void);
+void fs_window_delete(fs_window_t *window);
+
 static inline bool fs_is_our_window(MPI_Win handle)
 {
     return FS_HANDLE_INDEX(handle, FS_FIRST_WINDOW) < FS_MOST_WINDOWS;

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,7 +68,8 @@ class Host:
     def setting(self, **variables: str) -> "Host":
         return replace(self, rank_env=self.rank_env | variables)
 
-    def run(self, ranks: int, *command: str | Path, cwd: str = ".") -> Run:
+    def run(self, ranks: int, *command: str | Path, cwd: str = ".", until: str = "") -> Run:
+        """With `until`, the job is ended as soon as its error output has that text."""
         settings = [f"{name}={value}" for name, value in self.rank_env.items()]
         with subprocess.Popen(
             [*self.launcher, "-n", str(ranks), "env", *settings, *command],
@@ -80,11 +82,15 @@ class Host:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         ) as job:
-            try:
-                out, err = job.communicate(timeout=self.seconds)
-                return Run(job.returncode, out, err)
-            except subprocess.TimeoutExpired:
-                job.terminate()
+            deadline = time.monotonic() + self.seconds
+            while time.monotonic() < deadline:
+                try:
+                    out, err = job.communicate(timeout=0.2 if until else self.seconds)
+                    return Run(job.returncode, out, err)
+                except subprocess.TimeoutExpired as so_far:
+                    if until and until.encode() in (so_far.stderr or b""):
+                        break
+            job.terminate()
             try:
                 return Run(None, *job.communicate(timeout=10))
             except subprocess.TimeoutExpired:

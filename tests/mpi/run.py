@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 sys.dont_write_bytecode = True
+import declining  # noqa: E402
 import hosts  # noqa: E402
 import preloading  # noqa: E402
 from checks import (  # noqa: E402
@@ -70,7 +71,7 @@ def mpi4py(suite: Suite) -> None:
 
 
 FOR_BOTH: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py]
-FOR_PRELOAD: list[Check] = preloading.CHECKS
+FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
 
 
 def attempt(check: Check, suite: Suite) -> str:

@@ -1,0 +1,105 @@
+#include "pmpi/hardware.h"
+
+#include <dirent.h>
+#include <farside/inspect.h>
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmpi/runtime.h"
+
+static const char *const foreign_gpu_libraries[] = {
+#ifndef FS_HAVE_CUDA
+    "libcuda.so",
+#endif
+#ifndef FS_HAVE_HIP
+    "libamdhip64.so",
+#endif
+    "libze_loader.so", NULL};
+
+/* Slingshot, Omni-Path, TrueScale, Aries, BXI, Tofu, and whatever speaks verbs, such as EFA. */
+static const char *const fabric_devices[] = {"/dev/cxi",
+                                             "/dev/hfi1",
+                                             "/dev/ipath",
+                                             "/dev/kgni",
+                                             "/dev/bxi",
+                                             "/dev/tofu",
+                                             "/dev/infiniband/uverbs",
+                                             NULL};
+
+/* The first of `starts` that `text` begins with, or null. */
+static const char *start_of(const char *text, const char *const *starts)
+{
+    while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts;
+}
+
+typedef struct gpu_search {
+    unsigned long long loads; /* the dynamic linker's count */
+    const char *found;
+} gpu_search_t;
+
+/* The walk ends at once if no library has been loaded since one that found nothing. */
+static int match_gpu_library(struct dl_phdr_info *info, size_t size, void *arg)
+{
+    (void)size;
+    gpu_search_t *search = arg;
+    if (!*info->dlpi_name && info->dlpi_adds == search->loads)
+        return 1;
+    if (!*info->dlpi_name)
+        search->loads = info->dlpi_adds;
+    search->found = start_of(basename(info->dlpi_name), foreign_gpu_libraries);
+    return search->found != NULL;
+}
+
+bool fs_has_foreign_gpu(void)
+{
+    static atomic_ullong loads_without_any;
+    gpu_search_t search = {.loads = loads_without_any};
+    if (fs_runtime_settings()->gpu)
+        dl_iterate_phdr(match_gpu_library, &search);
+    if (search.found)
+        fs_mpi_set_error_text("%s is loaded, and this build of farside has no back end for its "
+                              "GPUs; FARSIDE_GPU=off promises host memory only",
+                              search.found);
+    else if (search.loads != loads_without_any)
+        loads_without_any = search.loads;
+    return search.found != NULL;
+}
+
+static bool find_open_fabric(char device[PATH_MAX])
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    bool found = false;
+    for (struct dirent *entry; descriptors && !found && (entry = readdir(descriptors));) {
+        ssize_t length = readlinkat(dirfd(descriptors), entry->d_name, device, PATH_MAX - 1);
+        device[length > 0 ? length : 0] = '\0';
+        found = start_of(device, fabric_devices) != NULL;
+    }
+    if (descriptors)
+        closedir(descriptors);
+    return found;
+}
+
+static void note_rdma(void *has_rdma, const char *section, const char *key, const char *value)
+{
+    (void)section;
+    if (strcmp(key, "hardware RDMA") == 0)
+        *(bool *)has_rdma = strcmp(value, "yes") == 0;
+}
+
+/* A user who chooses transports for farside alone gets them. */
+bool fs_has_foreign_fabric(void)
+{
+    char device[PATH_MAX];
+    if (fs_environment("FARSIDE_UCX_TLS") || !find_open_fabric(device))
+        return false;
+    bool has_rdma = false;
+    (void)farside_context_describe(fs_runtime.context, note_rdma, &has_rdma);
+    if (!has_rdma)
+        fs_mpi_set_error_text("the MPI library uses %s, for which UCX has no RDMA transport",
+                              device);
+    return !has_rdma;
+}
