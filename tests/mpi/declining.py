@@ -46,6 +46,22 @@ def no_memory_files(suite: Suite) -> None:
     passes(host.run(2, owners(suite), "host"), "leaves windows")
 
 
+def no_unit(suite: Suite) -> None:
+    passes(suite.host.run(2, owners(suite), "no-unit"))
+
+
+def hosts_memory(suite: Suite) -> None:
+    """MPI_Alloc_mem is farside's only where another rank can map what it gives."""
+    for host, ranks, kind in (
+        (suite.host, 2, "shared"),
+        (suite.host, 1, "private"),
+        (suite.host.setting(FARSIDE_ROUTES="rdma,frames"), 2, "private"),
+        (with_faults(suite, "libnofiles.so", "NO_MEMORY_FILES"), 2, "private"),
+    ):
+        run = host.run(ranks, owners(suite), "memory")
+        expect(run.status == 0 and run.out.count(kind) == ranks, f"{kind} memory", run)
+
+
 def out_of_reach(suite: Suite) -> None:
     """With a network namespace too, a rank has no way to pass its memory."""
     host = suite.host.setting(UCX_POSIX_USE_PROC_LINK="n")
@@ -91,11 +107,13 @@ def bypassing_tool(suite: Suite) -> None:
 
 
 def spawned_ranks(suite: Suite) -> None:
+    host = suite.host
+    if host.family == "openmpi":  # whose shared memory does not reach into another job
+        host = replace(host, env=host.env | {"OMPI_MCA_btl": "tcp,self"})
+    elif host.stock().run(1, owners(suite), "spawn").status != 0:
+        raise Unavailable("the stock MPI cannot spawn")
     for scene in "spawn", "spawn-multiple":
-        run = suite.host.setting(FARSIDE_STALL_TIME="77s").run(1, owners(suite), scene)
-        if run.status and suite.host.stock().run(1, owners(suite), scene).status != 0:
-            raise Unavailable("the stock MPI cannot spawn")
-        passes(run)
+        passes(host.setting(FARSIDE_STALL_TIME="77s").run(1, owners(suite), scene))
 
 
 def absent_ranks(suite: Suite) -> None:
@@ -116,3 +134,4 @@ def late_rank(suite: Suite) -> None:
 
 CHECKS: list[Check] = [no_context, no_memory_files, out_of_reach, foreign_fabric, foreign_gpu]
 CHECKS += [both_in_fortran, bypassing_tool, spawned_ranks, absent_ranks, late_rank]
+CHECKS += [no_unit, hosts_memory]

@@ -99,6 +99,21 @@ static void hints_are_kept_and_can_be_taken_back(void)
     MPI_Info_free(&info);
 }
 
+/* Hosts of MPI 4.1 and later have this key. */
+static void memory_kinds_are_the_communicators(void)
+{
+    const char *key = "mpi_memory_alloc_kinds";
+    window_t w = window_open(1);
+    MPI_Info info;
+    char kinds[64];
+    int found;
+    MPI_Comm_get_info(MPI_COMM_WORLD, &info);
+    MPI_Info_get(info, key, sizeof kinds - 1, kinds, &found);
+    MPI_Info_free(&info);
+    CHECK(hint_is(w.win, key, found ? kinds : NULL));
+    window_close(&w);
+}
+
 static void name_and_group(void)
 {
     window_t w = window_open(1);
@@ -168,6 +183,7 @@ const test_case_t object_cases[] = {
     CASE(predefined_attributes, 0),
     CASE(own_attributes, ONE_FLAVOR),
     CASE(hints_are_kept_and_can_be_taken_back, ONE_FLAVOR),
+    CASE(memory_kinds_are_the_communicators, ONE_FLAVOR),
     CASE(name_and_group, ONE_FLAVOR),
     CASE(shared_memory_is_contiguous, ONE_FLAVOR),
     CASE(many_windows_at_once, ONE_FLAVOR),

@@ -250,8 +250,73 @@ static void freed_and_outliving_requests(void)
     CHECK(old[0] == 0 && old[1] == 1);
 }
 
+static MPI_Request start_get(const window_t *w)
+{
+    static int got;
+    MPI_Request request;
+    MPI_Rget(&got, 1, MPI_INT, next, w->start[next], 1, MPI_INT, w->win, &request);
+    return request;
+}
+
+static void ending_one_request_keeps_the_error_field(void)
+{
+    enum { WAIT, TEST, GET_STATUS, WAITANY, TESTANY, WAYS };
+    window_t w = window_open_locked(sizeof(int));
+    for (int way = 0; way < WAYS; way++) {
+        MPI_Request request = start_get(&w);
+        MPI_Status status = {.MPI_ERROR = 77};
+        for (int index, done = 0; !done && request != MPI_REQUEST_NULL;) {
+            if (way == WAIT)
+                MPI_Wait(&request, &status);
+            else if (way == TEST)
+                MPI_Test(&request, &done, &status);
+            else if (way == GET_STATUS)
+                MPI_Request_get_status(request, &done, &status);
+            else if (way == WAITANY)
+                MPI_Waitany(1, &request, &index, &status);
+            else
+                MPI_Testany(1, &request, &index, &done, &status);
+        }
+        CHECK_EQUAL(status.MPI_ERROR, 77);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    window_close_locked(&w);
+}
+
+static void set_predefined_handlers(MPI_Errhandler handler)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+}
+
+static void null_outputs_are_refused(void)
+{
+    window_t w = window_open_locked(sizeof(int));
+    MPI_Request request = start_get(&w);
+    MPI_Status status;
+    int number;
+    set_predefined_handlers(MPI_ERRORS_RETURN);
+    CHECK_CLASS(MPI_Test(&request, NULL, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Request_get_status(request, NULL, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Testall(1, &request, NULL, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Testany(1, &request, NULL, &number, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Testany(1, &request, &number, NULL, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Waitany(1, &request, NULL, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Testsome(1, &request, NULL, &number, &status), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Waitsome(1, &request, &number, NULL, &status), MPI_ERR_ARG);
+    set_predefined_handlers(MPI_ERRORS_ARE_FATAL);
+    CHECK(request != MPI_REQUEST_NULL);
+    CHECK_CLASS(MPI_Wait(&request, &status), MPI_SUCCESS);
+    window_close_locked(&w);
+}
+
 const test_case_t request_cases[] = {
-    CASE(every_wait_and_test_call, 0),     CASE(unfinished_message_beside_a_get, 0),
-    CASE(strided_rget_needs_no_flush, 0),  CASE(more_requests_than_sixteen_bits_count, 0),
-    CASE(freed_and_outliving_requests, 0), {0},
+    CASE(ending_one_request_keeps_the_error_field, 0),
+    CASE(null_outputs_are_refused, ONE_FLAVOR),
+    CASE(every_wait_and_test_call, 0),
+    CASE(unfinished_message_beside_a_get, 0),
+    CASE(strided_rget_needs_no_flush, 0),
+    CASE(more_requests_than_sixteen_bits_count, 0),
+    CASE(freed_and_outliving_requests, 0),
+    {0},
 };

@@ -5,12 +5,15 @@
  *   owners farside | host     every flavour, on the world and its duplicate
  *   owners world-to-host      one window on the world
  *   owners late               the same, of farside's, to which rank 1 comes late
+ *   owners no-unit            one of farside's, where an empty part has the unit zero
+ *   owners memory             no window, but MPI_Alloc_mem
  *   owners both LIBRARY       one window before rank 1 loads a GPU library, and one after
  *   owners spawn | spawn-multiple    one rank, whose child is the other
  */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +88,35 @@ static void every_flavour(bool farside)
     }
     MPI_Comm_free(&host);
     MPI_Comm_free(&copy);
+}
+
+static void empty_part_without_unit(void)
+{
+    MPI_Win win;
+    int *unit, found, rank = rank_in(MPI_COMM_WORLD);
+    void *base;
+    MPI_Win_allocate(rank * 8, rank * 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+    MPI_Win_get_attr(win, MPI_WIN_DISP_UNIT, &unit, &found);
+    CHECK(is_farsides(win) && found && *unit == rank * 4);
+    MPI_Win_free(&win);
+}
+
+/* Prints whether MPI_Alloc_mem's memory lies in a file that another process could map. */
+static void describe_memory(void)
+{
+    char *memory, line[512];
+    bool shared = false;
+    MPI_Alloc_mem(100, MPI_INFO_NULL, &memory);
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *dash;
+        uintptr_t start = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
+        shared |= (uintptr_t)memory - start < end - start && strstr(line, "memfd:");
+    }
+    if (maps)
+        fclose(maps);
+    puts(shared ? "shared memory" : "private memory");
+    MPI_Free_mem(memory);
 }
 
 static MPI_Win handled;
@@ -208,6 +240,10 @@ int main(int argc, char **argv)
     } else if (strcmp(scene, "late") == 0) {
         sleep(rank_in(MPI_COMM_WORLD));
         swap_ranks(MPI_COMM_WORLD, true);
+    } else if (strcmp(scene, "no-unit") == 0) {
+        empty_part_without_unit();
+    } else if (strcmp(scene, "memory") == 0) {
+        describe_memory();
     } else {
         every_flavour(strcmp(scene, "farside") == 0);
     }
