@@ -40,10 +40,11 @@ add_custom_target(
   COMMENT "Looking for MPICH in ${entry}"
   USES_TERMINAL VERBATIM)
 
-# shortcut.c defines these functions. MPICH's versions, which check every argument, get other names.
+# shortcut.c and bindings.c define these. MPICH's versions, which check every argument, get other names.
 set(shortcuts
     Put Get Rput Rget Accumulate Get_accumulate Fetch_and_op Compare_and_swap Win_lock Win_unlock
-    Win_flush Win_flush_local Win_flush_all Win_flush_local_all Win_sync Wait Waitall)
+    Win_flush Win_flush_local Win_flush_all Win_flush_local_all Win_sync Wait Waitall Win_free
+    Win_create Win_create_c Win_allocate Win_allocate_c Win_allocate_shared Win_allocate_shared_c)
 set(renames)
 foreach(name IN LISTS shortcuts)
   list(APPEND renames --redefine-sym=PMPI_${name}=fs_mpich_checked_${name}
@@ -72,8 +73,8 @@ add_custom_target(mpich-installed DEPENDS ${core} ${prefix}/include/farside/mpix
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 add_library(
   mpich-netmod SHARED EXCLUDE_FROM_ALL
-  context.c darray.c datatype.c error.c memory.c notify.c operation.c request.c shortcut.c
-  sync.c window.c
+  bindings.c context.c darray.c datatype.c error.c memory.c notify.c operation.c request.c
+  shortcut.c sync.c window.c
   ${translation})
 add_dependencies(mpich-netmod mpich-installed)
 set_target_properties(
@@ -94,6 +95,7 @@ target_link_options(mpich-netmod PRIVATE LINKER:--no-undefined
 # Where the glue only adds to what MPICH does, it wraps MPICH's function.
 foreach(name MPID_Alloc_mem MPID_Free_mem MPID_Type_commit_hook MPID_Type_free_hook MPID_Finalize
              MPIR_pmi_barrier MPIR_Request_free_impl MPIR_Request_get_status_impl
-             MPII_Typerep_convert_darray)
+             MPIR_Request_completion_processing MPIR_Err_return_comm MPII_Typerep_convert_darray
+             MPIDI_UCX_mpi_comm_commit_pre_hook)
   target_link_options(mpich-netmod PRIVATE LINKER:--wrap=${name})
 endforeach()

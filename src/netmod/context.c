@@ -42,6 +42,37 @@ int fs_mpich_context(farside_context_t **context)
     return MPI_SUCCESS;
 }
 
+/* The netmod's part of a communicator has one spare field. */
+#define ALL_HAVE_CONTEXTS(comm) ((comm)->dev.ch4.netmod.ucx.dummy)
+
+FS_DECLARE_WRAPPER(MPIDI_UCX_mpi_comm_commit_pre_hook);
+
+int FS_WRAPPER(MPIDI_UCX_mpi_comm_commit_pre_hook)(MPIR_Comm *comm)
+{
+    ALL_HAVE_CONTEXTS(comm) = false;
+    return FS_WRAPPED(MPIDI_UCX_mpi_comm_commit_pre_hook)(comm);
+}
+
+int fs_mpich_context_of_all(MPIR_Comm *comm, farside_context_t **context)
+{
+    struct {
+        int error_class;
+        char cause[256];
+    } failure = {.error_class = fs_mpich_context(context)};
+    if (ALL_HAVE_CONTEXTS(comm))
+        return failure.error_class;
+    snprintf(failure.cause, sizeof failure.cause, "%s", fs_mpi_error_text());
+    MPIR_Errflag_t flag = MPIR_ERR_NONE;
+    int own = failure.error_class ? comm->rank : INT_MAX, failed;
+    if (MPIR_Allreduce(&own, &failed, 1, MPI_INT, MPI_MIN, comm, &flag) ||
+        (failed != INT_MAX && MPIR_Bcast(&failure, sizeof failure, MPI_BYTE, failed, comm, &flag)))
+        return FS_MPI_FAIL(MPI_ERR_OTHER, "the ranks could not agree to make a window");
+    ALL_HAVE_CONTEXTS(comm) = failed == INT_MAX;
+    if (failed != INT_MAX)
+        return FS_MPI_FAIL(failure.error_class, "on rank %d: %s", failed, failure.cause);
+    return MPI_SUCCESS;
+}
+
 /*
  * MPICH spins without ever yielding, which costs a time slice for each message when ranks outnumber
  * cores. farside_progress() sees to that while it is polled; this does so at other times.

@@ -40,6 +40,11 @@ FS_UNUSED_HOOK(MPIDI_NM_rma_target_local_cmpl_hook, int rank ATTRIBUTE((unused))
 #define FS_WRAPPED(name) __real_##name
 #define FS_DECLARE_WRAPPER(name) __typeof__(name) FS_WRAPPER(name), FS_WRAPPED(name)
 
+/* Declares MPICH's binding, which the link has renamed, and aliases the MPI_ name as MPICH does. */
+#define FS_REPLACE_BINDING(name) \
+    __typeof__(PMPI_##name) fs_mpich_checked_##name; \
+    extern __typeof__(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #name)))
+
 static inline void fs_mpich_enter(void)
 {
     MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
@@ -99,6 +104,12 @@ FS_INLINE MPIR_Win *fs_mpich_find_window(MPI_Win handle)
 /* The process's context, made on first use. Returns an error class. */
 int fs_mpich_context(farside_context_t **context);
 
+/* The same, collectively: it fails on all ranks of `comm` if it does on one. */
+int fs_mpich_context_of_all(MPIR_Comm *comm, farside_context_t **context);
+
+/* Frees farside's part of a window. That is gone even after an error, unless an epoch is open. */
+int fs_mpich_close_window(MPIR_Win *win);
+
 /* Windows and requests under way. MPICH polls farside only while there are some. */
 extern __attribute__((visibility("hidden"))) int64_t fs_mpich_users;
 
@@ -118,6 +129,6 @@ FS_INLINE MPIR_Request *fs_mpich_complete_request(void)
 }
 
 /* MPICH's request for one of farside's, which may be null. */
-int fs_mpich_request(farside_request_t *pending, MPIR_Request **request);
+int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **request);
 
 #endif

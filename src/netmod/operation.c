@@ -10,7 +10,7 @@ int fs_mpich_issue(fs_mpi_operation_t *operation, MPIR_Win *win, MPIR_Request **
     fs_mpich_leave();
     int code =
         fs_mpich_return(fs_mpi_start(fs_mpich_farside(win), operation, request ? &pending : NULL));
-    return code || !request ? code : fs_mpich_request(pending, request);
+    return code || !request ? code : fs_mpich_request(win, pending, request);
 }
 
 #define ISSUE(...) fs_mpich_issue(FS_MPI_OPERATION(rank, disp, __VA_ARGS__), win, request)

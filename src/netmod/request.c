@@ -10,7 +10,7 @@ static void complete(void *arg, farside_status_t status)
 }
 
 /* The callback runs here or in MPICH's progress, so always under the lock. */
-int fs_mpich_request(farside_request_t *pending, MPIR_Request **request)
+int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **request)
 {
     if (!pending) {
         *request = fs_mpich_complete_request();
@@ -25,8 +25,35 @@ int fs_mpich_request(farside_request_t *pending, MPIR_Request **request)
         return fs_mpich_return(farside_request_wait(pending));
     }
     MPIR_Status_set_empty(&(*request)->status);
+    /* A handle, since the request may outlast the window. */
+    (*request)->u.rma.win = (MPIR_Win *)(intptr_t)win->handle;
     fs_mpich_users++;
     return fs_mpich_code(farside_request_on_completion(pending, complete, *request));
+}
+
+/* Of the failed request that this thread's wait or test call has just ended. */
+static _Thread_local MPI_Win failed_window;
+
+FS_DECLARE_WRAPPER(MPIR_Request_completion_processing);
+
+int FS_WRAPPER(MPIR_Request_completion_processing)(MPIR_Request *request, MPI_Status *status)
+{
+    if (request->kind == MPIR_REQUEST_KIND__RMA && request->status.MPI_ERROR)
+        failed_window = (MPI_Win)(intptr_t)request->u.rma.win;
+    return FS_WRAPPED(MPIR_Request_completion_processing)(request, status);
+}
+
+FS_DECLARE_WRAPPER(MPIR_Err_return_comm);
+
+/* MPICH would raise such a request's error on the world. If the window is gone, so is its handler.
+ */
+int FS_WRAPPER(MPIR_Err_return_comm)(MPIR_Comm *comm, const char *call, int code)
+{
+    if (!failed_window)
+        return FS_WRAPPED(MPIR_Err_return_comm)(comm, call, code);
+    MPIR_Win *win = fs_mpich_find_window(failed_window);
+    failed_window = 0;
+    return win ? MPIR_Err_return_win(win, call, code) : code;
 }
 
 FS_DECLARE_WRAPPER(MPIR_Request_free_impl);

@@ -12,11 +12,6 @@
 #include "mpi/modes.h"
 #include "mpi/predefined.h"
 
-/* Declares MPICH's binding, and makes the MPI_ name an alias of the PMPI_ one, as MPICH does. */
-#define SHORTCUT(name) \
-    __typeof__(PMPI_##name) fs_mpich_checked_##name; \
-    extern __typeof__(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #name)))
-
 static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status)
 {
     int code = fs_mpich_raise(win, call, fs_mpich_return(status));
@@ -34,7 +29,7 @@ static FS_NOINLINE int publish(MPIR_Win *win, const char *call, farside_request_
 {
     MPIR_Request *request;
     fs_mpich_enter();
-    int code = fs_mpich_request(pending, &request);
+    int code = fs_mpich_request(win, pending, &request);
     *handle = code ? MPI_REQUEST_NULL : request->handle;
     if (code)
         code = fs_mpich_raise(win, call, code);
@@ -88,7 +83,7 @@ FS_INLINE bool is_common_update(MPI_Op op)
     return op == MPI_SUM || op == MPI_REPLACE;
 }
 
-SHORTCUT(Put);
+FS_REPLACE_BINDING(Put);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
              int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
@@ -106,7 +101,7 @@ int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_data
                                     target_disp));
 }
 
-SHORTCUT(Get);
+FS_REPLACE_BINDING(Get);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
              MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
@@ -123,7 +118,7 @@ int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, 
                                     target_disp));
 }
 
-SHORTCUT(Rput);
+FS_REPLACE_BINDING(Rput);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
               int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
@@ -142,7 +137,7 @@ int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_dat
     return finish_request(object, "MPI_Rput", status, pending, request);
 }
 
-SHORTCUT(Rget);
+FS_REPLACE_BINDING(Rget);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
               MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
@@ -161,7 +156,7 @@ int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
     return finish_request(object, "MPI_Rget", status, pending, request);
 }
 
-SHORTCUT(Accumulate);
+FS_REPLACE_BINDING(Accumulate);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
                     int target_rank, MPI_Aint target_disp, int target_count,
@@ -181,7 +176,7 @@ int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype orig
                                      guess->type, fs_mpi_op(op)));
 }
 
-SHORTCUT(Get_accumulate);
+FS_REPLACE_BINDING(Get_accumulate);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
                         void *result_addr, int result_count, MPI_Datatype result_datatype,
@@ -206,7 +201,7 @@ int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype 
                                          fs_mpi_op(op)));
 }
 
-SHORTCUT(Fetch_and_op);
+FS_REPLACE_BINDING(Fetch_and_op);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
                       int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
@@ -224,7 +219,7 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
                                        guess->element, target_rank, target_disp, fs_mpi_op(op)));
 }
 
-SHORTCUT(Compare_and_swap);
+FS_REPLACE_BINDING(Compare_and_swap);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
                           MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
@@ -251,7 +246,7 @@ static FS_COLD int refuse_lock_type(MPIR_Win *win, int lock_type)
     return code;
 }
 
-SHORTCUT(Win_lock);
+FS_REPLACE_BINDING(Win_lock);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
@@ -265,7 +260,7 @@ int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
                                    fs_mpi_assertions(assert)));
 }
 
-SHORTCUT(Win_unlock);
+FS_REPLACE_BINDING(Win_unlock);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
@@ -275,7 +270,7 @@ int PMPI_Win_unlock(int rank, MPI_Win win)
     return finish(object, "MPI_Win_unlock", farside_win_unlock(fs_mpich_farside(object), rank));
 }
 
-SHORTCUT(Win_flush);
+FS_REPLACE_BINDING(Win_flush);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
@@ -285,7 +280,7 @@ int PMPI_Win_flush(int rank, MPI_Win win)
     return finish(object, "MPI_Win_flush", farside_win_flush(fs_mpich_farside(object), rank));
 }
 
-SHORTCUT(Win_flush_local);
+FS_REPLACE_BINDING(Win_flush_local);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
@@ -296,7 +291,7 @@ int PMPI_Win_flush_local(int rank, MPI_Win win)
                   farside_win_flush_local(fs_mpich_farside(object), rank));
 }
 
-SHORTCUT(Win_flush_all);
+FS_REPLACE_BINDING(Win_flush_all);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
@@ -306,7 +301,7 @@ int PMPI_Win_flush_all(MPI_Win win)
     return finish(object, "MPI_Win_flush_all", farside_win_flush_all(fs_mpich_farside(object)));
 }
 
-SHORTCUT(Win_flush_local_all);
+FS_REPLACE_BINDING(Win_flush_local_all);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
@@ -317,7 +312,7 @@ int PMPI_Win_flush_local_all(MPI_Win win)
                   farside_win_flush_local_all(fs_mpich_farside(object)));
 }
 
-SHORTCUT(Win_sync);
+FS_REPLACE_BINDING(Win_sync);
 
 int PMPI_Win_sync(MPI_Win win)
 {
@@ -332,10 +327,11 @@ FS_INLINE void end_complete(MPI_Request *request, MPI_Status *status)
 {
     *request = MPI_REQUEST_NULL;
     if (status != MPI_STATUS_IGNORE)
-        *status = (MPI_Status){.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+        *status = (MPI_Status){
+            .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG, .MPI_ERROR = status->MPI_ERROR};
 }
 
-SHORTCUT(Wait);
+FS_REPLACE_BINDING(Wait);
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
@@ -345,7 +341,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-SHORTCUT(Waitall);
+FS_REPLACE_BINDING(Waitall);
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
@@ -355,8 +351,11 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
         complete++;
     if (complete == 0 || complete < count || !statuses)
         return fs_mpich_checked_Waitall(count, requests, statuses);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        if (statuses != MPI_STATUSES_IGNORE)
+            statuses[i].MPI_ERROR = MPI_SUCCESS;
         end_complete(&requests[i],
                      statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[i]);
+    }
     return MPI_SUCCESS;
 }

@@ -1,7 +1,6 @@
 /*
  * The life of a window. MPICH's object carries the handle, the attributes, the name and the error
- * handler. It needs no communicator of its own, because farside uses the caller's only while the
- * window is being made.
+ * handler. farside uses the caller's communicator only while the window is being made.
  */
 #include "netmod/glue.h"
 
@@ -39,17 +38,41 @@ static int open_farside(farside_context_t *context, MPIR_Comm *comm, fs_mpi_reci
     return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
 }
 
+/*
+ * MPICH's bindings read a window's size and group from a communicator. A reference to the caller's
+ * would put off its attribute callbacks, and a duplicate would use up a context id.
+ */
+static MPIR_Comm *new_stand_in(MPIR_Comm *comm)
+{
+    MPIR_Comm *stand_in = calloc(1, sizeof *stand_in);
+    if (!stand_in || MPIR_Comm_group_impl(comm, &stand_in->local_group) != MPI_SUCCESS) {
+        free(stand_in);
+        return NULL;
+    }
+    stand_in->rank = comm->rank;
+    stand_in->local_size = stand_in->remote_size = comm->local_size;
+    return stand_in;
+}
+
+static void free_stand_in(MPIR_Comm *stand_in)
+{
+    if (stand_in)
+        MPIR_Group_release(stand_in->local_group);
+    free(stand_in);
+}
+
 static MPIR_Win *new_object(MPIR_Comm *comm)
 {
     fs_mpi_hints_t *hints = calloc(1, sizeof *hints);
-    MPIR_Win *win = hints ? MPIR_Handle_obj_alloc(&MPIR_Win_mem) : NULL;
+    MPIR_Comm *stand_in = new_stand_in(comm);
+    MPIR_Win *win = hints && stand_in ? MPIR_Handle_obj_alloc(&MPIR_Win_mem) : NULL;
     if (!win) {
         free(hints);
+        free_stand_in(stand_in);
         return NULL;
     }
     MPIR_Object_set_ref(win, 1);
-    MPIR_Comm_add_ref(comm);
-    win->comm_ptr = comm;
+    win->comm_ptr = stand_in;
     win->errhandler = NULL;
     win->attributes = NULL;
     win->model = MPI_WIN_UNIFIED;
@@ -63,7 +86,7 @@ static void free_object(MPIR_Win *win)
 {
     fs_mpich_users--;
     free(win->dev.netmod.ucx.hints);
-    MPIR_Comm_release(win->comm_ptr);
+    free_stand_in(win->comm_ptr);
     MPIR_Handle_obj_free(&MPIR_Win_mem, win);
 }
 
@@ -73,7 +96,7 @@ static int make_window(fs_mpi_recipe_t recipe, MPIR_Info *info, MPIR_Comm *comm,
     if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
         return FS_MPICH_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator");
     farside_context_t *context;
-    int error_class = fs_mpich_context(&context);
+    int error_class = fs_mpich_context_of_all(comm, &context);
     if (error_class)
         return fs_mpich_error(error_class);
     MPIR_Win *win = new_object(comm);
@@ -126,23 +149,23 @@ int MPIDI_UCX_mpi_win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win 
     return make_window(recipe, info, comm, NULL, win_p);
 }
 
-/*
- * After an error MPICH leaves the handle valid, so the object stays, with or without farside's
- * window behind it. It has already dropped the object's reference to the error handler.
- */
-int MPIDI_UCX_mpi_win_free(MPIR_Win **win_p)
+int fs_mpich_close_window(MPIR_Win *win)
 {
-    MPIR_Win *win = *win_p;
     farside_win_t *farside = fs_mpich_farside(win);
     fs_mpich_leave();
     farside_status_t status = farside ? farside_win_free(farside) : FARSIDE_OK;
     int code = fs_mpich_return(status);
     if (status != FARSIDE_ERR_SYNC)
         win->dev.netmod.ucx.farside = NULL;
-    if (status == FARSIDE_OK)
-        free_object(win);
-    else if (win->errhandler && !HANDLE_IS_BUILTIN(win->errhandler->handle))
-        MPIR_Errhandler_add_ref(win->errhandler);
+    return code;
+}
+
+/* The program's calls have closed it already, in bindings.c; those of MPI-IO have not. */
+int MPIDI_UCX_mpi_win_free(MPIR_Win **win_p)
+{
+    int code = fs_mpich_close_window(*win_p);
+    if (code == MPI_SUCCESS)
+        free_object(*win_p);
     return code;
 }
 
