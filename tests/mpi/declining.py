@@ -46,10 +46,6 @@ def no_memory_files(suite: Suite) -> None:
     passes(host.run(2, owners(suite), "host"), "leaves windows")
 
 
-def no_unit(suite: Suite) -> None:
-    passes(suite.host.run(2, owners(suite), "no-unit"))
-
-
 def hosts_memory(suite: Suite) -> None:
     """MPI_Alloc_mem is farside's only where another rank can map what it gives."""
     for host, ranks, kind in (
@@ -134,4 +130,4 @@ def late_rank(suite: Suite) -> None:
 
 CHECKS: list[Check] = [no_context, no_memory_files, out_of_reach, foreign_fabric, foreign_gpu]
 CHECKS += [both_in_fortran, bypassing_tool, spawned_ranks, absent_ranks, late_rank]
-CHECKS += [no_unit, hosts_memory]
+CHECKS += [hosts_memory]

@@ -156,7 +156,7 @@ int main(int argc, char **argv)
     CHECK(granted >= wanted && ranks >= 2);
 
     const test_case_t *lists[] = {object_cases,  error_cases,    completion_cases, atomic_cases,
-                                  request_cases, datatype_cases, notify_cases};
+                                  request_cases, datatype_cases, notify_cases,     accepted_cases};
     int runs = 0, mine, all;
     for (int i = 0; i < COUNT_OF(lists); i++)
         runs += run_cases(lists[i], threads, argc - 1 - threads, argv + 1 + threads);

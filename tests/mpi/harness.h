@@ -79,7 +79,7 @@ typedef struct test_case {
 /* clang-format on */
 
 /* Each list ends with an empty case. */
-extern const test_case_t atomic_cases[], completion_cases[], datatype_cases[], error_cases[],
-    notify_cases[], object_cases[], request_cases[];
+extern const test_case_t accepted_cases[], atomic_cases[], completion_cases[], datatype_cases[],
+    error_cases[], notify_cases[], object_cases[], request_cases[];
 
 #endif

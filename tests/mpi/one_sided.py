@@ -57,6 +57,15 @@ def dynamic_window() -> None:
     MPI.Free_mem(memory)
 
 
+def nothing_to_add() -> None:
+    window = MPI.Win.Allocate(0, comm=WORLD)
+    window.Fence()
+    window.Accumulate([None, MPI.BYTE], NEXT, op=MPI.SUM)
+    window.Fence()
+    assert window.Get_attr(MPI.WIN_SIZE) == 0
+    window.Free()
+
+
 def errors_become_exceptions() -> None:
     window = MPI.Win.Allocate(4, comm=WORLD)
     window.Lock(NEXT)
@@ -73,5 +82,6 @@ def errors_become_exceptions() -> None:
 fence_with_a_derived_type()
 shared_counter_and_requests()
 dynamic_window()
+nothing_to_add()
 errors_become_exceptions()
 print("passed", flush=True)

@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 sys.dont_write_bytecode = True
+import applications  # noqa: E402
 import declining  # noqa: E402
 import hosts  # noqa: E402
 import preloading  # noqa: E402
@@ -70,7 +71,7 @@ def mpi4py(suite: Suite) -> None:
     suite.passes(suite.host.run(2, python_with_mpi4py(suite), HERE / "one_sided.py"))
 
 
-FOR_BOTH: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py]
+FOR_BOTH: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py, *applications.CHECKS]
 FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
 
 

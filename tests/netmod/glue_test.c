@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <farside/mpix.h>
 
@@ -286,6 +287,48 @@ static void finalize_with_window(void)
     MPI_Win_unlock_all(win);
 }
 
+/* The launcher would end the job if a rank died, so rank 1 leaves by becoming another program. */
+static void lost_peer(void)
+{
+    long cell = 0, word;
+    MPI_Win win;
+    MPI_Request request;
+    MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, win);
+    MPI_Get(&word, 1, MPI_LONG, next, 0, 1, MPI_LONG, win);
+    MPI_Win_flush(next, win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1)
+        execlp("sleep", "sleep", "50", NULL);
+    int code;
+    do {
+        code = MPI_Rget(&word, 1, MPI_LONG, 1, 0, 1, MPI_LONG, win, &request);
+        code = code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } while (code == MPI_SUCCESS);
+    CHECK(MPI_Win_unlock(1, win) != MPI_SUCCESS);
+    CHECK(MPI_Win_free(&win) != MPI_SUCCESS && win == MPI_WIN_NULL);
+    puts("survived");
+    fflush(stdout);
+    usleep(100000);
+    MPI_Abort(MPI_COMM_WORLD, 0);
+}
+
+static void one_rank_without_context(void)
+{
+    MPI_Win win;
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    if (rank == 1)
+        setenv("FARSIDE_ROUTES", "pigeons", 1);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Error_string(MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win), text, &length);
+    CHECK(strstr(text, "on rank 1") && strstr(text, "pigeons"));
+    unsetenv("FARSIDE_ROUTES");
+    CHECK(MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win) == MPI_SUCCESS);
+    MPI_Win_free(&win);
+}
+
 #define CASE(name) \
     { \
 #name, name \
@@ -301,6 +344,8 @@ static const struct {
              CASE(polling_moves_messages),
              CASE(threads),
              CASE(alloc_mem),
+             CASE(lost_peer),
+             CASE(one_rank_without_context),
              CASE(finalize_after_messages),
              CASE(finalize_with_window)};
 

@@ -5,7 +5,6 @@
  *   owners farside | host     every flavour, on the world and its duplicate
  *   owners world-to-host      one window on the world
  *   owners late               the same, of farside's, to which rank 1 comes late
- *   owners no-unit            one of farside's, where an empty part has the unit zero
  *   owners memory             no window, but MPI_Alloc_mem
  *   owners both LIBRARY       one window before rank 1 loads a GPU library, and one after
  *   owners spawn | spawn-multiple    one rank, whose child is the other
@@ -88,17 +87,6 @@ static void every_flavour(bool farside)
     }
     MPI_Comm_free(&host);
     MPI_Comm_free(&copy);
-}
-
-static void empty_part_without_unit(void)
-{
-    MPI_Win win;
-    int *unit, found, rank = rank_in(MPI_COMM_WORLD);
-    void *base;
-    MPI_Win_allocate(rank * 8, rank * 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
-    MPI_Win_get_attr(win, MPI_WIN_DISP_UNIT, &unit, &found);
-    CHECK(is_farsides(win) && found && *unit == rank * 4);
-    MPI_Win_free(&win);
 }
 
 /* Prints whether MPI_Alloc_mem's memory lies in a file that another process could map. */
@@ -240,8 +228,6 @@ int main(int argc, char **argv)
     } else if (strcmp(scene, "late") == 0) {
         sleep(rank_in(MPI_COMM_WORLD));
         swap_ranks(MPI_COMM_WORLD, true);
-    } else if (strcmp(scene, "no-unit") == 0) {
-        empty_part_without_unit();
     } else if (strcmp(scene, "memory") == 0) {
         describe_memory();
     } else {
