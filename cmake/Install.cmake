@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS farside farside_shared EXPORT farside-targets)
 install(DIRECTORY include/farside TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC OPTIONAL)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/farside)
