@@ -15,14 +15,16 @@ static bool is_alone_on_host(void)
     return false;
 }
 
+/* Decided once, as programs call MPI_Alloc_mem often. */
 static bool might_be_mapped(void)
 {
     static atomic_int known; /* 1 or -1 */
     if (!known)
-        known = fs_route_allowed(fs_runtime_settings(), FARSIDE_ROUTE_DIRECT) && !is_alone_on_host()
+        known = fs_route_allowed(fs_runtime_settings(), FARSIDE_ROUTE_DIRECT) &&
+                        !is_alone_on_host() && !fs_has_foreign_gpu()
                     ? 1
                     : -1;
-    return known > 0 && !fs_has_foreign_gpu();
+    return known > 0;
 }
 
 /* Not every host honours an alignment, so that is a reason of its own. */
