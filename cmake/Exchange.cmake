@@ -1,9 +1,6 @@
 # Exchange plans, and the collective libraries that they can use. Only the libraries' headers are
 # needed; for each that is built there is an interface target, farside_{nccl,rccl}_headers.
 
-foreach(part "" _ballot _blocks _collective _communicator _gate _match _puts _run)
-  target_sources(farside_objects PRIVATE ${PROJECT_SOURCE_DIR}/rma/exchange${part}.c)
-endforeach()
 target_sources(farside_objects PRIVATE ${PROJECT_SOURCE_DIR}/gpu/collective.c)
 
 function(farside_find_collective library vendor header packages)

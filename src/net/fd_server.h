@@ -10,7 +10,7 @@
 #include <semaphore.h>
 
 #include "base/fork.h"
-#include "net/card.h"
+#include "net/address.h"
 
 typedef struct fs_fd_server {
     bool running;

@@ -11,7 +11,7 @@
 #include "base/mutex.h"
 #include "base/pool.h"
 #include "base/settings.h"
-#include "net/card.h"
+#include "net/address.h"
 #include "net/fd_server.h"
 #include "net/helper.h"
 #include "net/peer.h"

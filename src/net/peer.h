@@ -4,7 +4,7 @@
 
 #include "base/list.h"
 #include "base/ranges.h"
-#include "net/card.h"
+#include "net/address.h"
 
 typedef struct fs_net fs_net_t;
 

@@ -3,7 +3,7 @@
 
 #include "frames.h"
 #include "phantoms.h"
-#include "rma/context.h"
+#include "rma/core/context.h"
 
 static const uint8_t *input, *input_end;
 static char *exposed;

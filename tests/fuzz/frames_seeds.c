@@ -3,7 +3,7 @@
 #include "corpus.h"
 #include "frames.h"
 #include "layout/reduce.h"
-#include "rma/protocol.h"
+#include "rma/core/protocol.h"
 
 static char input[1024];
 static size_t used;

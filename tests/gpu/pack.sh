@@ -15,7 +15,7 @@ mkdir -p "$pack/bin" "$pack/lib/ucx"
 
 cp "$@" "$pack/bin"
 cp "$here/run-packed.sh" "$pack/run"
-cp "$here/../../docs/measure.py" "$pack"
+cp "$here/../measure/measure.py" "$pack"
 cp -L "$ucx"/ucx/libuct_cma.so.0 "$pack/lib/ucx" 2>/dev/null || true
 
 # The C library stays behind, because the GPU's driver needs the one that it was installed with.

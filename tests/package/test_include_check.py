@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 CHECK = Path(__file__).resolve().parents[2] / ".ci/check_includes.py"
-HEADERS = ["include/farside/type.h", "src/base/log.h", "src/net/peer.h", "rma/window.h"]
+HEADERS = ["include/farside/type.h", "src/base/log.h", "src/net/peer.h", "rma/core/window.h"]
 
 
 class IncludeCheck(unittest.TestCase):
@@ -26,7 +26,7 @@ class IncludeCheck(unittest.TestCase):
         self.assertTrue(self.accepts("src/tools/bench.c", "<farside/type.h>"))
 
     def test_upwards(self) -> None:
-        self.assertFalse(self.accepts("src/net/peer.c", '"rma/window.h"'))
+        self.assertFalse(self.accepts("src/net/peer.c", '"rma/core/window.h"'))
         self.assertFalse(self.accepts("src/base/log.c", '"../net/peer.h"'))
         self.assertFalse(self.accepts("src/tools/bench.c", "<base/log.h>"))
 

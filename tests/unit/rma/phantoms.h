@@ -6,7 +6,7 @@
 #define FS_TESTS_PHANTOMS_H
 
 #include "cluster.h"
-#include "rma/protocol.h"
+#include "rma/core/protocol.h"
 
 enum { PHANTOM_WINDOW_BYTES = 4096 };
 

@@ -1,0 +1,42 @@
+/* Memory that this rank exposes: a whole window's, or one attachment. */
+#ifndef FS_RMA_CORE_EXPOSURE_H
+#define FS_RMA_CORE_EXPOSURE_H
+
+#include "net/registration.h"
+#include "rma/core/context.h"
+#include "rma/core/protocol.h"
+
+typedef struct fs_exposure {
+    fs_range_t range;
+    fs_device_t *device;
+    fs_share_t share;
+    fs_registration_t registration;
+    bool exported;
+    fs_ipc_handle_t ipc;
+    /* Of an attachment: the ranks that have been told of it. */
+    int *told;
+    size_t told_count;
+} fs_exposure_t;
+
+enum {
+    FS_LARGEST_DESCRIPTION = sizeof(fs_description_t) + sizeof(fs_ipc_handle_t) + FS_LARGEST_KEY
+};
+
+/* Whether some origin could take the RDMA route to this context. */
+bool fs_context_registers(const farside_context_t *context);
+
+farside_status_t fs_check_memory(const void *base, int64_t bytes);
+
+/* Prepares every route to the memory. The exposure is zero, but perhaps for its registration. */
+farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, void *base,
+                                  int64_t bytes);
+void fs_exposure_close(farside_win_t *win, fs_exposure_t *exposure);
+
+/* Returns the description's size, and writes it if that is at most `room`. */
+size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *exposure, void *to,
+                            size_t room);
+
+/* After a synchronisation: lets GPU work see what a network card has written. */
+farside_status_t fs_window_flush_devices(farside_win_t *win);
+
+#endif

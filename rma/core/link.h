@@ -1,0 +1,233 @@
+/* A link is one window's state for one rank, in both roles: as our target and as our origin. */
+#ifndef FS_RMA_CORE_LINK_H
+#define FS_RMA_CORE_LINK_H
+
+#include <string.h>
+
+#include "net/frame.h"
+#include "rma/core/window.h"
+
+/* What all windows share about a peer. */
+typedef struct fs_session {
+    fs_peer_t peer;
+    fs_link_t *sending;   /* that our stream is bound to */
+    fs_link_t *receiving; /* that its stream is bound to; null if that window is gone */
+    fs_binding_t binding; /* its latest */
+    uint64_t bound_window;
+    bool told_gone;
+    bool derailed;
+    size_t pendings;
+    fs_list_t links;
+} fs_session_t;
+
+/* Why operations on the rank are allowed. */
+typedef enum fs_access {
+    FS_ACCESS_CLOSED,
+    FS_ACCESS_IMPLIED, /* by a fence or lock_all */
+    FS_ACCESS_LOCKED,
+    FS_ACCESS_STARTED
+} fs_access_t;
+
+/* What the target has to allow first, and has not been asked yet. */
+typedef enum fs_gate { FS_GATE_NONE, FS_GATE_LOCK, FS_GATE_POST } fs_gate_t;
+
+enum fs_owed {
+    FS_OWES_FRAMES = 1 << 0,  /* records that no coming answer will confirm */
+    FS_OWES_RDMA = 1 << 1,    /* operations that only a flush of the endpoint completes */
+    FS_OWES_BUFFERS = 1 << 2, /* some of those still use the caller's buffers */
+    FS_OWES_LOCK = 1 << 3     /* a lock that a flush must take */
+};
+
+/* The routes, with UCX's atomics apart from its puts and gets, since it keeps no order there. */
+typedef enum fs_path {
+    FS_PATH_NONE = 0,
+    FS_PATH_DIRECT = 1 << 0,
+    FS_PATH_RDMA = 1 << 1,
+    FS_PATH_WORD = 1 << 2,
+    FS_PATH_FRAMES = 1 << 3
+} fs_path_t;
+
+typedef enum fs_blocked {
+    FS_RUNNING,
+    FS_BLOCKED_ON_LOCK,
+    FS_BLOCKED_ON_POST,
+    FS_BLOCKED_ON_FREE,
+    FS_UNBLOCKED /* its parked records are about to run */
+} fs_blocked_t;
+
+/* The rank as an origin, which the frame handler serves. */
+typedef struct fs_served {
+    fs_blocked_t blocked;
+    bool error_sent; /* since the latest answer */
+    bool watches;    /* it wants to hear when we free the window */
+    bool has_lock;
+    bool passed;         /* a waiting writer, to get its lock */
+    fs_lock_mode_t lock; /* held or waited for */
+    /* The dead holder because of which it has no lock, or our own rank if we will not post. */
+    int refused_for; /* -1 for none */
+    fs_list_t lock_node;
+    fs_list_t unblocked_node;
+    char *parked;
+    size_t parked_start;
+    size_t parked_end;
+    size_t parked_capacity;
+    uint64_t posts;
+    uint64_t awaited_post;
+    uint64_t completes;
+    fs_list_t exposed_node;
+    uint64_t barriers;
+    uint64_t barriers_awaited;
+    size_t revokes; /* not acknowledged yet */
+    struct fs_type_store *types;
+} fs_served_t;
+
+struct fs_link {
+    /* Written by application calls alone. The direct route is open for `direct_bytes`. */
+    char *direct_base;
+    uint64_t direct_bytes;
+    int64_t disp_unit;
+    fs_control_t *control; /* the target's, if it is mapped and may be used */
+    bool quiet;            /* under a lock, and a flush has nothing to do */
+
+    uint8_t paths;      /* of this epoch's operations; one that has finished may be left out */
+    uint8_t plain_path; /* the only one of those, once the gate has been asked; else none */
+    bool described;
+    bool bypassed; /* some of the target's memory is reached past the frames */
+    bool in_group; /* a passing mark, to find ranks that are named twice */
+    int rank;
+    farside_win_t *win;
+    fs_peer_t *peer;
+    uint64_t remote_window;
+    fs_fault_t broken; /* for good */
+    fs_fault_t fault;  /* for the next flush */
+
+    struct fs_region *whole; /* in a dynamic window, all but the memory */
+    fs_ranges_t regions;
+    fs_list_t retired_regions;
+    struct fs_mapping *control_mapping;
+    struct fs_type_cache *types;
+
+    fs_access_t access;
+    fs_gate_t gate;
+    fs_lock_mode_t lock;
+    pthread_t locker;               /* that has asked for a lock which was not free at once */
+    bool lock_asked;                /* of the target's handler */
+    _Atomic fs_holder_t *lock_word; /* taken directly */
+    uint64_t starts;
+    uint64_t posts_seen;
+    bool watched; /* we have asked to hear when it frees the window */
+    bool leaving; /* it has begun to */
+
+    /* Answers come in order, so counting them is enough. */
+    unsigned owed;
+    uint64_t asked;
+    uint64_t answered;
+    uint64_t gate_ticket; /* the answer that shows our latest gate to be passed */
+    size_t speculated;    /* bytes that may be parked behind gates */
+    size_t reply_bytes;   /* on their way to us */
+    fs_list_t replies;
+    fs_list_t transfers;
+    uint64_t transfers_begun;
+    uint64_t local_ticket; /* the latest transfer that uses the caller's buffers */
+    size_t rdma_in_flight;
+
+    fs_list_t active_node;
+    fs_list_t dirty_node;
+    fs_list_t window_node;
+    fs_list_t session_node;
+    fs_served_t served;
+};
+
+static inline fs_session_t *fs_session_of(fs_peer_t *peer)
+{
+    return (fs_session_t *)peer;
+}
+
+static inline fs_link_t *fs_link_at(const farside_win_t *win, int rank)
+{
+    return atomic_load_explicit(&win->links[(unsigned)rank], memory_order_acquire);
+}
+
+farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
+                                uint64_t remote_window, fs_link_t **created);
+void fs_link_destroy(fs_link_t *link);
+
+farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link);
+
+/* Makes it if need be, and may release the mutex to ask the host for an address. */
+static inline farside_status_t fs_link_find(farside_win_t *win, int rank, fs_link_t **link)
+{
+    *link = fs_link_at(win, rank);
+    return FS_LIKELY(*link) ? FARSIDE_OK : fs_link_find_slowly(win, rank, link);
+}
+
+/* The error of a link whose peer is doomed. */
+FS_COLD farside_status_t fs_link_lost(const fs_link_t *link);
+
+/* Ends all that is in flight with `status` and the last error, as it will all that follows. */
+void fs_link_break(fs_link_t *link, farside_status_t status);
+
+static inline farside_status_t fs_link_health(const fs_link_t *link)
+{
+    farside_status_t status = link->broken.status;
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_fault_raise(&link->broken);
+    return status;
+}
+
+FS_INLINE void fs_link_owe(fs_link_t *link, unsigned owed)
+{
+    link->owed |= owed;
+    if (FS_UNLIKELY(!fs_list_linked(&link->dirty_node))) {
+        fs_list_append(&link->win->dirty, &link->dirty_node);
+        link->quiet = link->win->quiet = false;
+    }
+}
+
+/* Binds our stream to a window of the peer's. Returns false if the peer is doomed. */
+bool fs_session_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding);
+bool fs_link_bind(fs_link_t *link);
+
+/* Appends a record, and returns where its body goes; null if the peer is doomed. */
+FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_bytes)
+{
+    if (FS_UNLIKELY(fs_session_of(link->peer)->sending != link) && !fs_link_bind(link))
+        return NULL;
+    size_t bytes = sizeof record + fs_align_up(body_bytes, 8);
+    char *at = fs_frame_append(link->peer, bytes);
+    if (FS_UNLIKELY(!at))
+        return NULL;
+    if (body_bytes % 8)
+        memset(at + bytes - 8, 0, 8);
+    fs_record_write(at, record);
+    link->speculated += bytes;
+    return at + sizeof record;
+}
+
+static inline void fs_link_retract(fs_link_t *link, size_t body_bytes)
+{
+    fs_frame_retract(link->peer, sizeof(fs_record_t) + fs_align_up(body_bytes, 8));
+}
+
+/* Whether an origin may send `bytes` and ask for `reply_bytes` now. The peer is connected. */
+FS_INLINE bool fs_link_has_credit(fs_link_t *link, size_t bytes, size_t reply_bytes)
+{
+    return fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes) &&
+           (!reply_bytes || link->reply_bytes + reply_bytes <= link->peer->reply_bytes ||
+            !link->reply_bytes);
+}
+
+/* A record with no body. If it is lost the link breaks, which ends any wait on it. */
+void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value);
+
+/* How much of `bytes` the next record should carry: all, or whole `unit`s that fill a frame. */
+FS_INLINE int64_t fs_link_piece(const fs_link_t *link, int64_t bytes, int64_t unit)
+{
+    enum { HEADERS = 2 * sizeof(fs_record_t) + sizeof(fs_binding_t) + sizeof(fs_placement_t) };
+    if (FS_LIKELY(bytes <= FS_SMALLEST_FRAME / 8 - HEADERS))
+        return bytes;
+    int64_t space = ((int64_t)fs_frame_space(link->peer) - HEADERS) & -(int64_t)FS_CACHE_LINE;
+    return bytes <= space ? bytes : space - space % unit;
+}
+
+#endif

@@ -1,0 +1,127 @@
+/*
+ * A window. The context's mutex guards it, with one exception: in a single-threaded context the
+ * fields that only application calls write may be read without it, which the direct route does.
+ */
+#ifndef FS_RMA_CORE_WINDOW_H
+#define FS_RMA_CORE_WINDOW_H
+
+#include <pthread.h>
+
+#include "rma/core/control.h"
+#include "rma/core/exposure.h"
+
+typedef struct fs_link fs_link_t;
+
+enum { FS_WINDOW_DEVICES = 16 };
+
+/* When late readers may pass a waiting writer; lock_queue.c has the rule. */
+typedef struct fs_bypass {
+    bool open;
+    unsigned doublings; /* of the time for which they wait first */
+    int64_t opens_at;   /* zero unless one is waiting */
+} fs_bypass_t;
+
+struct farside_win {
+    /* `size`, or zero to keep such calls off the paths that take no mutex. */
+    unsigned direct_ranks;
+    unsigned direct_atomic_ranks;
+    unsigned quiet_ranks;
+    bool quiet;                  /* under a lock, and a flush of all has nothing to do */
+    uint8_t countdown;           /* wraps; at zero a call that never waits polls all the same */
+    bool asks_gpu;               /* origin buffers may be device memory */
+    _Atomic(fs_link_t *) *links; /* by rank; made on first use, by the frame handler too */
+    fs_holder_t holder;
+    farside_stats_t stats;
+
+    farside_context_t *context;
+    farside_group_t group;
+    int rank;
+    int size;
+    uint64_t handle;
+    farside_flavor_t flavor;
+    uint64_t hints;
+    bool partial_receives;
+    bool optional_attach;
+    bool uses_rdma;    /* some rank registers its memory */
+    bool word_atomics; /* UCX's atomics serve all accumulates */
+    bool met;          /* `members` is filled in */
+    bool closing;
+    char *members; /* what the ranks told each other */
+    size_t member_bytes;
+    fs_list_t all_links;
+
+    /* As a target. */
+    fs_exposure_t exposure;
+    fs_ranges_t attachments;
+    fs_ranges_t empty_attachments;
+    int64_t disp_unit;
+    void *allocation; /* from the heap */
+    char *block;      /* all parts of a contiguous shared window */
+    struct fs_mapping *block_mapping;
+    fs_control_t *control;
+    fs_share_t control_share;
+    uint32_t reader_slots;
+    uint32_t counter_count;
+    fs_list_t lock_queue;
+    fs_list_t lock_holders;
+    fs_bypass_t bypass;
+    fs_list_t contended_node;
+    fs_list_t exposed; /* the origins of a post */
+    bool posted;
+    int device_count;
+    fs_device_t *devices[FS_WINDOW_DEVICES]; /* whose incoming writes need flushing */
+
+    /* As an origin. */
+    bool fenced;
+    bool started;
+    bool locked_all;
+    bool unchecked; /* lock_all takes no locks */
+    int lock_count;
+    uint64_t operations_at_fence;
+    fs_list_t active; /* links that the access epoch has opened */
+    fs_list_t dirty;  /* links that a flush has to visit */
+    bool sweeping;    /* a thread is going through `dirty` */
+    pthread_t maker;
+    int dead_rank; /* that makes barriers fail; -1 for none */
+    int64_t next_watch;
+    unsigned slow_reasons;
+};
+
+static inline uint64_t fs_window_operations(const farside_win_t *win)
+{
+    return fs_stats_operations(&win->stats);
+}
+
+static inline farside_status_t fs_window_check_rank(const farside_win_t *win, int rank)
+{
+    if (FS_UNLIKELY((unsigned)rank >= (unsigned)win->size))
+        return FS_FAIL(FARSIDE_ERR_RANK, "there is no rank %d in a window of %d ranks", rank,
+                       win->size);
+    return FARSIDE_OK;
+}
+
+/* Ends a public call that holds the mutex. */
+static inline farside_status_t fs_window_return(const char *call, farside_win_t *win,
+                                                farside_status_t status)
+{
+    fs_context_unlock(win->context);
+    return fs_return(call, status);
+}
+
+static inline farside_status_t fs_window_make_visible(farside_win_t *win)
+{
+    fs_memory_fence();
+    return FS_UNLIKELY(win->device_count) ? fs_window_flush_devices(win) : FARSIDE_OK;
+}
+
+/* Keeps the first error of several steps that must all run. */
+static inline void fs_keep_first(fs_fault_t *first, farside_status_t status)
+{
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_fault_keep(first, status);
+}
+
+/* Frees all that it has, at whatever stage its making ended. */
+void fs_window_destroy(farside_win_t *win);
+
+#endif

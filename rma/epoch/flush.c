@@ -1,0 +1,273 @@
+#include "rma/epoch/flush.h"
+
+#include "rma/core/pending.h"
+#include "rma/core/wait.h"
+#include "rma/epoch/epoch.h"
+#include "rma/epoch/region.h"
+
+void fs_link_start_rdma_flush(fs_link_t *link)
+{
+    if (!(link->owed & FS_OWES_RDMA))
+        return;
+    fs_transfer_t *transfer;
+    farside_status_t status = fs_link_begin_transfer(link, NULL, false, &transfer);
+    if (status != FARSIDE_OK) {
+        /* Nothing else can tell when UCX is done with the caller's buffers. */
+        fs_peer_doom(link->peer, status);
+        fs_fault_keep(&link->fault, status);
+    } else {
+        if (link->owed & FS_OWES_BUFFERS)
+            link->local_ticket = link->transfers_begun;
+        fs_transfer_flush(transfer);
+        fs_transfer_commit(transfer);
+    }
+    link->owed &= ~(unsigned)(FS_OWES_RDMA | FS_OWES_BUFFERS);
+}
+
+static bool is_dying(const fs_link_t *link)
+{
+    return link->peer->fault.status != FARSIDE_OK && !link->peer->failed;
+}
+
+static void await_transfers(fs_link_t *link, uint64_t ticket)
+{
+    fs_wait_t wait = fs_wait_on(link, "the end of RDMA operations", &link->win->stats.rdma.wait_ns);
+    /* UCX lets go of a doomed peer's buffers only when its endpoint has been aborted. */
+    while (!fs_link_transferred(link, ticket) || is_dying(link))
+        fs_wait_step(&wait);
+}
+
+void fs_link_flush_rdma(fs_link_t *link)
+{
+    fs_link_start_rdma_flush(link);
+    link->rdma_in_flight = 0;
+    if (!fs_list_empty(&link->transfers) || is_dying(link))
+        await_transfers(link, link->transfers_begun);
+}
+
+static void start_frames_flush(fs_link_t *link)
+{
+    if (link->owed & FS_OWES_FRAMES) {
+        fs_link_signal(link, FS_RECORD_FLUSH, 0);
+        fs_link_expect_answer(link, NULL);
+    }
+}
+
+void fs_link_start_flush(fs_link_t *link, fs_reach_t reach)
+{
+    if (link->owed & (reach == FS_REACH_REMOTE ? FS_OWES_RDMA : FS_OWES_BUFFERS))
+        fs_link_start_rdma_flush(link);
+    if (reach == FS_REACH_LOCAL || link->broken.status)
+        return;
+    if (link->owed & FS_OWES_LOCK)
+        fs_link_ask_gate(link);
+    start_frames_flush(link);
+}
+
+static void await_answers(fs_link_t *link)
+{
+    uint64_t ticket = link->asked;
+    const char *what = "the answer to a flush";
+    if (fs_link_is_gated(link))
+        what = link->lock_asked ? "a lock and the answer to a flush" : "a post";
+    fs_wait_t wait = fs_wait_on(link, what, &link->win->stats.frames.wait_ns);
+    while (link->answered < ticket && !link->broken.status)
+        fs_wait_step(&wait);
+}
+
+void fs_link_flush_frames(fs_link_t *link)
+{
+    if (link->broken.status)
+        return;
+    start_frames_flush(link);
+    await_answers(link);
+}
+
+static void settle(fs_link_t *link)
+{
+    bool idle = !link->owed && link->answered == link->asked;
+    if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers))
+        return;
+    link->owed = 0;
+    link->rdma_in_flight = 0;
+    fs_list_remove(&link->dirty_node);
+    if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions)))
+        fs_regions_sweep(link);
+}
+
+farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
+{
+    uint64_t ticket = reach == FS_REACH_REMOTE ? link->transfers_begun : link->local_ticket;
+    /* Answers without data, such as that to another thread's unlock, fill no buffer. */
+    if (link->answered < link->asked && (reach == FS_REACH_REMOTE || link->reply_bytes))
+        await_answers(link);
+    if (!fs_list_empty(&link->transfers) || is_dying(link))
+        await_transfers(link, ticket);
+    settle(link);
+    if (FS_LIKELY(!link->broken.status))
+        return fs_fault_take(&link->fault);
+    fs_fault_clear(&link->fault);
+    return fs_link_health(link);
+}
+
+/* Such a link has no operations to complete, and its lock may be a long time coming. */
+static bool is_left_to_its_locker(const fs_link_t *link)
+{
+    return !link->paths && link->access == FS_ACCESS_LOCKED && !link->broken.status &&
+           (link->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
+           !pthread_equal(link->locker, pthread_self());
+}
+
+static void start_in_sweep(fs_link_t *link, fs_reach_t reach)
+{
+    if (!is_left_to_its_locker(link))
+        fs_link_start_flush(link, reach);
+}
+
+static void finish_in_sweep(fs_link_t *link, fs_reach_t reach, fs_fault_t *first)
+{
+    if (!is_left_to_its_locker(link))
+        fs_keep_first(first, fs_link_finish_flush(link, reach));
+}
+
+static void sweep_dirty(farside_win_t *win, fs_reach_t reach, fs_fault_t *first)
+{
+    win->sweeping = true;
+    fs_list_t unvisited;
+    fs_list_init(&unvisited);
+    for (fs_list_t *node; (node = fs_list_pop(&win->dirty));) {
+        fs_list_append(&unvisited, node);
+        start_in_sweep(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach);
+    }
+    for (fs_list_t *node; (node = fs_list_pop(&unvisited));) {
+        fs_list_append(&win->dirty, node);
+        finish_in_sweep(FS_CONTAINER_OF(node, fs_link_t, dirty_node), reach, first);
+    }
+    win->sweeping = false;
+}
+
+/* Another thread has taken the dirty links out of sight, and may wait longer than this one must. */
+static FS_COLD void sweep_beside_another(farside_win_t *win, fs_reach_t reach, fs_fault_t *first)
+{
+    FS_LIST_EACH (node, &win->all_links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (fs_list_linked(&link->dirty_node))
+            start_in_sweep(link, reach);
+    }
+    FS_LIST_EACH (node, &win->all_links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (fs_list_linked(&link->dirty_node))
+            finish_in_sweep(link, reach, first);
+    }
+}
+
+farside_status_t fs_window_flush(farside_win_t *win, fs_reach_t reach)
+{
+    fs_fault_t first = {0};
+    if (FS_UNLIKELY(win->sweeping))
+        sweep_beside_another(win, reach, &first);
+    else
+        sweep_dirty(win, reach, &first);
+    return fs_fault_take(&first);
+}
+
+static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach_t reach)
+{
+    farside_status_t status = fs_window_check_rank(win, rank);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_t *link = fs_link_at(win, rank);
+    if (!win->locked_all && !(link && link->access == FS_ACCESS_LOCKED))
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked", rank);
+    bool had_work = link && fs_list_linked(&link->dirty_node);
+    if (link && link->access != FS_ACCESS_CLOSED) {
+        status = fs_link_flush(link, reach);
+        link->quiet = link->access && !fs_list_linked(&link->dirty_node) && !link->broken.status;
+    }
+    if (!had_work || link->control)
+        fs_memory_fence();
+    if (status == FARSIDE_OK)
+        fs_window_count_down(win);
+    return status;
+}
+
+static FS_NOINLINE farside_status_t flush_rank(farside_win_t *win, int rank, fs_reach_t reach,
+                                               const char *call)
+{
+    if (!win)
+        return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(call, win, flush_locked_rank(win, rank, reach));
+}
+
+static FS_NOINLINE farside_status_t flush_ranks(farside_win_t *win, fs_reach_t reach,
+                                                const char *call)
+{
+    if (!win)
+        return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    if (!win->locked_all && win->lock_count == 0)
+        return fs_window_return(call, win, FS_FAIL(FARSIDE_ERR_SYNC, "no rank is locked"));
+    farside_status_t status = fs_window_flush(win, reach);
+    fs_memory_fence();
+    if (win->quiet_ranks)
+        win->quiet = fs_list_empty(&win->dirty);
+    if (status == FARSIDE_OK)
+        fs_window_count_down(win);
+    return fs_window_return(call, win, status);
+}
+
+FS_INLINE bool is_quiet(const farside_win_t *win, int rank)
+{
+    if (!win || (unsigned)rank >= win->quiet_ranks)
+        return false;
+    const fs_link_t *link = fs_link_at(win, rank);
+    return link && link->quiet;
+}
+
+FS_INLINE bool all_are_quiet(const farside_win_t *win)
+{
+    return win && win->quiet_ranks && win->quiet;
+}
+
+farside_status_t farside_win_flush(farside_win_t *win, int rank)
+{
+    if (FS_UNLIKELY(!is_quiet(win, rank)))
+        return flush_rank(win, rank, FS_REACH_REMOTE, __func__);
+    fs_memory_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
+{
+    if (FS_UNLIKELY(!is_quiet(win, rank)))
+        return flush_rank(win, rank, FS_REACH_LOCAL, __func__);
+    fs_load_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_all(farside_win_t *win)
+{
+    if (FS_UNLIKELY(!all_are_quiet(win)))
+        return flush_ranks(win, FS_REACH_REMOTE, __func__);
+    fs_memory_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_flush_local_all(farside_win_t *win)
+{
+    if (FS_UNLIKELY(!all_are_quiet(win)))
+        return flush_ranks(win, FS_REACH_LOCAL, __func__);
+    fs_load_fence();
+    return fs_window_count_down_unlocked(win);
+}
+
+farside_status_t farside_win_sync(farside_win_t *win)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    /* The mutex orders this call with what the helper thread has written. */
+    fs_context_lock(win->context);
+    fs_window_count_down(win);
+    return fs_window_return(__func__, win, fs_window_make_visible(win));
+}

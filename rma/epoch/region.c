@@ -1,0 +1,250 @@
+#include "rma/epoch/region.h"
+
+#include "net/endpoint.h"
+#include "net/mapping.h"
+#include "rma/core/pending.h"
+#include "rma/epoch/epoch.h"
+#include "rma/window/bootstrap.h"
+
+static bool is_self(const fs_link_t *link)
+{
+    return link->rank == link->win->rank;
+}
+
+static bool allowed(const fs_link_t *link, farside_route_t route)
+{
+    return fs_route_allowed(&link->win->context->settings, route);
+}
+
+static void destroy(fs_link_t *link, fs_region_t *region)
+{
+    fs_key_destroy(region->key);
+    fs_key_destroy(region->atomic_key);
+    fs_mapping_release(region->mapping);
+    if (region->ipc)
+        fs_gpu_release(link->win->context->gpu, region->ipc);
+    fs_list_remove(&region->retired_node);
+    free(region);
+}
+
+void fs_regions_sweep(fs_link_t *link)
+{
+    bool keys_in_use = (link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers);
+    FS_LIST_EACH (node, &link->retired_regions) {
+        fs_region_t *region = FS_CONTAINER_OF(node, fs_region_t, retired_node);
+        if (region->users == 0 && !(region->key && keys_in_use))
+            destroy(link, region);
+    }
+}
+
+void fs_regions_revoke(fs_link_t *link, fs_range_t range)
+{
+    fs_range_t *known;
+    while ((known = fs_ranges_overlap(&link->regions, range.start, range.bytes))) {
+        fs_ranges_remove(&link->regions, known);
+        fs_list_append(&link->retired_regions, &((fs_region_t *)known)->retired_node);
+    }
+    fs_regions_sweep(link);
+}
+
+void fs_regions_drop(fs_link_t *link)
+{
+    for (fs_range_t *known; (known = fs_ranges_pop(&link->regions));)
+        destroy(link, (fs_region_t *)known);
+    FS_LIST_EACH (node, &link->retired_regions)
+        destroy(link, FS_CONTAINER_OF(node, fs_region_t, retired_node));
+    if (link->whole)
+        destroy(link, link->whole);
+    fs_mapping_release(link->control_mapping);
+    link->whole = NULL;
+    link->control_mapping = NULL;
+    link->control = NULL;
+    link->described = false;
+}
+
+static bool is_sound(const fs_description_t *description, size_t bytes)
+{
+    return fs_description_bytes(description) <= bytes && description->bytes <= INT64_MAX &&
+           description->address + description->bytes >= description->address &&
+           description->disp_unit > 0 && description->counters <= FARSIDE_MAX_COUNTERS &&
+           (description->ipc_bytes == 0 || description->ipc_bytes == sizeof(fs_ipc_handle_t));
+}
+
+farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t count, bool attachment)
+{
+    fs_description_t description = {0};
+    memcpy(&description, bytes, count < sizeof description ? count : sizeof description);
+    if (!is_sound(&description, count))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d describes its memory wrongly", link->rank);
+    if (!attachment && link->whole)
+        return FARSIDE_OK;
+    size_t credentials = fs_description_bytes(&description) - sizeof description;
+    fs_region_t *region = calloc(1, sizeof *region + credentials);
+    if (!region)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to describe rank %d", link->rank);
+    region->range = (fs_range_t){attachment ? description.address : 0, description.bytes};
+    region->description = description;
+    memcpy(region->credentials, (const char *)bytes + sizeof description, credentials);
+    fs_list_init(&region->retired_node);
+    if (!attachment) {
+        link->whole = region;
+        return FARSIDE_OK;
+    }
+    fs_regions_revoke(link, region->range);
+    farside_status_t status = fs_ranges_add(&link->regions, &region->range);
+    if (status != FARSIDE_OK)
+        free(region);
+    return status;
+}
+
+static bool may_map(const fs_link_t *link)
+{
+    if (!allowed(link, FARSIDE_ROUTE_DIRECT))
+        return false;
+    return link->win->flavor == FARSIDE_FLAVOR_SHARED ? link->peer->same_host : link->peer->near;
+}
+
+static farside_status_t map_memory(fs_link_t *link, fs_region_t *region)
+{
+    const fs_description_t *description = &region->description;
+    farside_win_t *win = link->win;
+    fs_gpu_t *gpu = win->context->gpu;
+    char **base = &region->memory.view.base;
+    if (win->block) {
+        *base = win->block + description->memory.offset;
+        return FARSIDE_OK;
+    }
+    if (is_self(link)) {
+        *base = (char *)(uintptr_t)description->address;
+        return description->on_device ? fs_gpu_locate(gpu, *base, &region->memory.device)
+                                      : FARSIDE_OK;
+    }
+    if (description->memory.extent_bytes)
+        return fs_mapping_acquire(link->peer, &description->memory, description->bytes,
+                                  &region->mapping, base);
+    if (description->ipc_bytes && fs_gpu_possible(gpu)) {
+        fs_ipc_handle_t handle;
+        memcpy(&handle, region->credentials, sizeof handle);
+        return fs_gpu_import(gpu, link->peer->id, &handle, &region->ipc, &region->memory);
+    }
+    return description->bytes ? FARSIDE_ERR_UNSUPPORTED : FARSIDE_OK;
+}
+
+static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
+{
+    fs_peer_t *peer = link->peer;
+    const char *packed = region->credentials + region->description.ipc_bytes;
+    farside_status_t status = FARSIDE_OK;
+    if (link->win->word_atomics && !region->atomic_key) {
+        status = fs_endpoint_open_atomic(peer);
+        if (status == FARSIDE_OK)
+            status = fs_key_unpack(peer->atomic_endpoint, packed, &region->atomic_key);
+    }
+    /* Without hardware UCX would send a message for each operation, which frames beat. */
+    bool forced = !allowed(link, FARSIDE_ROUTE_FRAMES);
+    if (status != FARSIDE_OK || region->direct || !allowed(link, FARSIDE_ROUTE_RDMA) ||
+        (peer->near && !forced))
+        return status;
+    status = fs_endpoint_open(peer);
+    if (status == FARSIDE_OK && (peer->hardware || forced))
+        status = fs_key_unpack(peer->endpoint, packed, &region->key);
+    return status;
+}
+
+static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
+{
+    unsigned *reasons = &link->win->slow_reasons;
+    if (region->direct || region->range.bytes == 0)
+        return;
+    if (link->peer->same_host && !allowed(link, FARSIDE_ROUTE_DIRECT))
+        *reasons |= FS_SLOW_ROUTES;
+    else if (link->peer->same_host && !link->peer->near)
+        *reasons |= FS_SLOW_NO_SHORTCUTS;
+    else if (link->peer->same_host)
+        *reasons |= region->description.on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
+    else if (!region->key)
+        *reasons |= FS_SLOW_NO_HARDWARE;
+}
+
+/* Memory that cannot be mapped takes another route, unless the window is shared. */
+static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
+{
+    bool shared = link->win->flavor == FARSIDE_FLAVOR_SHARED;
+    if (!region->mapped && (link->control || shared)) {
+        farside_status_t status = map_memory(link, region);
+        if (status != FARSIDE_OK && shared)
+            return status;
+        region->mapped = status == FARSIDE_OK;
+        region->direct = region->mapped && link->control;
+    }
+    farside_status_t status =
+        region->description.key_bytes ? unpack_keys(link, region) : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return FS_FAIL(status, "cannot reach rank %d: %s", link->rank, farside_last_error());
+    note_why_slow(link, region);
+    link->bypassed |= region->key || region->atomic_key || (region->direct && region->range.bytes);
+    region->prepared = true;
+    return FARSIDE_OK;
+}
+
+/* Where all data goes in frames anyway, the lock rides with it. */
+static void map_control(fs_link_t *link)
+{
+    const fs_description_t *description = &link->whole->description;
+    if (link->control || !may_map(link))
+        return;
+    char *control = NULL;
+    if (is_self(link))
+        control = (char *)link->win->control;
+    else if (description->memory.extent_bytes || description->ipc_bytes || !description->bytes)
+        (void)fs_mapping_acquire(link->peer, &description->control,
+                                 fs_control_bytes(description->reader_slots, description->counters),
+                                 &link->control_mapping, &control);
+    link->control = (fs_control_t *)(void *)control;
+}
+
+static farside_status_t learn_whole(fs_link_t *link)
+{
+    const farside_win_t *win = link->win;
+    const fs_member_t *member = fs_member_of(win, link->rank);
+    if (member->brief.flags & FS_BRIEF_DESCRIBED)
+        return fs_region_learn(link, &member->description, FS_INLINE_DESCRIPTION, false);
+    if (!is_self(link))
+        return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its keys");
+    char own[FS_LARGEST_DESCRIPTION];
+    return fs_region_learn(link, own, fs_exposure_describe(win, &win->exposure, own, sizeof own),
+                           false);
+}
+
+farside_status_t fs_link_describe_slowly(fs_link_t *link)
+{
+    farside_status_t status = link->whole ? FARSIDE_OK : learn_whole(link);
+    if (status != FARSIDE_OK || link->described)
+        return status;
+    if (!link->whole)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
+    map_control(link);
+    link->disp_unit = link->whole->description.disp_unit;
+    status = prepare(link, link->whole);
+    link->described = status == FARSIDE_OK;
+    return status;
+}
+
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
+                                       fs_range_t *gap)
+{
+    *gap = (fs_range_t){0};
+    /* Behind the gate, since the target may attach at any time before it opens the epoch. */
+    if (!fs_ranges_find(&link->regions, address)) {
+        fs_link_ask_gate(link);
+        farside_status_t status = fs_link_ask_about(link, address, gap);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    fs_region_t *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
+    if (!region && !fs_range_holds(gap, address, 1))
+        return FS_FAIL(FARSIDE_ERR_RANGE, "rank %d has detached the address %p", link->rank,
+                       (void *)(uintptr_t)address);
+    *found = region;
+    return !region || region->prepared ? FARSIDE_OK : prepare(link, region);
+}

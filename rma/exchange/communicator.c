@@ -1,0 +1,190 @@
+/*
+ * Making and sharing communicators. One takes long to make and much device memory, so the plans
+ * whose ranks have the same devices, in the same order, use the same one.
+ *
+ * The ranks vote after every step of the set-up, and while they wait for one, so that a rank that
+ * fails leaves nobody waiting for it inside the library.
+ */
+#include "rma/exchange/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/clock.h"
+
+static const struct timespec vote_interval = {.tv_nsec = FS_MILLISECOND};
+
+void fs_communicator_release(farside_context_t *context, fs_communicator_t *communicator)
+{
+    if (!communicator)
+        return;
+    fs_exchanges_t *shared = &context->exchanges;
+    fs_mutex_lock(&shared->lock);
+    bool last = --communicator->users == 0;
+    for (fs_communicator_t **link = &shared->communicators; last && *link; link = &(*link)->next) {
+        if (*link == communicator) {
+            *link = communicator->next;
+            break;
+        }
+    }
+    fs_mutex_unlock(&shared->lock);
+    if (last) {
+        fs_collective_close(communicator->collective);
+        free(communicator);
+    }
+}
+
+static fs_communicator_t *hold_newest(farside_exchange_t *plan, const fs_participant_t *members)
+{
+    fs_exchanges_t *shared = &plan->context->exchanges;
+    fs_mutex_lock(&shared->lock);
+    fs_communicator_t *found = shared->communicators;
+    while (found && (found->size != plan->size ||
+                     memcmp(found->members, members, plan->size * sizeof(*members)) != 0))
+        found = found->next;
+    if (found)
+        found->users++;
+    fs_mutex_unlock(&shared->lock);
+    return found;
+}
+
+/* Gives null unless all ranks hold the same one, in working order. */
+static farside_status_t find(farside_exchange_t *plan, fs_ballot_t *ballot,
+                             const fs_participant_t *members, fs_communicator_t **communicator)
+{
+    fs_communicator_t *found = hold_newest(plan, members);
+    bool common = found && fs_collective_usable(found->collective);
+    fs_collective_id_t id = common ? found->id : (fs_collective_id_t){0};
+    farside_status_t status = fs_ballot_gather(ballot, &id, sizeof(id));
+    const fs_collective_id_t *ids = ballot->all;
+    for (int rank = 0; rank < plan->size && common; rank++)
+        common = status == FARSIDE_OK && memcmp(&ids[rank], &id, sizeof(id)) == 0;
+    if (!common)
+        fs_communicator_release(plan->context, found);
+    *communicator = common ? found : NULL;
+    return status;
+}
+
+static farside_status_t share_id(farside_exchange_t *plan, fs_ballot_t *ballot,
+                                 fs_communicator_t *communicator)
+{
+    farside_status_t status = FARSIDE_OK;
+    if (plan->rank == 0)
+        status = fs_collective_make_id(communicator->collective, &communicator->id);
+    status = fs_ballot_agree(ballot, status);
+    if (status == FARSIDE_OK)
+        status = fs_ballot_gather(ballot, &communicator->id, sizeof(communicator->id));
+    if (status == FARSIDE_OK)
+        memcpy(&communicator->id, ballot->all, sizeof(communicator->id));
+    return status;
+}
+
+/* Waits for `round`, or without one for the join. `status` is that of beginning it. */
+static farside_status_t wait_together(fs_ballot_t *ballot, fs_collective_t *collective,
+                                      fs_round_t *round, farside_status_t status)
+{
+    for (;;) {
+        bool done = false;
+        if (status == FARSIDE_OK)
+            status = round ? fs_collective_advance(collective, round, &done)
+                           : fs_collective_joined(collective, &done);
+        status = fs_ballot_agree_done(ballot, status, &done);
+        if (status != FARSIDE_OK || done)
+            return status;
+        nanosleep(&vote_interval, NULL);
+    }
+}
+
+static farside_status_t prepare_probe(farside_exchange_t *plan, fs_round_t *probe, void **scratch)
+{
+    probe->messages = calloc(plan->size, 2 * sizeof(*probe->messages));
+    if (!probe->messages)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to probe %d ranks", plan->size);
+    farside_status_t status = fs_device_alloc(plan->device, 2 * (int64_t)plan->size, scratch);
+    if (status != FARSIDE_OK)
+        return status;
+    for (int peer = 0; peer < plan->size; peer++) {
+        char *bytes = fs_offset(*scratch, 2 * (int64_t)peer);
+        if (peer != plan->rank && plan->peers[peer].send)
+            probe->messages[probe->count++] = (fs_message_t){bytes, 1, peer, false};
+        if (peer != plan->rank && plan->peers[peer].receive)
+            probe->messages[probe->count++] = (fs_message_t){bytes + 1, 1, peer, true};
+    }
+    return fs_device_stream_create(plan->device, &probe->stream);
+}
+
+/*
+ * The libraries connect two ranks at their first message. A byte to each of the plan's peers makes
+ * that happen, or fail, while there is still a choice.
+ */
+static farside_status_t connect_ranks(farside_exchange_t *plan, fs_ballot_t *ballot,
+                                      fs_communicator_t *communicator)
+{
+    fs_collective_t *collective = communicator->collective;
+    fs_round_t probe = {0};
+    void *scratch = NULL;
+    farside_status_t status = fs_ballot_agree(ballot, prepare_probe(plan, &probe, &scratch));
+    if (status == FARSIDE_OK)
+        status = wait_together(
+            ballot, collective, NULL,
+            fs_collective_join(collective, &communicator->id, plan->rank, plan->size));
+    if (status == FARSIDE_OK) {
+        fs_collective_enqueue(collective, &probe);
+        status = wait_together(ballot, collective, &probe, FARSIDE_OK);
+    }
+
+    fs_fault_t cause = {0};
+    fs_fault_keep(&cause, status);
+    if (status != FARSIDE_OK)
+        fs_collective_abort(collective);
+    if (probe.stream) {
+        fs_device_stream_wait(plan->device, probe.stream);
+        fs_device_stream_destroy(plan->device, probe.stream);
+    }
+    fs_device_free(plan->device, scratch);
+    free(probe.messages);
+    return fs_fault_take(&cause);
+}
+
+static farside_status_t make(farside_exchange_t *plan, fs_ballot_t *ballot,
+                             const fs_participant_t *members, fs_communicator_t **result)
+{
+    size_t member_bytes = plan->size * sizeof(*members);
+    fs_communicator_t *communicator = calloc(1, sizeof(*communicator) + member_bytes);
+    if (!communicator)
+        return fs_ballot_agree(ballot,
+                               FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a communicator"));
+    communicator->users = 1;
+    communicator->size = plan->size;
+    memcpy(communicator->members, members, member_bytes);
+
+    farside_status_t status =
+        fs_ballot_agree(ballot, fs_collective_open(plan->device, &communicator->collective));
+    if (status == FARSIDE_OK)
+        status = share_id(plan, ballot, communicator);
+    if (status == FARSIDE_OK)
+        status = connect_ranks(plan, ballot, communicator);
+    if (status != FARSIDE_OK) {
+        fs_communicator_release(plan->context, communicator);
+        return status;
+    }
+
+    fs_exchanges_t *shared = &plan->context->exchanges;
+    fs_mutex_lock(&shared->lock);
+    communicator->next = shared->communicators;
+    shared->communicators = communicator;
+    fs_mutex_unlock(&shared->lock);
+    *result = communicator;
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_ballot_t *ballot,
+                                     const fs_participant_t *members,
+                                     fs_communicator_t **communicator)
+{
+    farside_status_t status = find(plan, ballot, members, communicator);
+    if (status != FARSIDE_OK || *communicator)
+        return status;
+    return make(plan, ballot, members, communicator);
+}

@@ -1,0 +1,143 @@
+/* Making, describing and freeing exchange plans. */
+#include "rma/exchange/plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/sized.h"
+#include "rma/window/bootstrap.h"
+
+static void free_plan(farside_exchange_t *plan)
+{
+    if (plan->ops)
+        plan->ops->destroy(plan);
+    for (int rank = 0; rank < plan->size; rank++) {
+        farside_type_free(plan->peers[rank].send);
+        farside_type_free(plan->peers[rank].receive);
+        farside_type_free(plan->peers[rank].target);
+    }
+    fs_fault_clear(&plan->fault);
+    free(plan);
+}
+
+/* The window stays in one epoch for as long as the plan lives. */
+static farside_status_t open_window(farside_exchange_t *plan, const farside_group_t *group)
+{
+    farside_win_options_t options = {.struct_size = sizeof(options),
+                                     .hints = plan->on_host ? FARSIDE_HINT_HOST_ORIGINS : 0,
+                                     .counters = FS_EXCHANGE_OWN_COUNTERS};
+    int64_t bytes = 0;
+    if (plan->backend == FARSIDE_EXCHANGE_RMA) {
+        options.counters += fs_exchange_put_counters(plan->size);
+        bytes = plan->receive_upper - plan->receive_lower;
+    }
+    void *base = bytes ? fs_offset(plan->receive, plan->receive_lower) : NULL;
+    farside_status_t status =
+        farside_win_create(plan->context, group, base, bytes, 1, &options, &plan->win);
+    /* Without a check there is no message, so this cannot fail on some ranks only. */
+    return status == FARSIDE_OK ? farside_win_lock_all(plan->win, FARSIDE_MODE_NOCHECK) : status;
+}
+
+/* Gives back `status`, or else the first error on the way. */
+static farside_status_t dismantle(farside_exchange_t *plan, farside_status_t status)
+{
+    fs_fault_t fault = {0};
+    fs_fault_keep(&fault, status);
+    if (plan->win) {
+        fs_fault_keep(&fault, farside_win_unlock_all(plan->win));
+        fs_fault_keep(&fault, farside_win_free(plan->win));
+    }
+    free_plan(plan);
+    return fs_fault_take(&fault);
+}
+
+static farside_status_t read_options(const farside_exchange_options_t *given,
+                                     farside_exchange_options_t *options)
+{
+    farside_status_t status = fs_sized_read(options, sizeof(*options), given, "options");
+    if (status == FARSIDE_OK && (options->flags & ~(uint64_t)FARSIDE_EXCHANGE_NO_COLLECTIVES))
+        return FS_FAIL(FARSIDE_ERR_ARG, "the options have unknown flags: %#" PRIx64,
+                       options->flags);
+    return status;
+}
+
+static farside_status_t assemble(farside_exchange_t *plan, fs_ballot_t *ballot, uint64_t flags)
+{
+    farside_status_t status = fs_exchange_match(plan, ballot);
+    if (status == FARSIDE_OK)
+        status =
+            fs_exchange_try_collective(plan, ballot, !(flags & FARSIDE_EXCHANGE_NO_COLLECTIVES));
+    if (status == FARSIDE_OK && !plan->ops)
+        status = fs_ballot_agree(ballot, fs_exchange_use_puts(plan));
+    return status == FARSIDE_OK ? open_window(plan, ballot->group) : status;
+}
+
+farside_status_t farside_exchange_create(farside_context_t *context, const farside_group_t *group,
+                                         const void *send,
+                                         const farside_exchange_block_t *send_blocks, void *receive,
+                                         const farside_exchange_block_t *receive_blocks,
+                                         const farside_exchange_options_t *options,
+                                         farside_exchange_t **plan)
+{
+    farside_group_t ranks;
+    farside_status_t status = fs_group_read(&ranks, group);
+    if (status != FARSIDE_OK)
+        return fs_return(__func__, status);
+    farside_exchange_t *made = calloc(1, sizeof(*made) + ranks.size * sizeof(*made->peers));
+    fs_ballot_t ballot = {&ranks, calloc(ranks.size, FS_MESSAGE_BYTES)};
+    if (!made || !ballot.all) {
+        free(made);
+        free(ballot.all);
+        return fs_return(__func__, FS_FAIL(FARSIDE_ERR_NO_MEMORY,
+                                           "no memory for a plan of %d ranks", ranks.size));
+    }
+    *made = (farside_exchange_t){.context = context,
+                                 .rank = ranks.rank,
+                                 .size = ranks.size,
+                                 .send = send,
+                                 .receive = receive};
+
+    farside_exchange_options_t wishes = {0};
+    status = read_options(options, &wishes);
+    if (status == FARSIDE_OK && (!context || !plan))
+        status = FS_FAIL(FARSIDE_ERR_ARG, "%s is null", context ? "plan" : "context");
+    if (status == FARSIDE_OK)
+        status = fs_exchange_take_blocks(made, send_blocks, receive_blocks);
+    status = fs_ballot_agree(&ballot, status);
+    if (status == FARSIDE_OK)
+        status = assemble(made, &ballot, wishes.flags);
+    free(ballot.all);
+    if (status != FARSIDE_OK || !plan)
+        return fs_return(__func__, dismantle(made, status));
+    *plan = made;
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_exchange_free(farside_exchange_t *plan)
+{
+    if (!plan)
+        return FARSIDE_OK;
+    if (plan->running)
+        return fs_return(
+            __func__, FS_FAIL(FARSIDE_ERR_SYNC, "rank %d has not waited for its run", plan->rank));
+    return fs_return(__func__, dismantle(plan, FARSIDE_OK));
+}
+
+farside_status_t farside_exchange_query(const farside_exchange_t *plan,
+                                        farside_exchange_info_t *info)
+{
+    static const char *const names[] = {[FARSIDE_EXCHANGE_RMA] = "rma",
+                                        [FARSIDE_EXCHANGE_NCCL] = "nccl",
+                                        [FARSIDE_EXCHANGE_RCCL] = "rccl"};
+    if (!plan)
+        return fs_return(__func__, FS_FAIL(FARSIDE_ERR_ARG, "plan is null"));
+    farside_exchange_info_t ours = {.struct_size = sizeof(ours),
+                                    .backend_name = names[plan->backend],
+                                    .reason = plan->reason,
+                                    .backend = plan->backend};
+    for (int rank = 0; rank < plan->size; rank++) {
+        ours.send_bytes += fs_block_bytes(plan->peers[rank].send);
+        ours.receive_bytes += fs_block_bytes(plan->peers[rank].receive);
+    }
+    return fs_return(__func__, fs_sized_write(info, &ours, sizeof(ours), "info"));
+}

@@ -1,0 +1,161 @@
+/* The frames route at the origin: an operation becomes records, a frame's worth at a time. */
+#include "rma/core/pending.h"
+#include "rma/core/type_cache.h"
+#include "rma/core/wait.h"
+#include "rma/epoch/epoch.h"
+#include "rma/ops/operation.h"
+
+enum { GETS_IN_FLIGHT = 4 };
+
+FS_INLINE bool may_speculate(fs_link_t *link, const farside_type_t *type)
+{
+    return !fs_link_is_gated(link) ||
+           fs_link_may_speculate(link, type ? fs_type_cache_cost(link, type) : 0);
+}
+
+static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_type_t *type,
+                                                 size_t bytes, size_t reply_bytes)
+{
+    fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
+    for (;;) {
+        if (link->broken.status)
+            return fs_link_health(link);
+        if (!fs_frame_connect(link->peer))
+            return fs_link_lost(link);
+        if (!may_speculate(link, type)) {
+            farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
+                                                  link->lock_asked ? "a lock" : "a post");
+            if (status != FARSIDE_OK)
+                return status;
+        } else if (fs_link_has_credit(link, bytes, reply_bytes)) {
+            return FARSIDE_OK;
+        } else {
+            fs_wait_step(&wait);
+        }
+    }
+}
+
+/* All waiting comes first, so that what follows reaches the stream in one piece. */
+FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
+                                 size_t reply_bytes)
+{
+    if (FS_LIKELY(link->peer->carrier && may_speculate(link, type) &&
+                  fs_link_has_credit(link, bytes, reply_bytes)))
+        return FARSIDE_OK;
+    return await_slowly(link, type, bytes, reply_bytes);
+}
+
+farside_status_t fs_frames_await_room(fs_link_t *link)
+{
+    return await(link, NULL, 0, 0);
+}
+
+static int64_t unit_of(const fs_action_t *action)
+{
+    return fs_record_is_atomic(action->kind) ? fs_element_bytes[action->element] : 1;
+}
+
+/* Several gets are under way at once, so that the two sides copy at the same time. */
+static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
+{
+    int64_t bytes =
+        fs_min(FS_LARGEST_GET, (int64_t)link->peer->reply_bytes / GETS_IN_FLIGHT - FS_CACHE_LINE);
+    return bytes - bytes % unit_of(action);
+}
+
+FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
+                                         int64_t position, int64_t bytes)
+{
+    const fs_buffer_t *origin = &action->origin;
+    if (FS_LIKELY(!origin->view.type && !origin->device)) {
+        fs_frame_fill(link->peer, to, origin->view.base + position, (size_t)bytes);
+        return FARSIDE_OK;
+    }
+    fs_buffer_t frame = fs_host_bytes(to);
+    return fs_buffer_copy(&frame, 0, origin, position, bytes);
+}
+
+FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operation, uint8_t slot,
+                                  int64_t position, int64_t bytes)
+{
+    const fs_action_t *action = &operation->action;
+    fs_record_t record = {
+        action->kind,    action->op,
+        action->element, slot,
+        (uint32_t)bytes, (uint64_t)operation->offset + (slot ? 0 : (uint64_t)position)};
+    size_t placement = slot ? sizeof(fs_placement_t) : 0;
+    size_t payload = fs_record_payloads(action->kind) * (size_t)bytes;
+    char *body = fs_link_append(link, record, placement + payload);
+    if (FS_UNLIKELY(!body))
+        return fs_link_lost(link);
+    if (slot)
+        memcpy(body, &(fs_placement_t){operation->count, position}, placement);
+    farside_status_t status =
+        payload ? write_payload(link, action, body + placement, position, (int64_t)payload)
+                : FARSIDE_OK;
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_link_retract(link, placement + payload);
+    return status;
+}
+
+FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *operation, uint8_t slot,
+                                           int64_t position, int64_t bytes)
+{
+    fs_pending_t *pending;
+    farside_status_t status = fs_operation_track(link, operation);
+    if (FS_LIKELY(status == FARSIDE_OK))
+        status = fs_pending_create(link, operation->request, &pending);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    status = append(link, operation, slot, position, bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
+        fs_pending_finish(pending, FARSIDE_OK);
+        return status;
+    }
+    fs_link_owe(link, 0);
+    fs_pending_expect_reply(pending, &operation->action.result, position, bytes);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operation,
+                                       int64_t *position)
+{
+    const fs_action_t *action = &operation->action;
+    bool sends = fs_record_payloads(action->kind);
+    bool answered = fs_record_is_answered(action->kind);
+    int64_t bytes = operation->span.bytes - *position;
+    if (bytes > FS_SMALLEST_FRAME)
+        bytes = fs_min(bytes, sends ? (int64_t)link->peer->frame_bytes : largest_get(link, action));
+    farside_status_t status =
+        await(link, operation->type, sends ? (size_t)bytes : 0, answered ? (size_t)bytes : 0);
+    uint8_t slot = 0;
+    if (status == FARSIDE_OK && operation->type)
+        status = fs_type_cache_define(link, operation->type, &slot);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (sends)
+        bytes = fs_link_piece(link, operation->span.bytes - *position, unit_of(action));
+    if (answered) {
+        status = append_question(link, operation, slot, *position, bytes);
+    } else {
+        status = append(link, operation, slot, *position, bytes);
+        fs_link_owe(link, FS_OWES_FRAMES);
+    }
+    *position += bytes;
+    return status;
+}
+
+farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation)
+{
+    if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
+        return fs_link_lost(link);
+    fs_link_ask_gate(link);
+    farside_status_t status;
+    int64_t position = 0;
+    do
+        status = issue_piece(link, operation, &position);
+    while (position < operation->span.bytes && status == FARSIDE_OK);
+    if (operation->type)
+        fs_type_cache_trim(link);
+    return status;
+}

@@ -1,0 +1,41 @@
+/* The fence: a flush of the dirty targets, and a barrier. */
+#include "rma/core/wait.h"
+#include "rma/epoch/epoch.h"
+#include "rma/epoch/flush.h"
+#include "rma/sync/barrier.h"
+
+static farside_status_t fence(farside_win_t *win, unsigned assertions)
+{
+    farside_status_t status = fs_check_assertions(assertions);
+    if (status != FARSIDE_OK)
+        return status;
+    const char *epoch = win->fenced ? NULL : fs_access_epoch_name(win);
+    if (epoch || win->posted)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch ? epoch : "post");
+    fs_fault_t first = {0};
+    if (!fs_list_empty(&win->dirty)) {
+        /* Between two ranks, the barrier's one signal goes to the only other target. */
+        fs_link_t *other = win->size == 2 ? fs_link_at(win, 1 - win->rank) : NULL;
+        if (other)
+            fs_link_let_signal_confirm(other);
+        fs_keep_first(&first, fs_window_flush(win, FS_REACH_REMOTE));
+    }
+    const unsigned alone = FARSIDE_MODE_NOPRECEDE | FARSIDE_MODE_NOSUCCEED;
+    if ((assertions & alone) != alone || win->flavor == FARSIDE_FLAVOR_SHARED)
+        fs_keep_first(&first, fs_barrier(win, "a fence"));
+    fs_keep_first(&first, fs_window_make_visible(win));
+    win->fenced = true;
+    win->operations_at_fence = fs_window_operations(win);
+    if (assertions & FARSIDE_MODE_NOSUCCEED)
+        fs_epoch_end_fence(win);
+    return fs_fault_take(&first);
+}
+
+farside_status_t farside_win_fence(farside_win_t *win, unsigned assertions)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    fs_window_count_down(win);
+    return fs_window_return(__func__, win, fence(win, assertions));
+}

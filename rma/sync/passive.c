@@ -1,0 +1,257 @@
+/* Passive-target epochs, at the origin: lock, lock_all and their ends. */
+#include "rma/core/wait.h"
+#include "rma/epoch/epoch.h"
+#include "rma/epoch/flush.h"
+#include "rma/epoch/region.h"
+
+/* A lock must cover the loads and stores that follow it there. */
+static bool is_loaded_from(const farside_win_t *win, int rank)
+{
+    return rank == win->rank || win->flavor == FARSIDE_FLAVOR_SHARED;
+}
+
+/*
+ * Operations behind a lock that is not granted yet would hold up another thread's flush of all
+ * ranks, so among threads only the lone lock of the window's maker is put off.
+ */
+static bool may_be_put_off(const fs_link_t *link)
+{
+    const farside_win_t *win = link->win;
+    return !link->control && !is_loaded_from(win, link->rank) &&
+           (!win->context->threaded ||
+            (win->lock_count == 1 && pthread_equal(link->locker, win->maker)));
+}
+
+/* RDMA operations are complete. The handler releases its lock when it gets this far. */
+FS_INLINE void start_unlock(fs_link_t *link)
+{
+    link->owed &= ~(unsigned)FS_OWES_LOCK;
+    /* If the lock was refused, the end of the epoch says so, whichever call has said it before. */
+    if (link->lock_asked && fs_link_is_gated(link))
+        fs_link_owe(link, FS_OWES_FRAMES);
+    if (link->owed)
+        fs_link_start_flush(link, FS_REACH_REMOTE);
+    if (link->lock_asked)
+        fs_link_signal(link, FS_RECORD_UNLOCK, 0);
+}
+
+FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
+{
+    farside_status_t status = fs_link_flush(link, FS_REACH_REMOTE);
+    fs_link_close(link);
+    if (link->lock_word) {
+        fs_link_release_word(link);
+    } else if (link->lock_asked) {
+        link->lock_asked = false;
+        link->gate_ticket = 0;
+        fs_link_drain(link);
+    } else {
+        fs_memory_fence();
+    }
+    return status;
+}
+
+FS_INLINE farside_status_t unlock_link(fs_link_t *link)
+{
+    if (FS_UNLIKELY((link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers)))
+        fs_link_flush_rdma(link);
+    start_unlock(link);
+    return finish_unlock(link);
+}
+
+static farside_status_t take_now(fs_link_t *link)
+{
+    farside_status_t status = fs_link_pass_gate(link);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_open_direct(link);
+    return FS_UNLIKELY(link->win->device_count) ? fs_window_flush_devices(link->win) : FARSIDE_OK;
+}
+
+static farside_status_t check_lockable(const farside_win_t *win, int rank)
+{
+    const fs_link_t *link = fs_link_at(win, rank);
+    if (link && link->access == FS_ACCESS_LOCKED)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is locked already", rank);
+    const char *epoch = win->lock_count > 0 ? NULL : fs_access_epoch_name(win);
+    if (epoch)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d cannot be locked inside the epoch of %s", rank,
+                       epoch);
+    return FARSIDE_OK;
+}
+
+static farside_status_t prepare_lock(farside_win_t *win, int rank, fs_link_t **link)
+{
+    farside_status_t status = fs_window_check_rank(win, rank);
+    if (status == FARSIDE_OK)
+        status = fs_link_find(win, rank, link);
+    if (status == FARSIDE_OK)
+        status = fs_link_health(*link);
+    if (status == FARSIDE_OK && (*link)->peer->same_host)
+        status = fs_link_describe(*link);
+    return status == FARSIDE_OK ? check_lockable(win, rank) : status;
+}
+
+static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
+                                         unsigned assertions)
+{
+    if (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE)
+        return FS_FAIL(FARSIDE_ERR_ARG, "%d is no kind of lock", (int)kind);
+    fs_link_t *link;
+    farside_status_t status = fs_check_assertions(assertions);
+    if (status == FARSIDE_OK)
+        status = prepare_lock(win, rank, &link);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_epoch_end_fence(win);
+    bool checked = !(assertions & FARSIDE_MODE_NOCHECK);
+    fs_link_open(link, FS_ACCESS_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
+    link->lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
+    link->locker = pthread_self();
+    win->lock_count++;
+    if (may_be_put_off(link)) {
+        if (checked)
+            fs_link_owe(link, FS_OWES_LOCK);
+        return FARSIDE_OK;
+    }
+    fs_fault_t refusal = {0};
+    fs_keep_first(&refusal, take_now(link));
+    if (FS_UNLIKELY(refusal.status)) {
+        (void)unlock_link(link);
+        win->lock_count--;
+    }
+    return fs_fault_take(&refusal);
+}
+
+/* The usual case on one host. After a failed attempt the long way wakes the target, if need be. */
+FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int rank)
+{
+    fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
+    fs_lock_mode_t mode = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
+    if (!link || !link->control || !link->described || link->access || link->broken.status ||
+        fs_link_is_gated(link) || win->fenced || win->locked_all || win->started ||
+        win->device_count || (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
+        !fs_link_try_lock(link, mode))
+        return false;
+    fs_link_open(link, FS_ACCESS_LOCKED, FS_GATE_NONE);
+    fs_link_open_direct(link);
+    link->lock = mode;
+    win->lock_count++;
+    return true;
+}
+
+farside_status_t farside_win_lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
+                                  unsigned assertions)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(__func__, win,
+                            !assertions && lock_at_once(win, kind, rank)
+                                ? FARSIDE_OK
+                                : lock(win, kind, rank, assertions));
+}
+
+static farside_status_t unlock(farside_win_t *win, int rank)
+{
+    farside_status_t status = fs_window_check_rank(win, rank);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_link_t *link = fs_link_at(win, rank);
+    if (!link || link->access != FS_ACCESS_LOCKED)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked by farside_win_lock", rank);
+    status = unlock_link(link);
+    win->lock_count--;
+    win->quiet = false;
+    if (status == FARSIDE_OK && FS_UNLIKELY(--win->countdown == 0)) {
+        if (link->control)
+            fs_peer_watch(link->peer);
+        fs_window_tick(win);
+    }
+    return status;
+}
+
+farside_status_t farside_win_unlock(farside_win_t *win, int rank)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(__func__, win, unlock(win, rank));
+}
+
+static farside_status_t release_all(farside_win_t *win)
+{
+    win->locked_all = win->quiet = false;
+    FS_LIST_EACH (node, &win->active)
+        fs_link_start_rdma_flush(FS_CONTAINER_OF(node, fs_link_t, active_node));
+    fs_list_t released;
+    fs_list_init(&released);
+    for (fs_list_t *node; (node = fs_list_pop(&win->active));) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, active_node);
+        fs_list_append(&released, node);
+        fs_link_flush_rdma(link);
+        start_unlock(link);
+    }
+    fs_fault_t first = {0};
+    for (fs_list_t *node; (node = fs_list_pop(&released));)
+        fs_keep_first(&first, finish_unlock(FS_CONTAINER_OF(node, fs_link_t, active_node)));
+    return fs_fault_take(&first);
+}
+
+static farside_status_t take_loaded_from(farside_win_t *win)
+{
+    bool all = win->flavor == FARSIDE_FLAVOR_SHARED;
+    int first = all ? 0 : win->rank;
+    int last = all ? win->size - 1 : win->rank;
+    farside_status_t status = FARSIDE_OK;
+    for (int rank = first; rank <= last && status == FARSIDE_OK; rank++) {
+        fs_link_t *link;
+        status = fs_link_enter(win, rank, &link);
+        /* The first lock is not late: with nothing held, waiting in line is safe. */
+        if (status == FARSIDE_OK && rank == first && link->lock)
+            link->lock = FS_LOCK_SHARED;
+        if (status == FARSIDE_OK)
+            status = take_now(link);
+    }
+    return status;
+}
+
+static farside_status_t lock_all(farside_win_t *win, unsigned assertions)
+{
+    farside_status_t status = fs_check_assertions(assertions);
+    if (status != FARSIDE_OK)
+        return status;
+    const char *epoch = fs_access_epoch_name(win);
+    if (epoch)
+        return FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch);
+    fs_epoch_end_fence(win);
+    win->locked_all = true;
+    win->unchecked = assertions & FARSIDE_MODE_NOCHECK;
+    fs_fault_t refusal = {0};
+    fs_keep_first(&refusal, take_loaded_from(win));
+    if (refusal.status)
+        (void)release_all(win);
+    return fs_fault_take(&refusal);
+}
+
+farside_status_t farside_win_lock_all(farside_win_t *win, unsigned assertions)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(__func__, win, lock_all(win, assertions));
+}
+
+farside_status_t farside_win_unlock_all(farside_win_t *win)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    if (!win->locked_all)
+        return fs_window_return(__func__, win,
+                                FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of lock_all is not open"));
+    farside_status_t status = release_all(win);
+    if (status == FARSIDE_OK)
+        fs_window_count_down(win);
+    return fs_window_return(__func__, win, status);
+}

@@ -1,0 +1,388 @@
+#include "rma/target/dispatch.h"
+
+#include <inttypes.h>
+
+#include "rma/core/dynamic.h"
+#include "rma/core/pending.h"
+#include "rma/core/type_cache.h"
+#include "rma/core/wait.h"
+#include "rma/epoch/region.h"
+#include "rma/target/lock_queue.h"
+#include "rma/window/bootstrap.h"
+
+enum {
+    /* An honest origin overshoots its allowance by a frame and a type at most. */
+    MOST_PARKED = FS_SPECULATION + FS_CACHED_TYPE_BYTES + (17 << 20),
+    KEPT_PARKING = 64 << 10,
+    LONGEST_ERROR = 256
+};
+
+static size_t length_of(const fs_record_t *record)
+{
+    return sizeof *record + fs_align_up(fs_record_body_bytes(record), 8);
+}
+
+/* Between two answers one error is enough, and more would pile up without bound. */
+static FS_COLD void send_error(fs_link_t *link, farside_status_t status, bool answers)
+{
+    if (!answers && link->served.error_sent)
+        return;
+    link->served.error_sent = !answers;
+    size_t bytes = strnlen(farside_last_error(), LONGEST_ERROR);
+    char text[LONGEST_ERROR];
+    memcpy(text, farside_last_error(), bytes);
+    fs_record_t record = {FS_RECORD_ERROR, answers, .bytes = (uint32_t)bytes, .value = status};
+    char *body = fs_link_append(link, record, bytes);
+    if (body)
+        memcpy(body, text, bytes);
+}
+
+static farside_status_t describe_gap(fs_link_t *link, uint64_t address)
+{
+    fs_range_t gap;
+    farside_status_t status = fs_dynamic_find_gap(link->win, address, &gap);
+    if (status != FARSIDE_OK)
+        return status;
+    char *body =
+        fs_link_append(link, (fs_record_t){FS_RECORD_GAP, .bytes = sizeof gap}, sizeof gap);
+    if (body)
+        memcpy(body, &gap, sizeof gap);
+    return FARSIDE_OK;
+}
+
+static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
+{
+    fs_exposure_t *exposure = &link->win->exposure;
+    if (query->op) {
+        exposure = (fs_exposure_t *)fs_ranges_find(&link->win->attachments, query->value);
+        if (!exposure)
+            return describe_gap(link, query->value);
+        farside_status_t status = fs_attachment_tell(exposure, link);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    size_t bytes = fs_exposure_describe(link->win, exposure, NULL, 0);
+    fs_record_t record = {FS_RECORD_DESCRIPTION, query->op, .bytes = (uint32_t)bytes};
+    char *body = fs_link_append(link, record, bytes);
+    if (body)
+        fs_exposure_describe(link->win, exposure, body, bytes);
+    return FARSIDE_OK;
+}
+
+static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
+{
+    farside_win_t *win = link->win;
+    if (counter >= win->counter_count)
+        return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %" PRIu64 " of %" PRIu32, counter,
+                       win->counter_count);
+    /* After an error, the data that this would announce may be missing. */
+    if (!link->served.error_sent)
+        atomic_fetch_add(&fs_control_counters(win->control, win->reader_slots)[counter], 1);
+    return FARSIDE_OK;
+}
+
+static void hear_of_death(farside_win_t *win, uint64_t value)
+{
+    if (value - 1 < (uint64_t)win->size && win->dead_rank < 0)
+        win->dead_rank = (int)(value - 1);
+}
+
+static void pass_start(fs_link_t *link, uint64_t posts)
+{
+    fs_served_t *served = &link->served;
+    served->awaited_post = posts;
+    if (served->posts < posts && link->win->closing)
+        served->refused_for = link->win->rank;
+    else if (served->posts < posts)
+        served->blocked = FS_BLOCKED_ON_POST;
+}
+
+static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
+{
+    farside_win_t *win = link->win;
+    fs_served_t *served = &link->served;
+    switch (record->kind) {
+    case FS_RECORD_UNLOCK:
+        served->error_sent = false;
+        return fs_lock_queue_release(link);
+    case FS_RECORD_COMPLETE:
+        served->error_sent = false;
+        served->completes++;
+        if (served->refused_for == win->rank)
+            served->refused_for = -1;
+        return FARSIDE_OK;
+    case FS_RECORD_BARRIER:
+        served->error_sent = false;
+        served->barriers++;
+        hear_of_death(win, record->value);
+        return FARSIDE_OK;
+    case FS_RECORD_LOCK:
+        return fs_lock_queue_request(link, record->value);
+    case FS_RECORD_START:
+        pass_start(link, record->value);
+        return FARSIDE_OK;
+    default:
+        hear_of_death(win, record->value);
+        served->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
+        return FARSIDE_OK;
+    }
+}
+
+static FS_COLD farside_status_t refuse(const fs_link_t *link)
+{
+    int rank = link->served.refused_for;
+    if (rank == link->win->rank)
+        return fs_rank_is_leaving(rank, "a post");
+    return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
+}
+
+FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    if (FS_UNLIKELY(link->served.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
+        record->kind != FS_RECORD_TYPE)
+        return refuse(link);
+    if (FS_LIKELY(fs_record_has_data(record->kind)))
+        return fs_target_access(link, record, body);
+    switch (record->kind) {
+    case FS_RECORD_FLUSH:
+        fs_link_signal(link, FS_RECORD_REPLY, 0);
+        return FARSIDE_OK;
+    case FS_RECORD_QUERY:
+        return describe(link, record);
+    case FS_RECORD_TYPE:
+        return fs_type_store_define(link, record, body);
+    case FS_RECORD_NOTIFY:
+        return raise_counter(link, record->value);
+    default:
+        return signal_in_order(link, record);
+    }
+}
+
+FS_INLINE void execute(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    farside_status_t status = serve(link, record, body);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        send_error(link, status, fs_record_is_answered(record->kind));
+    else if (fs_record_is_answered(record->kind))
+        link->served.error_sent = false;
+}
+
+static farside_status_t park(fs_link_t *link, const char *record, size_t bytes)
+{
+    fs_served_t *served = &link->served;
+    size_t held = served->parked_end - served->parked_start;
+    if (held + bytes > MOST_PARKED)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent %zu bytes ahead of its epoch", held + bytes);
+    if (served->parked_end + bytes > served->parked_capacity) {
+        size_t capacity = 2 * (held + bytes);
+        char *grown = malloc(capacity);
+        if (!grown)
+            return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to hold its early operations");
+        if (held)
+            memcpy(grown, served->parked + served->parked_start, held);
+        free(served->parked);
+        served->parked = grown;
+        served->parked_capacity = capacity;
+        served->parked_start = 0;
+        served->parked_end = held;
+    }
+    memcpy(served->parked + served->parked_end, record, bytes);
+    served->parked_end += bytes;
+    return FARSIDE_OK;
+}
+
+static void free_parking(fs_served_t *served)
+{
+    free(served->parked);
+    served->parked = NULL;
+    served->parked_start = served->parked_end = served->parked_capacity = 0;
+}
+
+static void run_parked(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    served->blocked = FS_RUNNING;
+    while (served->blocked == FS_RUNNING && served->parked_start < served->parked_end) {
+        const char *at = served->parked + served->parked_start;
+        fs_record_t record;
+        memcpy(&record, at, sizeof record);
+        served->parked_start += length_of(&record);
+        execute(link, &record, at + sizeof record);
+    }
+    if (served->parked_start < served->parked_end)
+        return;
+    served->parked_start = served->parked_end = 0;
+    if (served->parked_capacity > KEPT_PARKING)
+        free_parking(served);
+}
+
+void fs_target_unblock(fs_link_t *link)
+{
+    link->served.blocked = FS_UNBLOCKED;
+    fs_list_append(&link->win->context->unblocked, &link->served.unblocked_node);
+}
+
+void fs_target_run_unblocked(farside_context_t *context)
+{
+    for (fs_list_t *node; (node = fs_list_pop(&context->unblocked));)
+        run_parked(FS_CONTAINER_OF(node, fs_link_t, served.unblocked_node));
+}
+
+void fs_target_close(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->watches)
+        fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
+    if (served->blocked == FS_BLOCKED_ON_POST)
+        served->refused_for = link->win->rank;
+    if (served->blocked == FS_BLOCKED_ON_POST || served->blocked == FS_BLOCKED_ON_FREE)
+        fs_target_unblock(link);
+}
+
+void fs_target_drop(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (!served->has_lock)
+        fs_list_remove(&served->lock_node);
+    fs_list_remove(&served->unblocked_node);
+    served->blocked = FS_RUNNING;
+    free_parking(served);
+}
+
+static void take_post(fs_link_t *link, uint64_t posts)
+{
+    if (posts > link->posts_seen)
+        link->posts_seen = posts;
+    if (link->posts_seen >= link->starts && !link->lock_asked)
+        link->gate_ticket = 0;
+}
+
+/* What the rank tells us as our target, or asks of us outside any epoch. */
+FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t *record,
+                                             const char *body)
+{
+    switch (record->kind) {
+    case FS_RECORD_GONE:
+        fs_link_break(link,
+                      FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d has no such window", link->rank));
+        return FARSIDE_OK;
+    case FS_RECORD_POST:
+        take_post(link, record->value);
+        return FARSIDE_OK;
+    case FS_RECORD_WAKE:
+        fs_lock_queue_advance(link->win);
+        return FARSIDE_OK;
+    case FS_RECORD_REVOKE:
+        fs_regions_revoke(link, (fs_range_t){record->value, 1});
+        if (record->op)
+            fs_link_signal(link, FS_RECORD_REVOKED, 0);
+        return FARSIDE_OK;
+    case FS_RECORD_WATCH:
+        if (link->win->closing && !link->served.watches)
+            fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
+        link->served.watches = true;
+        return FARSIDE_OK;
+    case FS_RECORD_LEAVING:
+        link->leaving = true;
+        hear_of_death(link->win, record->value);
+        return FARSIDE_OK;
+    case FS_RECORD_REVOKED:
+        link->served.revokes -= link->served.revokes > 0;
+        return FARSIDE_OK;
+    default:
+        return fs_link_take_answer(link, record, body);
+    }
+}
+
+static farside_status_t bind_stream(fs_peer_t *peer, const fs_record_t *record, const char *body)
+{
+    fs_session_t *session = fs_session_of(peer);
+    fs_binding_t *binding = &session->binding;
+    if (record->bytes != sizeof *binding)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it named a window in %" PRIu32 " bytes",
+                       record->bytes);
+    memcpy(binding, body, sizeof *binding);
+    session->bound_window = record->value;
+    session->receiving = NULL;
+    session->told_gone = false;
+    farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
+    farside_win_t *win = fs_registry_find(&context->windows, record->value);
+    int rank = binding->sender_rank;
+    if (!win || binding->receiver_rank != win->rank || rank < 0 || rank >= win->size)
+        return FARSIDE_OK;
+    fs_link_t *link = fs_link_at(win, rank);
+    if (!link && fs_window_admits(win, rank, peer->id))
+        return fs_link_create(win, rank, peer, binding->sender_window, &session->receiving);
+    if (link && link->peer == peer && link->remote_window == binding->sender_window)
+        session->receiving = link;
+    return FARSIDE_OK;
+}
+
+/* A late signal to a window that is gone needs no answer, but an operation does. */
+static FS_COLD void turn_away(fs_peer_t *peer, const fs_record_t *record)
+{
+    fs_session_t *session = fs_session_of(peer);
+    const fs_binding_t *theirs = &session->binding;
+    if (session->told_gone || record->kind > FS_RECORD_NOTIFY)
+        return;
+    session->told_gone = true;
+    fs_binding_t ours = {session->bound_window, theirs->receiver_rank, theirs->sender_rank};
+    char *at = fs_session_bind(peer, theirs->sender_window, ours)
+                   ? fs_frame_append(peer, sizeof *record)
+                   : NULL;
+    if (at)
+        memcpy(at, &(fs_record_t){.kind = FS_RECORD_GONE}, sizeof *record);
+}
+
+FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, const char *at,
+                                    size_t length)
+{
+    fs_link_t *link = fs_session_of(peer)->receiving;
+    const char *body = at + sizeof *record;
+    if (FS_UNLIKELY(record->kind == FS_RECORD_BIND))
+        return bind_stream(peer, record, body);
+    if (FS_UNLIKELY(!link))
+        turn_away(peer, record);
+    else if (!fs_record_keeps_order(record->kind))
+        return take_out_of_order(link, record, body);
+    else if (FS_UNLIKELY(link->served.blocked != FS_RUNNING))
+        return park(link, at, length);
+    else
+        execute(link, record, body);
+    return FARSIDE_OK;
+}
+
+static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
+{
+    farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
+    while (left > 0) {
+        fs_record_t record;
+        if (FS_UNLIKELY(left < sizeof record))
+            return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent a frame that ends inside a record");
+        memcpy(&record, at, sizeof record);
+        size_t length = length_of(&record);
+        if (FS_UNLIKELY(record.kind >= FS_RECORD_KINDS || length > left))
+            return FS_FAIL(FARSIDE_ERR_PROTOCOL,
+                           "it sent a record of kind %u and %zu bytes, with %zu left in its frame",
+                           record.kind, length, left);
+        farside_status_t status = dispatch(peer, &record, at, length);
+        if (FS_UNLIKELY(!fs_list_empty(&context->unblocked)))
+            fs_target_run_unblocked(context);
+        if (FS_UNLIKELY(status != FARSIDE_OK))
+            return status;
+        at += length;
+        left -= length;
+    }
+    return FARSIDE_OK;
+}
+
+/* Once a record is lost or makes no sense, nothing behind it may run. */
+void fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
+{
+    fs_session_t *session = fs_session_of(peer);
+    farside_status_t status = session->derailed ? FARSIDE_OK : deliver(peer, frame, bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
+        session->derailed = true;
+        fs_peer_doom(peer, status);
+    }
+}

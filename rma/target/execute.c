@@ -1,0 +1,192 @@
+/* The frame handler's puts, gets and accumulates, each checked before memory is touched. */
+#include <inttypes.h>
+
+#include "base/bytes.h"
+#include "rma/core/action.h"
+#include "rma/core/dynamic.h"
+#include "rma/core/type_cache.h"
+#include "rma/target/dispatch.h"
+
+/* The stream that a record acts on. */
+typedef struct access {
+    fs_buffer_t memory;
+    int64_t position;
+    fs_range_t bounds; /* of all its data, as offsets or addresses */
+} access_t;
+
+static farside_status_t read_placement(const fs_link_t *link, const fs_record_t *record,
+                                       const char *body, access_t *access)
+{
+    fs_placement_t placement;
+    memcpy(&placement, body, sizeof placement);
+    const farside_type_t *type = fs_type_store_find(link, record->slot);
+    if (!type)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "type slot %u is empty", record->slot);
+    fs_span_t span;
+    int64_t lower;
+    int64_t upper;
+    if (placement.count < 0 || !fs_span_of(type, placement.count, &span) ||
+        __builtin_add_overflow((int64_t)record->value, span.lower, &lower) ||
+        __builtin_add_overflow((int64_t)record->value, span.upper, &upper) ||
+        !fs_range_holds(&(fs_range_t){0, (uint64_t)span.bytes}, (uint64_t)placement.position,
+                        record->bytes))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL,
+                       "%" PRIu32 " bytes from %" PRId64 " on are not in %" PRId64
+                       " copies of a type",
+                       record->bytes, placement.position, placement.count);
+    access->memory.view.type = type;
+    access->position = placement.position;
+    access->bounds = (fs_range_t){(uint64_t)lower, (uint64_t)upper - (uint64_t)lower};
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t find_memory(farside_win_t *win, const fs_record_t *record,
+                                       access_t *access)
+{
+    const fs_range_t *bounds = &access->bounds;
+    const fs_exposure_t *exposure = &win->exposure;
+    if (win->flavor == FARSIDE_FLAVOR_DYNAMIC) {
+        access->memory.view.base = (char *)(uintptr_t)record->value;
+        exposure = (fs_exposure_t *)fs_ranges_find(&win->attachments, bounds->start);
+        if (!exposure || !fs_range_holds(&exposure->range, bounds->start, bounds->bytes))
+            return fs_dynamic_admit(win, &access->memory, access->position, record->bytes,
+                                    fs_record_payloads(record->kind) > 0);
+    } else if (FS_LIKELY(fs_range_holds(&(fs_range_t){0, exposure->range.bytes}, bounds->start,
+                                        bounds->bytes))) {
+        access->memory.view.base = (char *)(uintptr_t)(exposure->range.start + record->value);
+    } else {
+        return FS_FAIL(FARSIDE_ERR_RANGE,
+                       "%" PRIu64 " bytes at offset %" PRId64 " leave the %" PRIu64 " exposed",
+                       bounds->bytes, (int64_t)bounds->start, exposure->range.bytes);
+    }
+    access->memory.device = exposure->device;
+    return FARSIDE_OK;
+}
+
+static farside_status_t check_atomic(const fs_action_t *action, const access_t *access,
+                                     uint32_t bytes)
+{
+    farside_status_t status = fs_action_check(action);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    const farside_type_t *type = access->memory.view.type;
+    uint32_t unit = fs_element_bytes[action->element];
+    bool whole = bytes == unit || (action->kind != FS_RECORD_COMPARE_AND_SWAP && bytes % unit == 0);
+    if (FS_UNLIKELY(!whole ||
+                    (type && (type->element != action->element || access->position % unit))))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRIu32 " bytes do not suit this atomic on %s",
+                       bytes, fs_element_name(action->element));
+    return FARSIDE_OK;
+}
+
+/* The data goes straight from the window into the frames of the answer. */
+FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const access_t *access,
+                                  int64_t bytes)
+{
+    const farside_win_t *win = link->win;
+    int64_t unit = action->kind == FS_RECORD_GET ? 1 : fs_element_bytes[action->element];
+    if (FS_UNLIKELY(!fs_record_payloads(action->kind) && bytes > FS_LARGEST_GET))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRId64 " bytes are too many for one get", bytes);
+    /* A doomed peer has no frames to measure. */
+    for (int64_t done = 0, piece; done < bytes && link->peer->carrier; done += piece) {
+        piece = fs_link_piece(link, bytes - done, unit);
+        fs_record_t reply = {FS_RECORD_REPLY, .bytes = (uint32_t)piece};
+        char *body = fs_link_append(link, reply, (size_t)piece);
+        if (FS_UNLIKELY(!body))
+            break;
+        if (action->kind == FS_RECORD_GET && !access->memory.view.type && !access->memory.device) {
+            fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
+            continue;
+        }
+        action->result = fs_host_bytes(body);
+        farside_status_t status =
+            fs_action_apply(action, &access->memory, access->position + done, piece, win->control,
+                            win->context->net.self, win->holder);
+        if (FS_UNLIKELY(status != FARSIDE_OK)) {
+            fs_link_retract(link, (size_t)piece);
+            return status;
+        }
+        action->origin.view.base = fs_offset(action->origin.view.base, piece);
+    }
+    return FARSIDE_OK;
+}
+
+static FS_NOINLINE farside_status_t access_any(fs_link_t *link, const fs_record_t *record,
+                                               const char *body)
+{
+    farside_win_t *win = link->win;
+    access_t access = {.bounds = {record->value, record->bytes}};
+    farside_status_t status = FARSIDE_OK;
+    if (FS_UNLIKELY(record->bytes == 0))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "an operation has no data");
+    if (record->slot) {
+        status = read_placement(link, record, body, &access);
+        body += sizeof(fs_placement_t);
+    }
+    if (FS_LIKELY(status == FARSIDE_OK))
+        status = find_memory(win, record, &access);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    fs_action_t action = {record->kind, record->op, record->element, fs_host_bytes(body),
+                          fs_host_bytes(NULL)};
+    if (fs_record_is_atomic(record->kind))
+        status = check_atomic(&action, &access, record->bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (fs_record_is_answered(record->kind))
+        return answer(link, &action, &access, record->bytes);
+    return fs_action_apply(&action, &access.memory, access.position, record->bytes, win->control,
+                           win->context->net.self, win->holder);
+}
+
+/* Where a small contiguous record lies, if that is host memory in range; else null. */
+FS_INLINE char *find_plain(const farside_win_t *win, const fs_record_t *record)
+{
+    const fs_exposure_t *exposure = &win->exposure;
+    uint64_t address = exposure->range.start + record->value;
+    if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        exposure = (fs_exposure_t *)win->attachments.recent;
+    bool plain = !record->slot && record->bytes - 1 < FS_PLAIN_BYTES && exposure &&
+                 !exposure->device && fs_range_holds(&exposure->range, address, record->bytes);
+    return plain ? (char *)(uintptr_t)address : NULL;
+}
+
+FS_INLINE void reply_with(fs_link_t *link, const char *memory, uint32_t bytes)
+{
+    char *body = fs_link_append(link, (fs_record_t){FS_RECORD_REPLY, .bytes = bytes}, bytes);
+    if (FS_LIKELY(body))
+        fs_copy_bytes(body, memory, bytes);
+}
+
+/* One element; it returns false for anything else. */
+FS_INLINE bool update_plain(fs_link_t *link, const fs_record_t *record, const char *body,
+                            char *memory)
+{
+    const farside_win_t *win = link->win;
+    fs_reduce_one_t reduce = fs_reducer_of(record->element, record->op);
+    if (!reduce || record->bytes != fs_element_bytes[record->element] ||
+        record->kind == FS_RECORD_COMPARE_AND_SWAP)
+        return false;
+    char old[FS_LARGEST_ELEMENT];
+    fs_domain_enter(win->control, win->context->net.self, win->holder);
+    if (record->kind != FS_RECORD_ACCUMULATE)
+        fs_copy_bytes(old, memory, record->bytes);
+    if (record->kind != FS_RECORD_ATOMIC_GET)
+        reduce(memory, body);
+    fs_domain_leave(win->control);
+    if (record->kind != FS_RECORD_ACCUMULATE)
+        reply_with(link, old, record->bytes);
+    return true;
+}
+
+farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    char *memory = find_plain(link->win, record);
+    if (memory && record->kind == FS_RECORD_PUT)
+        fs_copy_bytes(memory, body, record->bytes);
+    else if (memory && record->kind == FS_RECORD_GET)
+        reply_with(link, memory, record->bytes);
+    else if (!memory || !update_plain(link, record, body, memory))
+        return access_any(link, record, body);
+    return FARSIDE_OK;
+}

@@ -1,0 +1,194 @@
+#include "rma/target/lock_queue.h"
+
+#include "rma/target/dispatch.h"
+
+#define SHORTEST_PATIENCE (2 * FS_MILLISECOND)
+
+static fs_link_t *link_of(fs_list_t *node)
+{
+    return FS_CONTAINER_OF(node, fs_link_t, served.lock_node);
+}
+
+static bool take_shared(fs_control_t *control)
+{
+    if (atomic_load(&control->writer))
+        return false;
+    atomic_fetch_add(&control->served_readers, 1);
+    if (!atomic_load(&control->writer))
+        return true;
+    atomic_fetch_sub(&control->served_readers, 1);
+    return false;
+}
+
+static bool take(fs_link_t *link)
+{
+    farside_win_t *win = link->win;
+    fs_served_t *served = &link->served;
+    fs_holder_t holder = fs_holder_of(link->rank, 0);
+    served->has_lock = served->lock == FS_LOCK_EXCLUSIVE
+                           ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
+                           : take_shared(win->control);
+    if (served->has_lock) {
+        fs_list_remove(&served->lock_node);
+        fs_list_append(&win->lock_holders, &served->lock_node);
+        served->passed = win->bypass.open;
+    }
+    return served->has_lock;
+}
+
+static void give_back(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->lock == FS_LOCK_EXCLUSIVE)
+        atomic_store(&link->win->control->writer, 0);
+    else
+        atomic_fetch_sub(&link->win->control->served_readers, 1);
+    served->has_lock = false;
+    served->lock = FS_LOCK_NONE;
+    fs_list_remove(&served->lock_node);
+}
+
+static bool earlier_holders_remain(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_holders)
+        if (!link_of(node)->served.passed)
+            return true;
+    return fs_lock_has_direct_readers(win->control, win->reader_slots);
+}
+
+/*
+ * Late readers that always waited behind a writer could deadlock, as the holders may be waiting for
+ * them; if they always passed it, it could starve. So they wait for a while, and then pass until
+ * the holders of that moment are gone. The next while is twice as long, and so comes to outlast
+ * any reader that is only slow.
+ */
+static bool late_reader_may_pass(farside_win_t *win)
+{
+    fs_bypass_t *bypass = &win->bypass;
+    if (bypass->open && earlier_holders_remain(win))
+        return true;
+    int64_t now = fs_now();
+    bypass->doublings += bypass->open;
+    if (!bypass->opens_at)
+        bypass->opens_at = now + (SHORTEST_PATIENCE << bypass->doublings);
+    bypass->open = now >= bypass->opens_at;
+    if (!bypass->open) {
+        fs_net_audit_by(&win->context->net, bypass->opens_at);
+        return false;
+    }
+    bypass->opens_at = 0;
+    FS_LIST_EACH (node, &win->lock_holders)
+        link_of(node)->served.passed = false;
+    return true;
+}
+
+static void grant_in_turn(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_queue) {
+        fs_link_t *link = link_of(node);
+        if (!take(link))
+            return;
+        fs_target_unblock(link);
+        if (link->served.lock == FS_LOCK_EXCLUSIVE)
+            win->bypass =
+                (fs_bypass_t){.doublings = win->bypass.doublings - !!win->bypass.doublings};
+    }
+}
+
+static void grant_out_of_turn(farside_win_t *win)
+{
+    FS_LIST_EACH (node, &win->lock_queue) {
+        fs_link_t *link = link_of(node);
+        if (link->served.lock != FS_LOCK_LATE)
+            continue;
+        if (atomic_load(&win->control->writer) || !late_reader_may_pass(win) || !take(link))
+            return;
+        fs_target_unblock(link);
+    }
+}
+
+void fs_lock_queue_advance(farside_win_t *win)
+{
+    if (!fs_list_linked(&win->contended_node))
+        return;
+    grant_in_turn(win);
+    grant_out_of_turn(win);
+    if (fs_list_empty(&win->lock_queue)) {
+        win->bypass.open = false;
+        win->bypass.opens_at = 0;
+        atomic_store(&win->control->waiters, false);
+        fs_list_remove(&win->contended_node);
+    }
+}
+
+farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
+{
+    farside_win_t *win = link->win;
+    fs_served_t *served = &link->served;
+    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || served->lock != FS_LOCK_NONE)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock was asked for twice, or of no known kind");
+    served->lock = (fs_lock_mode_t)mode;
+    served->refused_for = -1;
+    if (fs_list_empty(&win->lock_queue) && take(link))
+        return FARSIDE_OK;
+    served->blocked = FS_BLOCKED_ON_LOCK;
+    fs_list_append(&win->lock_queue, &served->lock_node);
+    if (!fs_list_linked(&win->contended_node))
+        fs_list_append(&win->context->contended, &win->contended_node);
+    /* A direct holder that has missed this flag has also released the lock. */
+    atomic_store(&win->control->waiters, true);
+    fs_lock_queue_advance(win);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_lock_queue_release(fs_link_t *link)
+{
+    fs_served_t *served = &link->served;
+    if (served->refused_for >= 0) {
+        served->refused_for = -1;
+        return FARSIDE_OK;
+    }
+    if (!served->has_lock)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock that is not held was released");
+    give_back(link);
+    fs_lock_queue_advance(link->win);
+    return FARSIDE_OK;
+}
+
+static void clear_if_dead(const farside_win_t *win, _Atomic fs_holder_t *word, int *dead_rank)
+{
+    fs_holder_t holder = atomic_load(word);
+    if (fs_holder_is_dead(holder, win->context->net.self) &&
+        atomic_compare_exchange_strong(word, &holder, 0))
+        *dead_rank = fs_holder_rank(holder);
+}
+
+/* Returns one of them, or -1. */
+static int evict_dead_holders(farside_win_t *win)
+{
+    int dead_rank = -1;
+    clear_if_dead(win, &win->control->writer, &dead_rank);
+    for (uint32_t i = 0; i < win->reader_slots; i++)
+        clear_if_dead(win, &win->control->readers[i], &dead_rank);
+    FS_LIST_EACH (node, &win->lock_holders) {
+        fs_link_t *link = link_of(node);
+        fs_peer_watch(link->peer);
+        if (link->peer->failed) {
+            dead_rank = link->rank;
+            give_back(link);
+        }
+    }
+    return dead_rank;
+}
+
+void fs_lock_queue_audit(farside_win_t *win)
+{
+    int dead_rank = evict_dead_holders(win);
+    for (fs_list_t *node; dead_rank >= 0 && (node = fs_list_pop(&win->lock_queue));) {
+        fs_link_t *link = link_of(node);
+        link->served.lock = FS_LOCK_NONE;
+        link->served.refused_for = dead_rank;
+        fs_target_unblock(link);
+    }
+    fs_lock_queue_advance(win);
+}

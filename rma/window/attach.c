@@ -1,0 +1,188 @@
+/* Attaching memory to a dynamic window, and detaching it. */
+#include <inttypes.h>
+
+#include "rma/core/dynamic.h"
+#include "rma/core/wait.h"
+
+typedef struct attachment {
+    fs_exposure_t exposure;
+    bool maybe_detached; /* a detach at its address went to an empty one */
+} attachment_t;
+
+/* The empty attachments at one address. They expose nothing, and only wait to be detached. */
+typedef struct empties {
+    fs_range_t range;
+    size_t count;
+} empties_t;
+
+static farside_status_t no_memory(void)
+{
+    return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to record an attachment");
+}
+
+static void free_attachment(farside_win_t *win, attachment_t *attachment)
+{
+    fs_exposure_close(win, &attachment->exposure);
+    free(attachment);
+}
+
+void fs_attachments_free(farside_win_t *win)
+{
+    for (fs_range_t *range; (range = fs_ranges_pop(&win->attachments));)
+        free_attachment(win, (attachment_t *)range);
+    for (fs_range_t *range; (range = fs_ranges_pop(&win->empty_attachments));)
+        free(range);
+}
+
+/* One who can only send frames may know it a little longer, since each record is checked here. */
+static bool reaches_past_handler(const fs_exposure_t *attachment, const fs_link_t *link)
+{
+    return attachment->registration.handle || link->rank == link->win->rank ||
+           (link->peer->near && (attachment->share.extent_bytes || attachment->exported));
+}
+
+static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
+{
+    for (size_t i = 0; i < attachment->told_count; i++) {
+        fs_link_t *link = fs_link_at(win, attachment->told[i]);
+        bool awaited = reaches_past_handler(attachment, link);
+        link->served.revokes += awaited;
+        fs_link_append(
+            link, (fs_record_t){FS_RECORD_REVOKE, awaited, .value = attachment->range.start}, 0);
+        fs_frame_send(link->peer);
+    }
+    for (size_t i = 0; i < attachment->told_count; i++) {
+        fs_link_t *link = fs_link_at(win, attachment->told[i]);
+        fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
+        while (link->served.revokes > 0 && !link->broken.status)
+            fs_wait_step(&wait);
+    }
+}
+
+static void withdraw(farside_win_t *win, attachment_t *attachment)
+{
+    fs_ranges_remove(&win->attachments, &attachment->exposure.range);
+    revoke_keys(win, &attachment->exposure);
+    free_attachment(win, attachment);
+}
+
+static farside_status_t attach_empty(farside_win_t *win, uint64_t address)
+{
+    empties_t *empties = (empties_t *)fs_ranges_find(&win->empty_attachments, address);
+    if (empties) {
+        empties->count++;
+        return FARSIDE_OK;
+    }
+    empties = malloc(sizeof *empties);
+    if (!empties)
+        return no_memory();
+    *empties = (empties_t){{address, 0}, 1};
+    farside_status_t status = fs_ranges_add(&win->empty_attachments, &empties->range);
+    if (status != FARSIDE_OK)
+        free(empties);
+    return status;
+}
+
+static bool detach_empty(farside_win_t *win, uint64_t address)
+{
+    empties_t *empties = (empties_t *)fs_ranges_find(&win->empty_attachments, address);
+    if (!empties)
+        return false;
+    if (--empties->count == 0) {
+        fs_ranges_remove(&win->empty_attachments, &empties->range);
+        free(empties);
+    }
+    return true;
+}
+
+/* Withdraws the attachments that may yield to a new one, and tells whether it covers them all. */
+static farside_status_t make_room(farside_win_t *win, fs_range_t wanted, bool *covers)
+{
+    *covers = true;
+    for (fs_range_t *other;
+         (other = fs_ranges_overlap(&win->attachments, wanted.start, wanted.bytes));) {
+        attachment_t *attachment = (attachment_t *)other;
+        if (attachment->maybe_detached) {
+            /* That detach meant this one after all. */
+            farside_status_t status = attach_empty(win, other->start);
+            if (status != FARSIDE_OK)
+                return status;
+        } else if (!win->optional_attach) {
+            return FS_FAIL(FARSIDE_ERR_ATTACH,
+                           "%" PRIu64 " bytes at 0x%" PRIx64 " overlap the %" PRIu64
+                           " attached at 0x%" PRIx64,
+                           wanted.bytes, wanted.start, other->bytes, other->start);
+        }
+        *covers &= !win->optional_attach || fs_range_holds(&wanted, other->start, other->bytes);
+        withdraw(win, attachment);
+    }
+    return FARSIDE_OK;
+}
+
+static farside_status_t check_dynamic(const farside_win_t *win)
+{
+    if (win->flavor != FARSIDE_FLAVOR_DYNAMIC)
+        return FS_FAIL(FARSIDE_ERR_FLAVOR, "the window is not dynamic");
+    return FARSIDE_OK;
+}
+
+static farside_status_t attach(farside_win_t *win, void *base, int64_t bytes)
+{
+    farside_status_t status = check_dynamic(win);
+    if (status == FARSIDE_OK)
+        status = fs_check_memory(base, bytes);
+    if (status != FARSIDE_OK)
+        return status;
+    if (bytes == 0)
+        return attach_empty(win, (uintptr_t)base);
+    bool covers;
+    status = make_room(win, (fs_range_t){(uintptr_t)base, (uint64_t)bytes}, &covers);
+    /* Its edge would cut through an older region, whereas unattached memory has no edges. */
+    if (status != FARSIDE_OK || !covers)
+        return status;
+    attachment_t *attachment = calloc(1, sizeof *attachment);
+    if (!attachment)
+        return no_memory();
+    status = fs_exposure_open(win, &attachment->exposure, base, bytes);
+    if (status == FARSIDE_OK)
+        status = fs_ranges_add(&win->attachments, &attachment->exposure.range);
+    if (status != FARSIDE_OK)
+        free_attachment(win, attachment);
+    return status;
+}
+
+farside_status_t farside_win_attach(farside_win_t *win, void *base, int64_t bytes)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(__func__, win, attach(win, base, bytes));
+}
+
+/* Where an empty region and another start together, the empty one goes first: that is harmless. */
+static farside_status_t detach(farside_win_t *win, const void *base)
+{
+    farside_status_t status = check_dynamic(win);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_range_t *range = fs_ranges_find(&win->attachments, (uintptr_t)base);
+    attachment_t *attachment =
+        range && range->start == (uintptr_t)base ? (attachment_t *)range : NULL;
+    if (detach_empty(win, (uintptr_t)base)) {
+        if (attachment)
+            attachment->maybe_detached = true;
+    } else if (attachment) {
+        withdraw(win, attachment);
+    } else if (!win->optional_attach) {
+        return FS_FAIL(FARSIDE_ERR_ATTACH, "no region is attached at %p", base);
+    }
+    return FARSIDE_OK;
+}
+
+farside_status_t farside_win_detach(farside_win_t *win, const void *base)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_context_lock(win->context);
+    return fs_window_return(__func__, win, detach(win, base));
+}

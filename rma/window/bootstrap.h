@@ -1,0 +1,80 @@
+/* The collective part of making a window: what the ranks tell each other, and agreeing. */
+#ifndef FS_RMA_WINDOW_BOOTSTRAP_H
+#define FS_RMA_WINDOW_BOOTSTRAP_H
+
+#include "rma/core/window.h"
+
+enum fs_brief_flags {
+    FS_BRIEF_DESCRIBED = 1 << 0, /* its description follows */
+    FS_BRIEF_REGISTERS = 1 << 1,
+    FS_BRIEF_WORD_ATOMICS = 1 << 2,
+    FS_BRIEF_NONCONTIG = 1 << 3
+};
+
+/* What is kept of every rank, even in the largest group. */
+typedef struct fs_brief {
+    uint8_t protocol; /* stays first in every version */
+    uint8_t status;
+    uint8_t flavor;
+    uint8_t flags;
+    uint32_t card_bytes;
+    uint64_t context;
+    uint64_t window;
+    uint64_t known_group; /* of this size, in which it has all cards */
+} fs_brief_t;
+
+/* In a small group, each rank's description travels with its brief. */
+typedef struct fs_member {
+    fs_brief_t brief;
+    fs_description_t description;
+    char credentials[sizeof(fs_ipc_handle_t)];
+} fs_member_t;
+
+enum { FS_INLINE_DESCRIPTION = sizeof(fs_member_t) - sizeof(fs_brief_t) };
+
+static inline fs_member_t *fs_member_of(const farside_win_t *win, int rank)
+{
+    return (fs_member_t *)(void *)(win->members + (size_t)rank * win->member_bytes);
+}
+
+/* Null unless all of the card that the rank has announced is known. */
+fs_peer_t *fs_member_peer(const farside_win_t *win, int rank);
+
+/* Whether that context may be `rank`. A peer can finish the meeting, and send, before we do. */
+static inline bool fs_window_admits(const farside_win_t *win, int rank, uint64_t context)
+{
+    return !win->met || fs_member_of(win, rank)->brief.context == context;
+}
+
+typedef struct fs_meeting {
+    farside_context_t *context;
+    const farside_group_t *group;
+    size_t member_bytes;
+    char *gathered; /* member_bytes for each rank */
+    /* So that a rank with no memory can still tell a small group so. */
+    _Alignas(8) char room[16 << 10];
+} fs_meeting_t;
+
+/* Checks the caller's group. A rank with a bad one cannot even tell the others. */
+farside_status_t fs_group_read(farside_group_t *group, const farside_group_t *given);
+
+farside_status_t fs_meeting_open(fs_meeting_t *meeting, farside_context_t *context,
+                                 const farside_group_t *group, farside_flavor_t flavor);
+void fs_meeting_close(fs_meeting_t *meeting);
+
+/*
+ * All below are collective, and release the mutex. They take this rank's outcome so far, and
+ * return the same status on all ranks, unless the host's allgather itself fails.
+ */
+
+/* Fills in the window's members and meets their peers. After a failure `win` may be null. */
+farside_status_t fs_meeting_introduce(fs_meeting_t *meeting, farside_win_t *win,
+                                      farside_status_t status);
+
+enum { FS_VOTE_BYTES = 24 };
+
+/* Gathers FS_VOTE_BYTES from each rank; null sends zeros. */
+farside_status_t fs_meeting_agree(fs_meeting_t *meeting, farside_status_t status, const void *vote);
+void fs_meeting_read_vote(const fs_meeting_t *meeting, int rank, void *vote);
+
+#endif

@@ -1,0 +1,333 @@
+/* Making and freeing windows. */
+#include "rma/core/window.h"
+
+#include <inttypes.h>
+
+#include "base/sized.h"
+#include "net/mapping.h"
+#include "rma/core/dynamic.h"
+#include "rma/epoch/epoch.h"
+#include "rma/epoch/flush.h"
+#include "rma/epoch/region.h"
+#include "rma/sync/barrier.h"
+#include "rma/target/dispatch.h"
+#include "rma/window/shared.h"
+
+/* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
+enum { FEWEST_READER_SLOTS = 16 };
+
+/* Each takes a System V segment, of which the whole host has 4,096 by default. */
+enum { MOST_UCX_WINDOWS = 32 };
+
+/* This rank's wishes, and then what came of them. */
+typedef struct plan {
+    farside_flavor_t flavor;
+    void *base;
+    int64_t bytes;
+    int64_t disp_unit;
+    bool has_results; /* the pointers for them are not null */
+    farside_win_options_t options;
+    farside_win_t *made;
+} plan_t;
+
+static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *given)
+{
+    farside_win_options_t *options = &plan->options;
+    farside_status_t status = fs_sized_read(options, sizeof *options, given, "window options");
+    if (status == FARSIDE_OK)
+        status = fs_check_allocation(plan->bytes, options->alignment);
+    if (status == FARSIDE_OK && plan->flavor == FARSIDE_FLAVOR_CREATE)
+        status = fs_check_memory(plan->base, plan->bytes);
+    if (status != FARSIDE_OK)
+        return status;
+    if (plan->disp_unit <= 0)
+        return FS_FAIL(FARSIDE_ERR_ARG, "the displacement unit %" PRId64 " is not positive",
+                       plan->disp_unit);
+    if (options->counters < 0 || options->counters > FARSIDE_MAX_COUNTERS)
+        return FS_FAIL(options->counters < 0 ? FARSIDE_ERR_ARG : FARSIDE_ERR_LIMIT,
+                       "a window cannot have %" PRId64 " counters; the most is %d",
+                       options->counters, FARSIDE_MAX_COUNTERS);
+    if (options->flags & ~(uint64_t)(FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH))
+        return FS_FAIL(FARSIDE_ERR_ARG, "the window options have unknown flags: %#" PRIx64,
+                       options->flags);
+    /* A hint from a later release is ignored, like any that MPI does not know. */
+    options->hints &= 2 * FARSIDE_HINT_HOST_ORIGINS - 1;
+    return plan->has_results ? FARSIDE_OK : FS_NULL_ARGUMENT("pointer to a result");
+}
+
+static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *plan,
+                                   farside_win_t **made)
+{
+    const farside_group_t *group = meeting->group;
+    size_t size = (size_t)group->size;
+    farside_win_t *win =
+        calloc(1, sizeof *win + size * (sizeof *win->links + meeting->member_bytes));
+    if (!win)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a window of %d ranks", group->size);
+    win->links = (void *)(win + 1);
+    win->members = (char *)(win->links + size);
+    win->member_bytes = meeting->member_bytes;
+    win->context = meeting->context;
+    win->group = *group;
+    win->rank = group->rank;
+    win->size = group->size;
+    win->holder = fs_holder_of(group->rank, fs_card_tag(meeting->context->net.card));
+    win->flavor = plan->flavor;
+    win->hints = plan->options.hints;
+    win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
+    win->optional_attach = plan->options.flags & FARSIDE_WIN_OPTIONAL_ATTACH;
+    win->disp_unit = plan->disp_unit;
+    win->dead_rank = -1;
+    win->maker = pthread_self();
+    win->stats = (farside_stats_t){.windows = 1};
+    fs_list_t *lists[] = {&win->all_links,      &win->lock_queue, &win->lock_holders,
+                          &win->contended_node, &win->exposed,    &win->active,
+                          &win->dirty};
+    for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
+        fs_list_init(lists[i]);
+    *made = win;
+    return FARSIDE_OK;
+}
+
+static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
+{
+    fs_net_t *net = &win->context->net;
+    win->counter_count = counters ? (uint32_t)counters : FARSIDE_DEFAULT_COUNTERS;
+    win->reader_slots =
+        (uint32_t)fs_min(win->size, fs_max(FEWEST_READER_SLOTS, net->topology.processors));
+    size_t bytes = fs_control_bytes(win->reader_slots, win->counter_count);
+    void *control;
+    farside_status_t status = fs_heap_alloc(&net->heap, bytes, 0, &control);
+    if (status != FARSIDE_OK)
+        return status;
+    win->control = memset(control, 0, bytes);
+    win->control_share = fs_heap_share(&net->heap, control, bytes);
+    return FARSIDE_OK;
+}
+
+/* With the direct route off, UCX reaches memory of its own best. */
+static bool wants_ucx_memory(const farside_win_t *win, const plan_t *plan)
+{
+    return plan->flavor == FARSIDE_FLAVOR_ALLOCATE && plan->bytes > 0 &&
+           win->context->windows.count < MOST_UCX_WINDOWS && fs_context_registers(win->context) &&
+           !fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_DIRECT);
+}
+
+static farside_status_t expose(farside_win_t *win, const plan_t *plan)
+{
+    fs_net_t *net = &win->context->net;
+    void *base = plan->base;
+    farside_status_t status = FARSIDE_OK;
+    if (plan->flavor == FARSIDE_FLAVOR_SHARED && !(win->hints & FARSIDE_HINT_SHARED_NONCONTIG)) {
+        win->exposure.range.bytes = (uint64_t)plan->bytes;
+        return FARSIDE_OK;
+    }
+    if (wants_ucx_memory(win, plan)) {
+        status = fs_register_new(net, (size_t)plan->bytes,
+                                 (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
+                                 &win->exposure.registration);
+    } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
+        status = (plan->flavor == FARSIDE_FLAVOR_SHARED ? fs_heap_alloc : fs_heap_alloc_private)(
+            &net->heap, (uint64_t)plan->bytes, (uint64_t)plan->options.alignment, &win->allocation);
+        base = win->allocation;
+    }
+    return status == FARSIDE_OK ? fs_exposure_open(win, &win->exposure, base, plan->bytes) : status;
+}
+
+/* Otherwise the group finds out together whether any of its ranks does. */
+static bool surely_needs_worker(const farside_context_t *context, const plan_t *plan)
+{
+    const fs_net_t *net = &context->net;
+    return !net->ucx.has_shared_memory || fs_peer_lacks_worker(net->self) ||
+           ((plan->options.hints & FARSIDE_HINT_WORD_ATOMICS) && fs_context_registers(context));
+}
+
+/* Afterwards the window can be served, which a peer may ask for before our allgather returns. */
+static farside_status_t prepare(const fs_meeting_t *meeting, const plan_t *plan,
+                                farside_win_t **win)
+{
+    farside_context_t *context = meeting->context;
+    farside_status_t status = fs_context_start(context);
+    if (status == FARSIDE_OK && surely_needs_worker(context, plan))
+        status = fs_net_start_worker(&context->net);
+    if (status == FARSIDE_OK)
+        status = new_window(meeting, plan, win);
+    if (status == FARSIDE_OK)
+        status = allocate_control(*win, plan->options.counters);
+    if (status == FARSIDE_OK)
+        status = expose(*win, plan);
+    return status == FARSIDE_OK ? fs_registry_add(&context->windows, *win, &(*win)->handle)
+                                : status;
+}
+
+static void open_short_ways(farside_win_t *win)
+{
+    farside_context_t *context = win->context;
+    win->asks_gpu = !(win->hints & FARSIDE_HINT_HOST_ORIGINS) && fs_gpu_possible(context->gpu);
+    win->quiet_ranks = context->threaded ? 0 : (unsigned)win->size;
+    win->direct_ranks = win->asks_gpu ? 0 : win->quiet_ranks;
+    win->direct_atomic_ranks = win->word_atomics ? 0 : win->direct_ranks;
+}
+
+static farside_status_t make_locked(fs_meeting_t *meeting, plan_t *plan,
+                                    const farside_win_options_t *options)
+{
+    farside_win_t *win = NULL;
+    farside_status_t own = check_plan(plan, options);
+    if (own == FARSIDE_OK)
+        own = prepare(meeting, plan, &win);
+    farside_status_t status = fs_meeting_introduce(meeting, win, own);
+    if (status == FARSIDE_OK && plan->flavor == FARSIDE_FLAVOR_SHARED)
+        status = fs_shared_assemble(meeting, win, plan->options.alignment);
+    if (status != FARSIDE_OK || own != FARSIDE_OK) {
+        if (win)
+            fs_window_destroy(win);
+        return status;
+    }
+    open_short_ways(win);
+    plan->base = (void *)(uintptr_t)win->exposure.range.start;
+    plan->made = win;
+    return FARSIDE_OK;
+}
+
+static farside_status_t make(farside_context_t *context, const farside_group_t *given, plan_t *plan,
+                             const farside_win_options_t *options, farside_win_t **win)
+{
+    farside_group_t group;
+    fs_meeting_t meeting;
+    farside_status_t status = context ? fs_group_read(&group, given) : FS_NULL_ARGUMENT("context");
+    if (status == FARSIDE_OK)
+        status = fs_meeting_open(&meeting, context, &group, plan->flavor);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_context_lock(context);
+    status = make_locked(&meeting, plan, options);
+    fs_context_unlock(context);
+    fs_meeting_close(&meeting);
+    if (status == FARSIDE_OK && win)
+        *win = plan->made;
+    return status;
+}
+
+farside_status_t farside_win_create(farside_context_t *context, const farside_group_t *group,
+                                    void *base, int64_t bytes, int64_t disp_unit,
+                                    const farside_win_options_t *options, farside_win_t **win)
+{
+    plan_t plan = {FARSIDE_FLAVOR_CREATE, base, bytes, disp_unit, .has_results = win != NULL};
+    return fs_return(__func__, make(context, group, &plan, options, win));
+}
+
+static farside_status_t allocate(farside_context_t *context, const farside_group_t *group,
+                                 plan_t plan, const farside_win_options_t *options, void **base,
+                                 farside_win_t **win)
+{
+    plan.has_results = base && win;
+    farside_status_t status = make(context, group, &plan, options, win);
+    if (status == FARSIDE_OK && base)
+        *base = plan.base;
+    return status;
+}
+
+farside_status_t farside_win_allocate(farside_context_t *context, const farside_group_t *group,
+                                      int64_t bytes, int64_t disp_unit,
+                                      const farside_win_options_t *options, void **base,
+                                      farside_win_t **win)
+{
+    plan_t plan = {FARSIDE_FLAVOR_ALLOCATE, .bytes = bytes, .disp_unit = disp_unit};
+    return fs_return(__func__, allocate(context, group, plan, options, base, win));
+}
+
+farside_status_t farside_win_allocate_shared(farside_context_t *context,
+                                             const farside_group_t *group, int64_t bytes,
+                                             int64_t disp_unit,
+                                             const farside_win_options_t *options, void **base,
+                                             farside_win_t **win)
+{
+    plan_t plan = {FARSIDE_FLAVOR_SHARED, .bytes = bytes, .disp_unit = disp_unit};
+    return fs_return(__func__, allocate(context, group, plan, options, base, win));
+}
+
+farside_status_t farside_win_create_dynamic(farside_context_t *context,
+                                            const farside_group_t *group,
+                                            const farside_win_options_t *options,
+                                            farside_win_t **win)
+{
+    plan_t plan = {FARSIDE_FLAVOR_DYNAMIC, .disp_unit = 1, .has_results = win != NULL};
+    return fs_return(__func__, make(context, group, &plan, options, win));
+}
+
+void fs_window_destroy(farside_win_t *win)
+{
+    farside_context_t *context = win->context;
+    if (win->handle)
+        fs_registry_remove(&context->windows, win->handle);
+    fs_list_remove(&win->contended_node);
+    FS_LIST_EACH (node, &win->all_links)
+        fs_link_destroy(FS_CONTAINER_OF(node, fs_link_t, window_node));
+    fs_attachments_free(win);
+    fs_exposure_close(win, &win->exposure);
+    fs_mapping_release(win->block_mapping);
+    if (win->allocation)
+        fs_heap_free(&context->net.heap, win->allocation);
+    if (win->control)
+        fs_heap_free(&context->net.heap, win->control);
+    free(win);
+}
+
+/* Keys and mappings go before the barrier, since their owners may free the memory right after. */
+static void withdraw(farside_win_t *win)
+{
+    fs_epoch_end_fence(win);
+    (void)fs_window_flush(win, FS_REACH_REMOTE);
+    win->closing = true;
+    FS_LIST_EACH (node, &win->all_links) {
+        const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        if (link->peer->failed && win->dead_rank < 0)
+            win->dead_rank = link->rank;
+    }
+    FS_LIST_EACH (node, &win->all_links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
+        fs_regions_drop(link);
+        fs_target_close(link);
+    }
+    fs_target_run_unblocked(win->context);
+}
+
+farside_status_t farside_win_free(farside_win_t *win)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    farside_context_t *context = win->context;
+    fs_context_lock(context);
+    const char *epoch = win->posted ? "post" : fs_access_epoch_name(win);
+    if (epoch)
+        return fs_window_return(__func__, win,
+                                FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch));
+    withdraw(win);
+    fs_fault_t failure = {0};
+    fs_keep_first(&failure, fs_barrier(win, "the window's end"));
+    if (failure.status)
+        fs_barrier_among_survivors(win);
+    fs_frames_send_all(&context->net);
+    fs_stats_retire(win);
+    fs_window_destroy(win);
+    fs_context_unlock(context);
+    return fs_return(__func__, fs_fault_take(&failure));
+}
+
+farside_status_t farside_win_query(const farside_win_t *win, farside_win_info_t *info)
+{
+    if (!win)
+        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    farside_win_info_t found = {
+        .rank = win->rank,
+        .size = win->size,
+        .base = (void *)(uintptr_t)win->exposure.range.start,
+        .bytes = (int64_t)win->exposure.range.bytes,
+        .disp_unit = win->disp_unit,
+        .counters = win->counter_count,
+        .hints = win->hints,
+        .flavor = win->flavor,
+    };
+    return fs_return(__func__, fs_sized_write(info, &found, sizeof found, "window info"));
+}
