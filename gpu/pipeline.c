@@ -15,7 +15,7 @@ typedef struct piece {
 
 typedef struct pipeline {
     fs_engine_t *engine;
-    const fs_transfer_t *transfer;
+    const fs_device_transfer_t *transfer;
     int host_side;          /* FS_SIDES if there is none */
     farside_op_t device_op; /* a host target is reduced by the CPU, so the device only copies */
     int64_t done;
@@ -26,7 +26,7 @@ typedef struct pipeline {
 static void describe(const pipeline_t *pipeline, fs_pattern_t *sides, int side, int64_t bytes,
                      bool may_repeat)
 {
-    const fs_transfer_t *transfer = pipeline->transfer;
+    const fs_device_transfer_t *transfer = pipeline->transfer;
     fs_pattern_describe(&sides[side], transfer->buffers[side]->view,
                         transfer->positions[side] + pipeline->done, bytes, may_repeat);
 }
@@ -45,7 +45,7 @@ static bool is_one_pinned_region(const fs_engine_t *engine, const char *first, i
 
 static bool host_side_is_reachable(const pipeline_t *pipeline)
 {
-    const fs_transfer_t *transfer = pipeline->transfer;
+    const fs_device_transfer_t *transfer = pipeline->transfer;
     int side = pipeline->host_side;
     char *first;
     return side == FS_SIDES ||
@@ -75,7 +75,7 @@ static bool describe_whole(const pipeline_t *pipeline, fs_pattern_t *sides)
 /* Hands a finished piece to a host target, and frees its slot. */
 static void retire(pipeline_t *pipeline, int slot)
 {
-    const fs_transfer_t *transfer = pipeline->transfer;
+    const fs_device_transfer_t *transfer = pipeline->transfer;
     piece_t piece = pipeline->pieces[slot];
     pipeline->pieces[slot].bytes = 0;
     if (pipeline->host_side != FS_TO || piece.bytes == 0)
@@ -92,7 +92,7 @@ static void retire(pipeline_t *pipeline, int slot)
 /* Fills the slot for the next piece, which is as long as both its tables and its data allow. */
 static int64_t prepare_piece(const pipeline_t *pipeline, fs_slot_t *slot, fs_pattern_t *sides)
 {
-    const fs_transfer_t *transfer = pipeline->transfer;
+    const fs_device_transfer_t *transfer = pipeline->transfer;
     int64_t unit = fs_element_bytes[transfer->element];
     int64_t bytes = fs_min(transfer->bytes - pipeline->done, pipeline->most / unit * unit);
     for (int side = 0; side < FS_SIDES; side++) {
@@ -202,7 +202,7 @@ static farside_status_t run(void *arg)
     return run_in_pieces(pipeline);
 }
 
-farside_status_t fs_pipeline_run(fs_engine_t *engine, const fs_transfer_t *transfer)
+farside_status_t fs_pipeline_run(fs_engine_t *engine, const fs_device_transfer_t *transfer)
 {
     pipeline_t pipeline = {
         .engine = engine, .transfer = transfer, .host_side = FS_SIDES, .device_op = transfer->op};

@@ -7,7 +7,7 @@
 
 enum { RELAY_BYTES = 8 << 20 };
 
-static bool are_runs(const fs_transfer_t *transfer, char **firsts)
+static bool are_runs(const fs_device_transfer_t *transfer, char **firsts)
 {
     for (int side = 0; side < FS_SIDES; side++)
         if (!fs_view_is_run(transfer->buffers[side]->view, transfer->positions[side],
@@ -17,7 +17,7 @@ static bool are_runs(const fs_transfer_t *transfer, char **firsts)
 }
 
 /* As when a rank puts into its own window. Drivers leave the outcome undefined. */
-static bool overlaps(const fs_transfer_t *transfer)
+static bool overlaps(const fs_device_transfer_t *transfer)
 {
     char *firsts[FS_SIDES];
     if (!are_runs(transfer, firsts))
@@ -28,7 +28,7 @@ static bool overlaps(const fs_transfer_t *transfer)
 }
 
 /* Null if no engine can do it alone. */
-static fs_engine_t *engine_for(const fs_transfer_t *transfer)
+static fs_engine_t *engine_for(const fs_device_transfer_t *transfer)
 {
     const fs_device_t *to = transfer->buffers[FS_TO]->device;
     const fs_device_t *from = transfer->buffers[FS_FROM]->device;
@@ -44,7 +44,7 @@ static fs_engine_t *engine_for(const fs_transfer_t *transfer)
     return driver_can ? to->engine : NULL;
 }
 
-static farside_status_t relay_piece(const fs_transfer_t *transfer, const fs_buffer_t *host,
+static farside_status_t relay_piece(const fs_device_transfer_t *transfer, const fs_buffer_t *host,
                                     int64_t done, int64_t bytes)
 {
     const fs_buffer_t *to = transfer->buffers[FS_TO];
@@ -64,7 +64,7 @@ static farside_status_t relay_piece(const fs_transfer_t *transfer, const fs_buff
 }
 
 /* Only the stream's bytes are written back: others may be writing between its runs. */
-static farside_status_t relay(const fs_transfer_t *transfer, int64_t most)
+static farside_status_t relay(const fs_device_transfer_t *transfer, int64_t most)
 {
     int64_t piece = fs_min(transfer->bytes, most - most % fs_element_bytes[transfer->element]);
     fs_buffer_t host = fs_host_bytes(malloc((size_t)piece));
@@ -78,7 +78,7 @@ static farside_status_t relay(const fs_transfer_t *transfer, int64_t most)
     return status;
 }
 
-static farside_status_t carry_out(const fs_transfer_t *transfer)
+static farside_status_t carry_out(const fs_device_transfer_t *transfer)
 {
     if (transfer->bytes == 0)
         return FARSIDE_OK;
@@ -93,7 +93,7 @@ static farside_status_t carry_out(const fs_transfer_t *transfer)
 farside_status_t fs_device_copy(const fs_buffer_t *to, int64_t to_position, const fs_buffer_t *from,
                                 int64_t from_position, int64_t bytes)
 {
-    return carry_out(&(fs_transfer_t){
+    return carry_out(&(fs_device_transfer_t){
         {to, from}, {to_position, from_position}, bytes, FARSIDE_OP_REPLACE, FARSIDE_ELEMENT_BYTE});
 }
 
@@ -105,6 +105,6 @@ farside_status_t fs_device_reduce(const fs_buffer_t *target, int64_t target_posi
         return FARSIDE_OK;
     if (op == FARSIDE_OP_REPLACE)
         return fs_device_copy(target, target_position, origin, origin_position, bytes);
-    return carry_out(
-        &(fs_transfer_t){{target, origin}, {target_position, origin_position}, bytes, op, element});
+    return carry_out(&(fs_device_transfer_t){
+        {target, origin}, {target_position, origin_position}, bytes, op, element});
 }

@@ -82,16 +82,16 @@ farside_status_t fs_action_apply(const fs_action_t *action, const fs_buffer_t *t
     if (action->kind == FS_RECORD_GET)
         return copy(&action->result, 0, target, position, bytes);
     int64_t piece = bytes;
-    if (bytes > FS_DOMAIN_PIECE) {
+    if (bytes > FS_ACC_PIECE) {
         bool on_device = target->device || action->origin.device || action->result.device;
-        piece = on_device ? DEVICE_PIECE : FS_DOMAIN_PIECE;
+        piece = on_device ? DEVICE_PIECE : FS_ACC_PIECE;
         piece -= piece % fs_element_bytes[action->element];
     }
     farside_status_t status = FARSIDE_OK;
     for (int64_t done = 0; done < bytes && status == FARSIDE_OK; done += piece) {
-        fs_domain_enter(control, owner, self);
+        fs_acc_lock(control, owner, self);
         status = update(action, target, position + done, done, fs_min(piece, bytes - done));
-        fs_domain_leave(control);
+        fs_acc_unlock(control);
     }
     return status;
 }

@@ -7,7 +7,7 @@
 #include "rma/core/protocol.h"
 
 /* The domain is left between pieces, so that a bulk update keeps nobody out for long. */
-enum { FS_DOMAIN_PIECE = 64 << 10 };
+enum { FS_ACC_PIECE = 64 << 10 };
 
 typedef struct fs_action {
     fs_record_kind_t kind; /* one with data */

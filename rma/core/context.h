@@ -22,7 +22,7 @@ struct farside_context {
     fs_gpu_t *gpu;
 
     fs_registry_t windows;
-    fs_map_t known_groups; /* by size and rank: the latest group whose cards all ranks have */
+    fs_map_t known_groups; /* by size and rank: the latest group whose addresses all ranks have */
     fs_list_t contended;   /* windows whose lock has a queue */
     fs_list_t unblocked;   /* links whose parked records may run */
     fs_list_t finished;    /* requests whose callback is due */

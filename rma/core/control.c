@@ -13,14 +13,14 @@ bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner)
     return tag != 0 && !fs_local_is_present(owner, tag);
 }
 
-void fs_domain_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
+void fs_acc_lock_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
 {
     for (uint64_t spins = 1;; spins++) {
-        fs_holder_t holder = atomic_load_explicit(&control->updater, memory_order_relaxed);
+        fs_holder_t holder = atomic_load_explicit(&control->acc_lock, memory_order_relaxed);
         /* A dead holder leaves each element either updated or not, so the rest can go on. */
         bool available =
             !holder || (spins % YIELDS_PER_CHECK == 0 && fs_holder_is_dead(holder, owner));
-        if (available && atomic_compare_exchange_strong(&control->updater, &holder, self))
+        if (available && atomic_compare_exchange_strong(&control->acc_lock, &holder, self))
             return;
         if (spins < SPINS_BEFORE_YIELD)
             fs_cpu_relax();
@@ -42,7 +42,7 @@ bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots)
 static bool has_readers(fs_control_t *control, uint32_t reader_slots)
 {
     return fs_lock_has_direct_readers(control, reader_slots) ||
-           atomic_load(&control->served_readers);
+           atomic_load(&control->handler_readers);
 }
 
 static bool claim(_Atomic fs_holder_t *word, fs_holder_t self)

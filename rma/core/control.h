@@ -29,10 +29,10 @@ typedef enum fs_lock_mode {
 
 /* The counters follow the readers, on a line of their own. */
 typedef struct fs_control {
-    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t updater;
+    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t acc_lock;
     _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t writer;
-    atomic_uint waiters;        /* whether the target's queue is in use */
-    atomic_uint served_readers; /* those for whom the handler holds the lock */
+    atomic_uint waiters;         /* whether the target's queue is in use */
+    atomic_uint handler_readers; /* those for whom the handler holds the lock */
     _Atomic fs_holder_t readers[];
 } fs_control_t;
 
@@ -55,20 +55,20 @@ static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint3
 /* Here and below, `owner` is the peer in whose heap the control block lies. */
 bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner);
 
-void fs_domain_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self);
+void fs_acc_lock_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self);
 
 /* Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. */
-static inline void fs_domain_enter(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
+static inline void fs_acc_lock(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
 {
     fs_holder_t nobody = 0;
     if (FS_UNLIKELY(!atomic_compare_exchange_strong_explicit(
-            &control->updater, &nobody, self, memory_order_acquire, memory_order_relaxed)))
-        fs_domain_wait(control, owner, self);
+            &control->acc_lock, &nobody, self, memory_order_acquire, memory_order_relaxed)))
+        fs_acc_lock_wait(control, owner, self);
 }
 
-static inline void fs_domain_leave(fs_control_t *control)
+static inline void fs_acc_unlock(fs_control_t *control)
 {
-    atomic_store_explicit(&control->updater, 0, memory_order_release);
+    atomic_store_explicit(&control->acc_lock, 0, memory_order_release);
 }
 
 bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots);

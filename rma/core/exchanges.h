@@ -12,7 +12,7 @@ typedef struct fs_exchanges {
         left_behind_at; /* when blocks were last seen waiting for their peers; or zero */
 } fs_exchanges_t;
 
-/* The helper thread's errand: it sends the blocks that a start has left behind. */
+/* The helper thread's deferred work: it sends the blocks that a start has left behind. */
 bool fs_exchanges_catch_up(fs_net_t *net);
 
 #endif

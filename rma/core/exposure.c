@@ -34,7 +34,7 @@ static bool remember_to_flush(farside_win_t *win, fs_device_t *device)
 }
 
 /* Otherwise its data comes in frames, and the driver's own copies make it visible. */
-static bool card_may_write(farside_win_t *win, fs_device_t *device)
+static bool address_may_write(farside_win_t *win, fs_device_t *device)
 {
     if (!fs_net_reaches(&win->context->net, fs_device_kind(device)))
         return false;
@@ -51,7 +51,7 @@ static void open_device_routes(farside_win_t *win, fs_exposure_t *exposure, void
     exposure->exported =
         fs_route_allowed(&context->settings, FARSIDE_ROUTE_DIRECT) &&
         fs_device_export(exposure->device, base, bytes, &exposure->ipc) == FARSIDE_OK;
-    if (fs_context_registers(context) && card_may_write(win, exposure->device))
+    if (fs_context_registers(context) && address_may_write(win, exposure->device))
         (void)fs_register(&context->net, base, (size_t)bytes, fs_device_kind(exposure->device),
                           &exposure->registration);
 }

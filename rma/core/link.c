@@ -16,19 +16,19 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->rank = rank;
     link->peer = peer;
     link->remote_window = remote_window;
-    link->served.refused_for = -1;
+    link->target_state.refused_for = -1;
     fs_list_t *lists[] = {&link->retired_regions,
                           &link->replies,
                           &link->transfers,
                           &link->active_node,
                           &link->dirty_node,
-                          &link->served.lock_node,
-                          &link->served.unblocked_node,
-                          &link->served.exposed_node};
+                          &link->target_state.lock_node,
+                          &link->target_state.unblocked_node,
+                          &link->target_state.exposed_node};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
     fs_list_append(&win->all_links, &link->window_node);
-    fs_list_append(&fs_session_of(peer)->links, &link->session_node);
+    fs_list_append(&fs_stream_of(peer)->links, &link->stream_node);
     if (peer->failed)
         fs_link_break(link, fs_link_lost(link));
     atomic_store_explicit(&win->links[rank], link, memory_order_release);
@@ -38,17 +38,17 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
 
 void fs_link_destroy(fs_link_t *link)
 {
-    fs_session_t *session = fs_session_of(link->peer);
-    if (session->sending == link)
-        session->sending = NULL;
-    if (session->receiving == link)
-        session->receiving = NULL;
+    fs_peer_stream_t *stream = fs_stream_of(link->peer);
+    if (stream->sending == link)
+        stream->sending = NULL;
+    if (stream->receiving == link)
+        stream->receiving = NULL;
     if (!fs_list_empty(&link->replies))
         fs_link_break(link, FS_FAIL(FARSIDE_ERR_SYNC, "the window was freed"));
-    fs_list_remove(&link->session_node);
+    fs_list_remove(&link->stream_node);
     fs_list_remove(&link->window_node);
     fs_target_drop(link);
-    fs_list_remove(&link->served.lock_node);
+    fs_list_remove(&link->target_state.lock_node);
     fs_regions_drop(link);
     fs_type_cache_free(link);
     fs_fault_clear(&link->broken);
@@ -65,10 +65,10 @@ static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_pee
     fs_context_lock(win->context);
     if (error || bytes > sizeof address)
         return FS_FAIL(FARSIDE_ERR_HOST, "the host could not look up rank %d (%d)", rank, error);
-    farside_status_t status = fs_peer_meet(&win->context->net, address, bytes, peer);
+    farside_status_t status = fs_peer_learn(&win->context->net, address, bytes, peer);
     if (status != FARSIDE_OK)
         return FS_FAIL(status, "the address of rank %d: %s", rank, farside_last_error());
-    if ((*peer)->id != fs_member_of(win, rank)->brief.context)
+    if ((*peer)->id != fs_member_of(win, rank)->info.context)
         return FS_FAIL(FARSIDE_ERR_HOST, "the host gave another context's address for rank %d",
                        rank);
     return FARSIDE_OK;
@@ -76,13 +76,13 @@ static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_pee
 
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link)
 {
-    const fs_brief_t *brief = &fs_member_of(win, rank)->brief;
+    const fs_rank_info_t *info = &fs_member_of(win, rank)->info;
     fs_peer_t *peer = fs_member_peer(win, rank);
     farside_status_t status = peer ? FARSIDE_OK : look_up(win, rank, &peer);
     *link = fs_link_at(win, rank);
     if (status != FARSIDE_OK || *link)
         return status;
-    return fs_link_create(win, rank, peer, brief->window, link);
+    return fs_link_create(win, rank, peer, info->window, link);
 }
 
 farside_status_t fs_link_lost(const fs_link_t *link)
@@ -101,22 +101,22 @@ void fs_link_break(fs_link_t *link, farside_status_t status)
     link->answered = link->asked;
 }
 
-bool fs_session_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding)
+bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding)
 {
     fs_record_t record = {FS_RECORD_BIND, .bytes = sizeof binding, .value = window};
     char *at = fs_frame_append(peer, sizeof record + sizeof binding);
     if (at)
         memcpy(mempcpy(at, &record, sizeof record), &binding, sizeof binding);
-    fs_session_of(peer)->sending = NULL;
+    fs_stream_of(peer)->sending = NULL;
     return at != NULL;
 }
 
 bool fs_link_bind(fs_link_t *link)
 {
     fs_binding_t binding = {link->win->handle, link->win->rank, link->rank};
-    if (!fs_session_bind(link->peer, link->remote_window, binding))
+    if (!fs_stream_bind(link->peer, link->remote_window, binding))
         return false;
-    fs_session_of(link->peer)->sending = link;
+    fs_stream_of(link->peer)->sending = link;
     return true;
 }
 

@@ -8,25 +8,25 @@
 #include "rma/core/window.h"
 
 /* What all windows share about a peer. */
-typedef struct fs_session {
+typedef struct fs_peer_stream {
     fs_peer_t peer;
     fs_link_t *sending;   /* that our stream is bound to */
     fs_link_t *receiving; /* that its stream is bound to; null if that window is gone */
     fs_binding_t binding; /* its latest */
     uint64_t bound_window;
     bool told_gone;
-    bool derailed;
+    bool corrupt;
     size_t pendings;
     fs_list_t links;
-} fs_session_t;
+} fs_peer_stream_t;
 
 /* Why operations on the rank are allowed. */
-typedef enum fs_access {
-    FS_ACCESS_CLOSED,
-    FS_ACCESS_IMPLIED, /* by a fence or lock_all */
-    FS_ACCESS_LOCKED,
-    FS_ACCESS_STARTED
-} fs_access_t;
+typedef enum fs_epoch {
+    FS_EPOCH_CLOSED,
+    FS_EPOCH_IMPLIED, /* by a fence or lock_all */
+    FS_EPOCH_LOCKED,
+    FS_EPOCH_STARTED
+} fs_epoch_t;
 
 /* What the target has to allow first, and has not been asked yet. */
 typedef enum fs_gate { FS_GATE_NONE, FS_GATE_LOCK, FS_GATE_POST } fs_gate_t;
@@ -56,7 +56,7 @@ typedef enum fs_blocked {
 } fs_blocked_t;
 
 /* The rank as an origin, which the frame handler serves. */
-typedef struct fs_served {
+typedef struct fs_target_state {
     fs_blocked_t blocked;
     bool error_sent; /* since the latest answer */
     bool watches;    /* it wants to hear when we free the window */
@@ -79,7 +79,7 @@ typedef struct fs_served {
     uint64_t barriers_awaited;
     size_t revokes; /* not acknowledged yet */
     struct fs_type_store *types;
-} fs_served_t;
+} fs_target_state_t;
 
 struct fs_link {
     /* Written by application calls alone. The direct route is open for `direct_bytes`. */
@@ -87,7 +87,7 @@ struct fs_link {
     uint64_t direct_bytes;
     int64_t disp_unit;
     fs_control_t *control; /* the target's, if it is mapped and may be used */
-    bool quiet;            /* under a lock, and a flush has nothing to do */
+    bool flush_is_noop;    /* under a lock, and a flush has nothing to do */
 
     uint8_t paths;      /* of this epoch's operations; one that has finished may be left out */
     uint8_t plain_path; /* the only one of those, once the gate has been asked; else none */
@@ -107,7 +107,7 @@ struct fs_link {
     struct fs_mapping *control_mapping;
     struct fs_type_cache *types;
 
-    fs_access_t access;
+    fs_epoch_t epoch;
     fs_gate_t gate;
     fs_lock_mode_t lock;
     pthread_t locker;               /* that has asked for a lock which was not free at once */
@@ -134,13 +134,13 @@ struct fs_link {
     fs_list_t active_node;
     fs_list_t dirty_node;
     fs_list_t window_node;
-    fs_list_t session_node;
-    fs_served_t served;
+    fs_list_t stream_node;
+    fs_target_state_t target_state;
 };
 
-static inline fs_session_t *fs_session_of(fs_peer_t *peer)
+static inline fs_peer_stream_t *fs_stream_of(fs_peer_t *peer)
 {
-    return (fs_session_t *)peer;
+    return (fs_peer_stream_t *)peer;
 }
 
 static inline fs_link_t *fs_link_at(const farside_win_t *win, int rank)
@@ -161,7 +161,7 @@ static inline farside_status_t fs_link_find(farside_win_t *win, int rank, fs_lin
     return FS_LIKELY(*link) ? FARSIDE_OK : fs_link_find_slowly(win, rank, link);
 }
 
-/* The error of a link whose peer is doomed. */
+/* The error of a link whose peer is failing. */
 FS_COLD farside_status_t fs_link_lost(const fs_link_t *link);
 
 /* Ends all that is in flight with `status` and the last error, as it will all that follows. */
@@ -180,18 +180,18 @@ FS_INLINE void fs_link_owe(fs_link_t *link, unsigned owed)
     link->owed |= owed;
     if (FS_UNLIKELY(!fs_list_linked(&link->dirty_node))) {
         fs_list_append(&link->win->dirty, &link->dirty_node);
-        link->quiet = link->win->quiet = false;
+        link->flush_is_noop = link->win->flush_is_noop = false;
     }
 }
 
-/* Binds our stream to a window of the peer's. Returns false if the peer is doomed. */
-bool fs_session_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding);
+/* Binds our stream to a window of the peer's. Returns false if the peer is failing. */
+bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding);
 bool fs_link_bind(fs_link_t *link);
 
-/* Appends a record, and returns where its body goes; null if the peer is doomed. */
+/* Appends a record, and returns where its body goes; null if the peer is failing. */
 FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_bytes)
 {
-    if (FS_UNLIKELY(fs_session_of(link->peer)->sending != link) && !fs_link_bind(link))
+    if (FS_UNLIKELY(fs_stream_of(link->peer)->sending != link) && !fs_link_bind(link))
         return NULL;
     size_t bytes = sizeof record + fs_align_up(body_bytes, 8);
     char *at = fs_frame_append(link->peer, bytes);

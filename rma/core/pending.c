@@ -27,7 +27,7 @@ void fs_pending_finish(fs_pending_t *pending, farside_status_t status)
     fs_link_t *link = pending->link;
     report(pending, status);
     fs_list_remove(&pending->node);
-    fs_session_of(link->peer)->pendings--;
+    fs_stream_of(link->peer)->pendings--;
     link->reply_bytes -= pending->reserved;
     if (pending->result.view.type)
         fs_type_release(pending->result.view.type);
@@ -36,7 +36,7 @@ void fs_pending_finish(fs_pending_t *pending, farside_status_t status)
     fs_pool_put(&link->win->context->pendings, pending);
 }
 
-static void on_transferred(fs_transfer_t *transfer, farside_status_t status)
+static void on_transferred(fs_rdma_op_t *transfer, farside_status_t status)
 {
     fs_pending_t *pending = transfer->arg;
     int rank = pending->link->rank;
@@ -51,17 +51,17 @@ static void on_transferred(fs_transfer_t *transfer, farside_status_t status)
 }
 
 farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *request,
-                                        bool with_bounce, fs_transfer_t **transfer)
+                                        bool with_bounce, fs_rdma_op_t **transfer)
 {
     if (link->peer->fault.status != FARSIDE_OK)
         return fs_link_lost(link);
-    farside_status_t status = fs_transfer_begin(link->peer, with_bounce, transfer);
+    farside_status_t status = fs_rdma_op_begin(link->peer, with_bounce, transfer);
     if (status != FARSIDE_OK)
         return status;
     fs_pending_t *pending;
     status = fs_pending_create(link, request, &pending);
     if (status != FARSIDE_OK) {
-        fs_transfer_free(*transfer);
+        fs_rdma_op_free(*transfer);
         return status;
     }
     (*transfer)->done = on_transferred;

@@ -31,7 +31,7 @@ FS_INLINE farside_status_t fs_pending_create(fs_link_t *link, farside_request_t 
     pending->result.view.type = NULL;
     pending->bytes = 0;
     pending->reserved = 0;
-    fs_session_of(link->peer)->pendings++;
+    fs_stream_of(link->peer)->pendings++;
     if (request)
         request->parts++;
     *created = pending;
@@ -76,7 +76,7 @@ void fs_pending_finish(fs_pending_t *pending, farside_status_t status);
 
 /* Begins a transfer whose pending is its `arg`. The caller commits it before any wait. */
 farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *request,
-                                        bool with_bounce, fs_transfer_t **transfer);
+                                        bool with_bounce, fs_rdma_op_t **transfer);
 
 /* Whether all transfers up to `ticket` have ended. */
 static inline bool fs_link_transferred(const fs_link_t *link, uint64_t ticket)

@@ -81,7 +81,7 @@ typedef struct fs_binding {
 } fs_binding_t;
 
 enum {
-    FS_PLAIN_BYTES = 256,       /* up to here a record is never split, and takes the short ways */
+    FS_INLINE_BYTES = 256,      /* up to here a record is never split, and takes the short ways */
     FS_LARGEST_GET = 256 << 10, /* that one record may ask for */
     FS_SPECULATION = 256 << 10, /* that an origin sends behind a gate before it waits */
     FS_TYPE_SLOTS = 16,

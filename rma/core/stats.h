@@ -9,7 +9,7 @@
 /* Why a window took a slower route than it might have. */
 enum fs_slow_reasons {
     FS_SLOW_PRIVATE_MEMORY = 1 << 0,
-    FS_SLOW_NO_SHORTCUTS = 1 << 1,
+    FS_SLOW_NO_SHM = 1 << 1,
     FS_SLOW_ROUTES = 1 << 2,
     FS_SLOW_DEVICE = 1 << 3,
     FS_SLOW_NO_HARDWARE = 1 << 4

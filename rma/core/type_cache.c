@@ -196,9 +196,9 @@ farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record
     unsigned index = record->slot - 1U;
     if (index >= FS_TYPE_SLOTS)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "there is no type slot %u", record->slot);
-    if (!link->served.types && !(link->served.types = calloc(1, sizeof(store_t))))
+    if (!link->target_state.types && !(link->target_state.types = calloc(1, sizeof(store_t))))
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the types of rank %d", link->rank);
-    store_t *store = link->served.types;
+    store_t *store = link->target_state.types;
     bool continues = record->op;
     farside_status_t status = continues ? FARSIDE_OK : begin(store, index, record->value);
     if (status != FARSIDE_OK || (!continues && record->value == 0))
@@ -219,7 +219,7 @@ farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record
 
 const farside_type_t *fs_type_store_find(const fs_link_t *link, unsigned slot)
 {
-    const store_t *store = link->served.types;
+    const store_t *store = link->target_state.types;
     return store && slot - 1 < FS_TYPE_SLOTS ? store->types[slot - 1] : NULL;
 }
 
@@ -227,7 +227,7 @@ void fs_type_cache_free(fs_link_t *link)
 {
     fs_type_cache_forget(link);
     free(link->types);
-    store_t *store = link->served.types;
+    store_t *store = link->target_state.types;
     for (int i = 0; store && i < FS_TYPE_SLOTS; i++)
         (void)farside_type_free(store->types[i]);
     if (store)

@@ -17,14 +17,14 @@ enum {
     LINGERING_POLLS = 48,
     MOST_LINGERING_POLLS = 1024,
     STEPS_PER_PAUSE = 64,
-    CROWDED_STEPS_PER_PAUSE = 8,
+    OVERSUBSCRIBED_STEPS_PER_PAUSE = 8,
     IDLE_POLLS_PER_YIELD = 4096,
-    CROWDED_IDLE_POLLS_PER_YIELD = 8
+    OVERSUBSCRIBED_IDLE_POLLS_PER_YIELD = 8
 };
 
-static bool is_crowded(const farside_context_t *context)
+static bool is_oversubscribed(const farside_context_t *context)
 {
-    return context->net.crowded;
+    return context->net.oversubscribed;
 }
 
 static void log_stall(fs_wait_t *wait, int64_t waited)
@@ -48,7 +48,7 @@ static void log_stall(fs_wait_t *wait, int64_t waited)
  */
 static bool should_doze(farside_context_t *context)
 {
-    if (!is_crowded(context) || ++context->fruitless_yields < YIELDS_PER_DOZE)
+    if (!is_oversubscribed(context) || ++context->fruitless_yields < YIELDS_PER_DOZE)
         return false;
     context->fruitless_yields = 0;
     return true;
@@ -58,7 +58,7 @@ static bool should_doze(farside_context_t *context)
 static void give_way(farside_context_t *context, bool yield)
 {
     if (yield && should_doze(context))
-        fs_net_doze(&context->net, DOZE_TIME);
+        fs_net_sleep(&context->net, DOZE_TIME);
     fs_context_unlock(context);
     if (context->options.idle && !fs_helper_is_caller(&context->net.helper))
         context->options.idle(context->options.idle_arg);
@@ -98,7 +98,8 @@ static void take_stock(fs_wait_t *wait)
         fs_peer_watch(wait->link->peer);
     if (settings->stall_time && waited > settings->stall_time && !wait->logged)
         log_stall(wait, waited);
-    bool yield = is_crowded(context) ? !wait->worked : now - wait->worked_at > settings->spin_time;
+    bool yield =
+        is_oversubscribed(context) ? !wait->worked : now - wait->worked_at > settings->spin_time;
     if (wait->worked)
         context->fruitless_yields = 0;
     wait->worked = false;
@@ -126,7 +127,7 @@ void fs_wait_step(fs_wait_t *wait)
         poll_timed(wait);
     else
         wait->worked |= fs_net_poll(&context->net);
-    unsigned period = is_crowded(context) ? CROWDED_STEPS_PER_PAUSE : STEPS_PER_PAUSE;
+    unsigned period = is_oversubscribed(context) ? OVERSUBSCRIBED_STEPS_PER_PAUSE : STEPS_PER_PAUSE;
     if ((++wait->steps & (period - 1)) == 0 || fs_mutex_contended(&context->net.mutex))
         take_stock(wait);
     else if (wait->steps == 1 && is_hosts_turn(context))
@@ -146,8 +147,9 @@ static bool should_yield(farside_context_t *context, bool busy)
 {
     if (busy)
         context->idle_polls = context->fruitless_yields = 0;
-    else if (++context->idle_polls >=
-             (is_crowded(context) ? CROWDED_IDLE_POLLS_PER_YIELD : IDLE_POLLS_PER_YIELD))
+    else if (++context->idle_polls >= (is_oversubscribed(context)
+                                           ? OVERSUBSCRIBED_IDLE_POLLS_PER_YIELD
+                                           : IDLE_POLLS_PER_YIELD))
         context->idle_polls = 0;
     return !busy && context->idle_polls == 0;
 }
@@ -165,7 +167,7 @@ bool fs_poll_once(farside_context_t *context)
 static void linger(farside_context_t *context)
 {
     fs_net_t *net = &context->net;
-    if (net->ucx_users || is_crowded(context))
+    if (net->ucx_users || is_oversubscribed(context))
         return;
     for (int idle = 0, polls = 0;
          idle < LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
@@ -186,7 +188,7 @@ static bool progress(farside_context_t *context)
         linger(context);
     bool yield = should_yield(context, worked);
     if (yield && should_doze(context))
-        fs_net_doze(&context->net, DOZE_TIME);
+        fs_net_sleep(&context->net, DOZE_TIME);
     if (!fs_list_empty(&context->finished))
         worked |= fs_requests_call_back(context);
     fs_context_unlock(context);

@@ -26,9 +26,9 @@ struct farside_win {
     unsigned direct_ranks;
     unsigned direct_atomic_ranks;
     unsigned quiet_ranks;
-    bool quiet;                  /* under a lock, and a flush of all has nothing to do */
+    bool flush_is_noop;          /* under a lock, and a flush of all has nothing to do */
     uint8_t countdown;           /* wraps; at zero a call that never waits polls all the same */
-    bool asks_gpu;               /* origin buffers may be device memory */
+    bool origin_may_be_device;   /* origin buffers may be device memory */
     _Atomic(fs_link_t *) *links; /* by rank; made on first use, by the frame handler too */
     fs_holder_t holder;
     farside_stats_t stats;
@@ -44,7 +44,7 @@ struct farside_win {
     bool optional_attach;
     bool uses_rdma;    /* some rank registers its memory */
     bool word_atomics; /* UCX's atomics serve all accumulates */
-    bool met;          /* `members` is filled in */
+    bool bootstrapped; /* `members` is filled in */
     bool closing;
     char *members; /* what the ranks told each other */
     size_t member_bytes;

@@ -40,7 +40,7 @@ void fs_epoch_end_fence(farside_win_t *win)
 static bool is_open_to(const farside_win_t *win, int rank)
 {
     const fs_link_t *link = fs_link_at(win, rank);
-    return win->fenced || win->locked_all || (link && link->access != FS_ACCESS_CLOSED);
+    return win->fenced || win->locked_all || (link && link->epoch != FS_EPOCH_CLOSED);
 }
 
 farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered)
@@ -53,9 +53,9 @@ farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **
         return FS_FAIL(FARSIDE_ERR_SYNC, "no epoch is open on rank %d", rank);
     if (link->broken.status)
         return fs_link_health(link);
-    if (link->access == FS_ACCESS_CLOSED) {
+    if (link->epoch == FS_EPOCH_CLOSED) {
         bool locks = win->locked_all && !win->unchecked;
-        fs_link_open(link, FS_ACCESS_IMPLIED, locks ? FS_GATE_LOCK : FS_GATE_NONE);
+        fs_link_open(link, FS_EPOCH_IMPLIED, locks ? FS_GATE_LOCK : FS_GATE_NONE);
         link->lock = locks ? FS_LOCK_LATE : FS_LOCK_NONE;
     }
     return fs_link_describe(link);
@@ -123,7 +123,7 @@ static farside_status_t await_post(fs_link_t *link)
 
 farside_status_t fs_link_pass_gate_slowly(fs_link_t *link)
 {
-    if (link->access == FS_ACCESS_STARTED && fs_link_announces_posts(link)) {
+    if (link->epoch == FS_EPOCH_STARTED && fs_link_announces_posts(link)) {
         farside_status_t status = await_post(link);
         if (status != FARSIDE_OK)
             return status;

@@ -12,20 +12,20 @@ const char *fs_access_epoch_name(const farside_win_t *win);
 /* A fence that no operation followed opened nothing, so another kind of epoch may replace it. */
 void fs_epoch_end_fence(farside_win_t *win);
 
-static inline void fs_link_open(fs_link_t *link, fs_access_t access, fs_gate_t gate)
+static inline void fs_link_open(fs_link_t *link, fs_epoch_t epoch, fs_gate_t gate)
 {
-    link->access = access;
+    link->epoch = epoch;
     link->gate = gate;
     fs_list_append(&link->win->active, &link->active_node);
 }
 
 static inline void fs_link_close(fs_link_t *link)
 {
-    link->access = FS_ACCESS_CLOSED;
+    link->epoch = FS_EPOCH_CLOSED;
     link->gate = FS_GATE_NONE;
     link->lock = FS_LOCK_NONE;
     link->direct_bytes = 0;
-    link->quiet = false;
+    link->flush_is_noop = false;
     link->paths = link->plain_path = FS_PATH_NONE;
     fs_list_remove(&link->active_node);
     /* A broken link has had its say in this epoch. */
@@ -39,7 +39,7 @@ farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **
 static inline farside_status_t fs_link_enter(farside_win_t *win, int rank, fs_link_t **entered)
 {
     fs_link_t *link = *entered = fs_link_at(win, rank);
-    if (FS_LIKELY(link && link->access && link->described && !link->broken.status))
+    if (FS_LIKELY(link && link->epoch && link->described && !link->broken.status))
         return FARSIDE_OK;
     return fs_link_enter_slowly(win, rank, entered);
 }
@@ -58,7 +58,8 @@ static inline bool fs_link_may_speculate(const fs_link_t *link, size_t bytes)
 /* Both sides work this out alike. Otherwise only frames are used, which need not know. */
 static inline bool fs_link_announces_posts(const fs_link_t *link)
 {
-    return link->peer->near || link->win->uses_rdma || link->win->flavor == FARSIDE_FLAVOR_SHARED;
+    return link->peer->shm_allowed || link->win->uses_rdma ||
+           link->win->flavor == FARSIDE_FLAVOR_SHARED;
 }
 
 void fs_link_ask_gate_slowly(fs_link_t *link);
@@ -84,7 +85,7 @@ static inline farside_status_t fs_link_pass_gate(fs_link_t *link)
 static inline void fs_link_open_direct(fs_link_t *link)
 {
     const fs_region_t *whole = link->whole;
-    if (link->access && link->described && whole->direct && !whole->memory.device &&
+    if (link->epoch && link->described && whole->direct && !whole->memory.device &&
         !link->broken.status) {
         link->direct_base = whole->memory.view.base;
         link->direct_bytes = whole->range.bytes;

@@ -9,17 +9,17 @@ void fs_link_start_rdma_flush(fs_link_t *link)
 {
     if (!(link->owed & FS_OWES_RDMA))
         return;
-    fs_transfer_t *transfer;
+    fs_rdma_op_t *transfer;
     farside_status_t status = fs_link_begin_transfer(link, NULL, false, &transfer);
     if (status != FARSIDE_OK) {
         /* Nothing else can tell when UCX is done with the caller's buffers. */
-        fs_peer_doom(link->peer, status);
+        fs_peer_mark_failed(link->peer, status);
         fs_fault_keep(&link->fault, status);
     } else {
         if (link->owed & FS_OWES_BUFFERS)
             link->local_ticket = link->transfers_begun;
-        fs_transfer_flush(transfer);
-        fs_transfer_commit(transfer);
+        fs_rdma_op_flush(transfer);
+        fs_rdma_op_commit(transfer);
     }
     link->owed &= ~(unsigned)(FS_OWES_RDMA | FS_OWES_BUFFERS);
 }
@@ -32,7 +32,7 @@ static bool is_dying(const fs_link_t *link)
 static void await_transfers(fs_link_t *link, uint64_t ticket)
 {
     fs_wait_t wait = fs_wait_on(link, "the end of RDMA operations", &link->win->stats.rdma.wait_ns);
-    /* UCX lets go of a doomed peer's buffers only when its endpoint has been aborted. */
+    /* UCX lets go of a failing peer's buffers only when its endpoint has been aborted. */
     while (!fs_link_transferred(link, ticket) || is_dying(link))
         fs_wait_step(&wait);
 }
@@ -113,7 +113,7 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
 /* Such a link has no operations to complete, and its lock may be a long time coming. */
 static bool is_left_to_its_locker(const fs_link_t *link)
 {
-    return !link->paths && link->access == FS_ACCESS_LOCKED && !link->broken.status &&
+    return !link->paths && link->epoch == FS_EPOCH_LOCKED && !link->broken.status &&
            (link->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
            !pthread_equal(link->locker, pthread_self());
 }
@@ -177,12 +177,13 @@ static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach
     if (status != FARSIDE_OK)
         return status;
     fs_link_t *link = fs_link_at(win, rank);
-    if (!win->locked_all && !(link && link->access == FS_ACCESS_LOCKED))
+    if (!win->locked_all && !(link && link->epoch == FS_EPOCH_LOCKED))
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked", rank);
     bool had_work = link && fs_list_linked(&link->dirty_node);
-    if (link && link->access != FS_ACCESS_CLOSED) {
+    if (link && link->epoch != FS_EPOCH_CLOSED) {
         status = fs_link_flush(link, reach);
-        link->quiet = link->access && !fs_list_linked(&link->dirty_node) && !link->broken.status;
+        link->flush_is_noop =
+            link->epoch && !fs_list_linked(&link->dirty_node) && !link->broken.status;
     }
     if (!had_work || link->control)
         fs_memory_fence();
@@ -211,28 +212,28 @@ static FS_NOINLINE farside_status_t flush_ranks(farside_win_t *win, fs_reach_t r
     farside_status_t status = fs_window_flush(win, reach);
     fs_memory_fence();
     if (win->quiet_ranks)
-        win->quiet = fs_list_empty(&win->dirty);
+        win->flush_is_noop = fs_list_empty(&win->dirty);
     if (status == FARSIDE_OK)
         fs_window_count_down(win);
     return fs_window_return(call, win, status);
 }
 
-FS_INLINE bool is_quiet(const farside_win_t *win, int rank)
+FS_INLINE bool flush_is_noop(const farside_win_t *win, int rank)
 {
     if (!win || (unsigned)rank >= win->quiet_ranks)
         return false;
     const fs_link_t *link = fs_link_at(win, rank);
-    return link && link->quiet;
+    return link && link->flush_is_noop;
 }
 
-FS_INLINE bool all_are_quiet(const farside_win_t *win)
+FS_INLINE bool flush_all_is_noop(const farside_win_t *win)
 {
-    return win && win->quiet_ranks && win->quiet;
+    return win && win->quiet_ranks && win->flush_is_noop;
 }
 
 farside_status_t farside_win_flush(farside_win_t *win, int rank)
 {
-    if (FS_UNLIKELY(!is_quiet(win, rank)))
+    if (FS_UNLIKELY(!flush_is_noop(win, rank)))
         return flush_rank(win, rank, FS_REACH_REMOTE, __func__);
     fs_memory_fence();
     return fs_window_count_down_unlocked(win);
@@ -240,7 +241,7 @@ farside_status_t farside_win_flush(farside_win_t *win, int rank)
 
 farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
 {
-    if (FS_UNLIKELY(!is_quiet(win, rank)))
+    if (FS_UNLIKELY(!flush_is_noop(win, rank)))
         return flush_rank(win, rank, FS_REACH_LOCAL, __func__);
     fs_load_fence();
     return fs_window_count_down_unlocked(win);
@@ -248,7 +249,7 @@ farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
 
 farside_status_t farside_win_flush_all(farside_win_t *win)
 {
-    if (FS_UNLIKELY(!all_are_quiet(win)))
+    if (FS_UNLIKELY(!flush_all_is_noop(win)))
         return flush_ranks(win, FS_REACH_REMOTE, __func__);
     fs_memory_fence();
     return fs_window_count_down_unlocked(win);
@@ -256,7 +257,7 @@ farside_status_t farside_win_flush_all(farside_win_t *win)
 
 farside_status_t farside_win_flush_local_all(farside_win_t *win)
 {
-    if (FS_UNLIKELY(!all_are_quiet(win)))
+    if (FS_UNLIKELY(!flush_all_is_noop(win)))
         return flush_ranks(win, FS_REACH_LOCAL, __func__);
     fs_load_fence();
     return fs_window_count_down_unlocked(win);

@@ -32,7 +32,7 @@ static inline farside_status_t fs_link_take_path(fs_link_t *link, fs_path_t path
 static inline void fs_link_note_path(fs_link_t *link, fs_path_t path)
 {
     link->paths |= path;
-    bool settled = link->paths == path && link->access && link->gate == FS_GATE_NONE;
+    bool settled = link->paths == path && link->epoch && link->gate == FS_GATE_NONE;
     link->plain_path = settled ? path : FS_PATH_NONE;
 }
 

@@ -101,7 +101,8 @@ static bool may_map(const fs_link_t *link)
 {
     if (!allowed(link, FARSIDE_ROUTE_DIRECT))
         return false;
-    return link->win->flavor == FARSIDE_FLAVOR_SHARED ? link->peer->same_host : link->peer->near;
+    return link->win->flavor == FARSIDE_FLAVOR_SHARED ? link->peer->same_host
+                                                      : link->peer->shm_allowed;
 }
 
 static farside_status_t map_memory(fs_link_t *link, fs_region_t *region)
@@ -143,7 +144,7 @@ static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
     /* Without hardware UCX would send a message for each operation, which frames beat. */
     bool forced = !allowed(link, FARSIDE_ROUTE_FRAMES);
     if (status != FARSIDE_OK || region->direct || !allowed(link, FARSIDE_ROUTE_RDMA) ||
-        (peer->near && !forced))
+        (peer->shm_allowed && !forced))
         return status;
     status = fs_endpoint_open(peer);
     if (status == FARSIDE_OK && (peer->hardware || forced))
@@ -158,8 +159,8 @@ static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
         return;
     if (link->peer->same_host && !allowed(link, FARSIDE_ROUTE_DIRECT))
         *reasons |= FS_SLOW_ROUTES;
-    else if (link->peer->same_host && !link->peer->near)
-        *reasons |= FS_SLOW_NO_SHORTCUTS;
+    else if (link->peer->same_host && !link->peer->shm_allowed)
+        *reasons |= FS_SLOW_NO_SHM;
     else if (link->peer->same_host)
         *reasons |= region->description.on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
     else if (!region->key)
@@ -207,7 +208,7 @@ static farside_status_t learn_whole(fs_link_t *link)
 {
     const farside_win_t *win = link->win;
     const fs_member_t *member = fs_member_of(win, link->rank);
-    if (member->brief.flags & FS_BRIEF_DESCRIBED)
+    if (member->info.flags & FS_RANK_DESCRIBED)
         return fs_region_learn(link, &member->description, FS_INLINE_DESCRIPTION, false);
     if (!is_self(link))
         return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its keys");

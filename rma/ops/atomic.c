@@ -12,13 +12,13 @@ FS_INLINE char *enter_direct(farside_win_t *win, int rank, int64_t disp, int64_t
         return NULL;
     fs_traffic_count(&win->stats.direct, bytes);
     *control = link->control;
-    fs_domain_enter(*control, link->peer, win->holder);
+    fs_acc_lock(*control, link->peer, win->holder);
     return target;
 }
 
 FS_INLINE farside_status_t leave_direct(farside_win_t *win, fs_control_t *control)
 {
-    fs_domain_leave(control);
+    fs_acc_unlock(control);
     return fs_window_count_down_unlocked(win);
 }
 
@@ -28,10 +28,10 @@ FS_INLINE bool update_directly(farside_win_t *win, const void *origin, void *res
 {
     fs_control_t *control;
     if (result && fs_record_payloads(record.kind) &&
-        fs_ranges_meet((fs_range_t){(uintptr_t)origin, (uint64_t)bytes},
-                       (fs_range_t){(uintptr_t)result, (uint64_t)bytes}))
+        fs_ranges_intersect((fs_range_t){(uintptr_t)origin, (uint64_t)bytes},
+                            (fs_range_t){(uintptr_t)result, (uint64_t)bytes}))
         return false;
-    char *target = win && bytes <= FS_DOMAIN_PIECE
+    char *target = win && bytes <= FS_ACC_PIECE
                        ? enter_direct(win, rank, (int64_t)record.value, bytes, &control)
                        : NULL;
     if (!target)
@@ -60,7 +60,7 @@ FS_INLINE bool update_plainly(farside_win_t *win, const void *origin, void *resu
         return true;
     }
     record.bytes = (uint32_t)bytes;
-    return (uint64_t)bytes - 1 < FS_PLAIN_BYTES &&
+    return (uint64_t)bytes - 1 < FS_INLINE_BYTES &&
            fs_plain_issue(win, (fs_plain_t){record, rank, origin, result, request}, status);
 }
 
@@ -194,7 +194,7 @@ farside_status_t farside_fetch_and_op(farside_win_t *win, const void *origin, vo
 
 static farside_status_t read_value(farside_win_t *win, char *to, const void *value, size_t bytes)
 {
-    if (!win->asks_gpu) {
+    if (!win->origin_may_be_device) {
         fs_copy_bytes(to, value, bytes);
         return FARSIDE_OK;
     }

@@ -104,15 +104,16 @@ static fs_range_t hull_of(const fs_side_t *side)
 /* No route reads an atomic's origin after its call has returned, so the copy may end here. */
 static FS_NOINLINE farside_status_t issue_from_a_copy(farside_win_t *win, fs_operation_t *operation)
 {
-    char few[FS_PLAIN_BYTES];
+    char few[FS_INLINE_BYTES];
     int64_t bytes = operation->span.bytes;
-    char *memory = bytes <= FS_PLAIN_BYTES ? few : malloc((size_t)bytes);
+    char *memory = bytes <= FS_INLINE_BYTES ? few : malloc((size_t)bytes);
     if (!memory)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "no memory to copy %" PRId64 " bytes that the result for rank %d overlaps",
                        bytes, operation->rank);
     fs_buffer_t *origin = &operation->action.origin, copy = fs_host_bytes(memory);
-    farside_status_t status = win->asks_gpu ? fs_buffer_locate(win, origin) : FARSIDE_OK;
+    farside_status_t status =
+        win->origin_may_be_device ? fs_buffer_locate(win, origin) : FARSIDE_OK;
     if (status == FARSIDE_OK)
         status = fs_buffer_copy(&copy, 0, origin, 0, bytes);
     *origin = copy;
@@ -140,7 +141,7 @@ farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (action->kind == FS_RECORD_FETCH && win && operation->span.bytes > 0 &&
-        fs_ranges_meet(hull_of(origin), hull_of(result)))
+        fs_ranges_intersect(hull_of(origin), hull_of(result)))
         return issue_from_a_copy(win, operation);
     return fs_operation_issue(win, operation);
 }

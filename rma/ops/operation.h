@@ -67,7 +67,7 @@ farside_status_t fs_operation_run(farside_win_t *win, fs_operation_t *operation,
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer);
 
 /* Neither is empty. */
-static inline bool fs_ranges_meet(fs_range_t a, fs_range_t b)
+static inline bool fs_ranges_intersect(fs_range_t a, fs_range_t b)
 {
     return a.start - b.start < b.bytes || b.start - a.start < a.bytes;
 }

@@ -118,7 +118,7 @@ FS_INLINE bool fs_plain_issue_locked(farside_win_t *win, fs_plain_t *plain,
 /* Returns false if it declines. An atomic's operation is defined on its element. */
 FS_INLINE bool fs_plain_issue(farside_win_t *win, fs_plain_t plain, farside_status_t *status)
 {
-    if (!win || (unsigned)plain.rank >= (unsigned)win->size || win->asks_gpu)
+    if (!win || (unsigned)plain.rank >= (unsigned)win->size || win->origin_may_be_device)
         return false;
     fs_context_lock(win->context);
     bool issued = fs_plain_issue_locked(win, &plain, status);

@@ -240,7 +240,7 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
     if (FS_UNLIKELY(!win))
         return FS_NULL_ARGUMENT("window");
     farside_status_t status = fs_window_check_rank(win, operation->rank);
-    if (status == FARSIDE_OK && FS_UNLIKELY(win->asks_gpu)) {
+    if (status == FARSIDE_OK && FS_UNLIKELY(win->origin_may_be_device)) {
         status = fs_buffer_locate(win, &operation->action.origin);
         if (status == FARSIDE_OK)
             status = fs_buffer_locate(win, &operation->action.result);

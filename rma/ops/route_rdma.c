@@ -11,7 +11,7 @@ enum { RUNS_IN_PIECE = 256 };
 /* A stretch of the stream, whose local side is contiguous. */
 typedef struct piece {
     fs_link_t *link;
-    fs_transfer_t *transfer;
+    fs_rdma_op_t *transfer;
     bool is_put;
     char *local;
     fs_memory_kind_t kind;
@@ -25,11 +25,11 @@ static bool move_runs(void *arg, const fs_runs_t *runs)
         fs_remote_t remote = piece->base;
         remote.address += (uint64_t)(runs->offset + i * runs->stride);
         if (piece->is_put)
-            fs_transfer_put(piece->transfer, piece->local, piece->kind, (size_t)runs->length,
-                            remote);
+            fs_rdma_op_put(piece->transfer, piece->local, piece->kind, (size_t)runs->length,
+                           remote);
         else
-            fs_transfer_get(piece->transfer, piece->local, piece->kind, (size_t)runs->length,
-                            remote);
+            fs_rdma_op_get(piece->transfer, piece->local, piece->kind, (size_t)runs->length,
+                           remote);
     }
     piece->link->rdma_in_flight += (size_t)runs->count;
     return true;
@@ -82,7 +82,7 @@ static farside_status_t issue_piece(piece_t piece, fs_operation_t *operation, bo
         fs_type_walk(operation->type, position, bytes, move_runs, &piece);
     if (piece.is_put)
         fs_link_owe(link, FS_OWES_RDMA);
-    fs_transfer_commit(piece.transfer);
+    fs_rdma_op_commit(piece.transfer);
     return status;
 }
 

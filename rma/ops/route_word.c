@@ -34,7 +34,7 @@ static farside_status_t check(const fs_link_t *link, const fs_operation_t *opera
 static farside_status_t start(fs_link_t *link, word_t word, fs_remote_t remote, int64_t bytes,
                               const fs_buffer_t *result, farside_request_t *request)
 {
-    fs_transfer_t *transfer;
+    fs_rdma_op_t *transfer;
     farside_status_t status = fs_link_begin_transfer(link, request, false, &transfer);
     if (status != FARSIDE_OK)
         return status;
@@ -45,8 +45,8 @@ static farside_status_t start(fs_link_t *link, word_t word, fs_remote_t remote, 
     transfer->operand = word.operand;
     transfer->fetched = word.replacement;
     link->rdma_in_flight++;
-    fs_transfer_atomic(transfer, word.op, (size_t)bytes, remote);
-    fs_transfer_commit(transfer);
+    fs_rdma_op_atomic(transfer, word.op, (size_t)bytes, remote);
+    fs_rdma_op_commit(transfer);
     return FARSIDE_OK;
 }
 
@@ -105,7 +105,7 @@ static bool translate(const fs_action_t *action, int64_t bytes, word_t *word)
 static bool is_trusted(const fs_peer_t *peer, fs_word_op_t op)
 {
     bool bitwise = op == FS_WORD_AND || op == FS_WORD_OR || op == FS_WORD_XOR;
-    return !bitwise || peer->card->machine != peer->net->card->machine;
+    return !bitwise || peer->address->machine != peer->net->address->machine;
 }
 
 /* UCX orders nothing, so each waits for the one before. Fetching tells when that has happened. */

@@ -29,7 +29,7 @@ FS_INLINE bool issue_plainly(farside_win_t *win, const void *origin, int64_t byt
 {
     fs_record_t record = {is_put ? FS_RECORD_PUT : FS_RECORD_GET, .bytes = (uint32_t)bytes,
                           .value = (uint64_t)disp};
-    return origin && (uint64_t)bytes - 1 < FS_PLAIN_BYTES &&
+    return origin && (uint64_t)bytes - 1 < FS_INLINE_BYTES &&
            fs_plain_issue(win, (fs_plain_t){record, rank, origin, (void *)origin, request}, status);
 }
 

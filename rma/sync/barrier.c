@@ -7,19 +7,20 @@
 /* Once a rank is known to be dead, the others may be in different barriers, or in none. */
 static farside_status_t await_signal(fs_link_t *link, const char *what)
 {
-    uint64_t awaited = ++link->served.barriers_awaited;
+    uint64_t awaited = ++link->target_state.barriers_awaited;
     fs_wait_t wait = fs_wait_for_sync(link, what);
-    while (link->served.barriers < awaited && !link->broken.status && link->win->dead_rank < 0)
+    while (link->target_state.barriers < awaited && !link->broken.status &&
+           link->win->dead_rank < 0)
         fs_wait_step(&wait);
-    return link->served.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
+    return link->target_state.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
 }
 
 /* A rank that cannot be signalled would otherwise wait for ever. */
 static FS_COLD void give_up_on(farside_win_t *win, int rank, farside_status_t status)
 {
-    fs_peer_t *peer = fs_peer_find(&win->context->net, fs_member_of(win, rank)->brief.context);
+    fs_peer_t *peer = fs_peer_find(&win->context->net, fs_member_of(win, rank)->info.context);
     if (peer)
-        fs_peer_doom(peer, status);
+        fs_peer_mark_failed(peer, status);
 }
 
 /* Every round runs even after a failure, so that the news reaches all who wait. */

@@ -71,7 +71,7 @@ static farside_status_t take_now(fs_link_t *link)
 static farside_status_t check_lockable(const farside_win_t *win, int rank)
 {
     const fs_link_t *link = fs_link_at(win, rank);
-    if (link && link->access == FS_ACCESS_LOCKED)
+    if (link && link->epoch == FS_EPOCH_LOCKED)
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is locked already", rank);
     const char *epoch = win->lock_count > 0 ? NULL : fs_access_epoch_name(win);
     if (epoch)
@@ -105,7 +105,7 @@ static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t
         return status;
     fs_epoch_end_fence(win);
     bool checked = !(assertions & FARSIDE_MODE_NOCHECK);
-    fs_link_open(link, FS_ACCESS_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
+    fs_link_open(link, FS_EPOCH_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
     link->lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
     link->locker = pthread_self();
     win->lock_count++;
@@ -128,12 +128,12 @@ FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int ra
 {
     fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
     fs_lock_mode_t mode = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
-    if (!link || !link->control || !link->described || link->access || link->broken.status ||
+    if (!link || !link->control || !link->described || link->epoch || link->broken.status ||
         fs_link_is_gated(link) || win->fenced || win->locked_all || win->started ||
         win->device_count || (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
         !fs_link_try_lock(link, mode))
         return false;
-    fs_link_open(link, FS_ACCESS_LOCKED, FS_GATE_NONE);
+    fs_link_open(link, FS_EPOCH_LOCKED, FS_GATE_NONE);
     fs_link_open_direct(link);
     link->lock = mode;
     win->lock_count++;
@@ -158,11 +158,11 @@ static farside_status_t unlock(farside_win_t *win, int rank)
     if (status != FARSIDE_OK)
         return status;
     fs_link_t *link = fs_link_at(win, rank);
-    if (!link || link->access != FS_ACCESS_LOCKED)
+    if (!link || link->epoch != FS_EPOCH_LOCKED)
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked by farside_win_lock", rank);
     status = unlock_link(link);
     win->lock_count--;
-    win->quiet = false;
+    win->flush_is_noop = false;
     if (status == FARSIDE_OK && FS_UNLIKELY(--win->countdown == 0)) {
         if (link->control)
             fs_peer_watch(link->peer);
@@ -181,7 +181,7 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
 static farside_status_t release_all(farside_win_t *win)
 {
-    win->locked_all = win->quiet = false;
+    win->locked_all = win->flush_is_noop = false;
     FS_LIST_EACH (node, &win->active)
         fs_link_start_rdma_flush(FS_CONTAINER_OF(node, fs_link_t, active_node));
     fs_list_t released;

@@ -42,12 +42,13 @@ static farside_status_t post(farside_win_t *win, const int *ranks, int count, un
     win->posted = true;
     for (int i = 0; i < count; i++) {
         fs_link_t *link = fs_link_at(win, ranks[i]);
-        fs_served_t *served = &link->served;
-        fs_list_append(&win->exposed, &served->exposed_node);
-        served->posts++;
+        fs_target_state_t *target_state = &link->target_state;
+        fs_list_append(&win->exposed, &target_state->exposed_node);
+        target_state->posts++;
         if (fs_link_announces_posts(link) && !(assertions & FARSIDE_MODE_NOCHECK))
-            fs_link_signal(link, FS_RECORD_POST, served->posts);
-        if (served->blocked == FS_BLOCKED_ON_POST && served->posts >= served->awaited_post)
+            fs_link_signal(link, FS_RECORD_POST, target_state->posts);
+        if (target_state->blocked == FS_BLOCKED_ON_POST &&
+            target_state->posts >= target_state->awaited_post)
             fs_target_unblock(link);
     }
     fs_target_run_unblocked(win->context);
@@ -79,7 +80,7 @@ static farside_status_t start(farside_win_t *win, const int *ranks, int count, u
         link->starts++;
         if (assertions & FARSIDE_MODE_NOCHECK)
             link->posts_seen = link->starts;
-        fs_link_open(link, FS_ACCESS_STARTED, FS_GATE_POST);
+        fs_link_open(link, FS_EPOCH_STARTED, FS_GATE_POST);
     }
     /* Loads and stores may follow. A rank that has failed is reported by complete. */
     for (int i = 0; i < count && win->flavor == FARSIDE_FLAVOR_SHARED; i++)
@@ -142,7 +143,7 @@ farside_status_t farside_win_complete(farside_win_t *win)
 
 static bool has_completed(const fs_link_t *link)
 {
-    return link->served.completes >= link->served.posts;
+    return link->target_state.completes >= link->target_state.posts;
 }
 
 static bool is_awaited(const fs_link_t *link)
@@ -155,7 +156,7 @@ static farside_status_t end_exposure(farside_win_t *win)
     fs_fault_t first = {0};
     int leaver = -1;
     for (fs_list_t *node; (node = fs_list_pop(&win->exposed));) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, served.exposed_node);
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.exposed_node);
         fs_wait_t wait = fs_wait_for_call(link, "a complete");
         while (is_awaited(link))
             fs_wait_step(&wait);
@@ -188,7 +189,7 @@ farside_status_t farside_win_wait(farside_win_t *win)
 static bool exposure_has_ended(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->exposed) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, served.exposed_node);
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.exposed_node);
         if (is_awaited(link)) {
             fs_link_watch_calls(link);
             return false;

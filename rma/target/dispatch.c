@@ -25,9 +25,9 @@ static size_t length_of(const fs_record_t *record)
 /* Between two answers one error is enough, and more would pile up without bound. */
 static FS_COLD void send_error(fs_link_t *link, farside_status_t status, bool answers)
 {
-    if (!answers && link->served.error_sent)
+    if (!answers && link->target_state.error_sent)
         return;
-    link->served.error_sent = !answers;
+    link->target_state.error_sent = !answers;
     size_t bytes = strnlen(farside_last_error(), LONGEST_ERROR);
     char text[LONGEST_ERROR];
     memcpy(text, farside_last_error(), bytes);
@@ -76,7 +76,7 @@ static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
         return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %" PRIu64 " of %" PRIu32, counter,
                        win->counter_count);
     /* After an error, the data that this would announce may be missing. */
-    if (!link->served.error_sent)
+    if (!link->target_state.error_sent)
         atomic_fetch_add(&fs_control_counters(win->control, win->reader_slots)[counter], 1);
     return FARSIDE_OK;
 }
@@ -89,31 +89,31 @@ static void hear_of_death(farside_win_t *win, uint64_t value)
 
 static void pass_start(fs_link_t *link, uint64_t posts)
 {
-    fs_served_t *served = &link->served;
-    served->awaited_post = posts;
-    if (served->posts < posts && link->win->closing)
-        served->refused_for = link->win->rank;
-    else if (served->posts < posts)
-        served->blocked = FS_BLOCKED_ON_POST;
+    fs_target_state_t *target_state = &link->target_state;
+    target_state->awaited_post = posts;
+    if (target_state->posts < posts && link->win->closing)
+        target_state->refused_for = link->win->rank;
+    else if (target_state->posts < posts)
+        target_state->blocked = FS_BLOCKED_ON_POST;
 }
 
 static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
 {
     farside_win_t *win = link->win;
-    fs_served_t *served = &link->served;
+    fs_target_state_t *target_state = &link->target_state;
     switch (record->kind) {
     case FS_RECORD_UNLOCK:
-        served->error_sent = false;
+        target_state->error_sent = false;
         return fs_lock_queue_release(link);
     case FS_RECORD_COMPLETE:
-        served->error_sent = false;
-        served->completes++;
-        if (served->refused_for == win->rank)
-            served->refused_for = -1;
+        target_state->error_sent = false;
+        target_state->completes++;
+        if (target_state->refused_for == win->rank)
+            target_state->refused_for = -1;
         return FARSIDE_OK;
     case FS_RECORD_BARRIER:
-        served->error_sent = false;
-        served->barriers++;
+        target_state->error_sent = false;
+        target_state->barriers++;
         hear_of_death(win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_LOCK:
@@ -123,14 +123,14 @@ static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *reco
         return FARSIDE_OK;
     default:
         hear_of_death(win, record->value);
-        served->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
+        target_state->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
         return FARSIDE_OK;
     }
 }
 
 static FS_COLD farside_status_t refuse(const fs_link_t *link)
 {
-    int rank = link->served.refused_for;
+    int rank = link->target_state.refused_for;
     if (rank == link->win->rank)
         return fs_rank_is_leaving(rank, "a post");
     return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
@@ -138,7 +138,7 @@ static FS_COLD farside_status_t refuse(const fs_link_t *link)
 
 FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
 {
-    if (FS_UNLIKELY(link->served.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
+    if (FS_UNLIKELY(link->target_state.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
         record->kind != FS_RECORD_TYPE)
         return refuse(link);
     if (FS_LIKELY(fs_record_has_data(record->kind)))
@@ -164,89 +164,90 @@ FS_INLINE void execute(fs_link_t *link, const fs_record_t *record, const char *b
     if (FS_UNLIKELY(status != FARSIDE_OK))
         send_error(link, status, fs_record_is_answered(record->kind));
     else if (fs_record_is_answered(record->kind))
-        link->served.error_sent = false;
+        link->target_state.error_sent = false;
 }
 
 static farside_status_t park(fs_link_t *link, const char *record, size_t bytes)
 {
-    fs_served_t *served = &link->served;
-    size_t held = served->parked_end - served->parked_start;
+    fs_target_state_t *target_state = &link->target_state;
+    size_t held = target_state->parked_end - target_state->parked_start;
     if (held + bytes > MOST_PARKED)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent %zu bytes ahead of its epoch", held + bytes);
-    if (served->parked_end + bytes > served->parked_capacity) {
+    if (target_state->parked_end + bytes > target_state->parked_capacity) {
         size_t capacity = 2 * (held + bytes);
         char *grown = malloc(capacity);
         if (!grown)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to hold its early operations");
         if (held)
-            memcpy(grown, served->parked + served->parked_start, held);
-        free(served->parked);
-        served->parked = grown;
-        served->parked_capacity = capacity;
-        served->parked_start = 0;
-        served->parked_end = held;
+            memcpy(grown, target_state->parked + target_state->parked_start, held);
+        free(target_state->parked);
+        target_state->parked = grown;
+        target_state->parked_capacity = capacity;
+        target_state->parked_start = 0;
+        target_state->parked_end = held;
     }
-    memcpy(served->parked + served->parked_end, record, bytes);
-    served->parked_end += bytes;
+    memcpy(target_state->parked + target_state->parked_end, record, bytes);
+    target_state->parked_end += bytes;
     return FARSIDE_OK;
 }
 
-static void free_parking(fs_served_t *served)
+static void free_parking(fs_target_state_t *target_state)
 {
-    free(served->parked);
-    served->parked = NULL;
-    served->parked_start = served->parked_end = served->parked_capacity = 0;
+    free(target_state->parked);
+    target_state->parked = NULL;
+    target_state->parked_start = target_state->parked_end = target_state->parked_capacity = 0;
 }
 
 static void run_parked(fs_link_t *link)
 {
-    fs_served_t *served = &link->served;
-    served->blocked = FS_RUNNING;
-    while (served->blocked == FS_RUNNING && served->parked_start < served->parked_end) {
-        const char *at = served->parked + served->parked_start;
+    fs_target_state_t *target_state = &link->target_state;
+    target_state->blocked = FS_RUNNING;
+    while (target_state->blocked == FS_RUNNING &&
+           target_state->parked_start < target_state->parked_end) {
+        const char *at = target_state->parked + target_state->parked_start;
         fs_record_t record;
         memcpy(&record, at, sizeof record);
-        served->parked_start += length_of(&record);
+        target_state->parked_start += length_of(&record);
         execute(link, &record, at + sizeof record);
     }
-    if (served->parked_start < served->parked_end)
+    if (target_state->parked_start < target_state->parked_end)
         return;
-    served->parked_start = served->parked_end = 0;
-    if (served->parked_capacity > KEPT_PARKING)
-        free_parking(served);
+    target_state->parked_start = target_state->parked_end = 0;
+    if (target_state->parked_capacity > KEPT_PARKING)
+        free_parking(target_state);
 }
 
 void fs_target_unblock(fs_link_t *link)
 {
-    link->served.blocked = FS_UNBLOCKED;
-    fs_list_append(&link->win->context->unblocked, &link->served.unblocked_node);
+    link->target_state.blocked = FS_UNBLOCKED;
+    fs_list_append(&link->win->context->unblocked, &link->target_state.unblocked_node);
 }
 
 void fs_target_run_unblocked(farside_context_t *context)
 {
     for (fs_list_t *node; (node = fs_list_pop(&context->unblocked));)
-        run_parked(FS_CONTAINER_OF(node, fs_link_t, served.unblocked_node));
+        run_parked(FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node));
 }
 
 void fs_target_close(fs_link_t *link)
 {
-    fs_served_t *served = &link->served;
-    if (served->watches)
+    fs_target_state_t *target_state = &link->target_state;
+    if (target_state->watches)
         fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
-    if (served->blocked == FS_BLOCKED_ON_POST)
-        served->refused_for = link->win->rank;
-    if (served->blocked == FS_BLOCKED_ON_POST || served->blocked == FS_BLOCKED_ON_FREE)
+    if (target_state->blocked == FS_BLOCKED_ON_POST)
+        target_state->refused_for = link->win->rank;
+    if (target_state->blocked == FS_BLOCKED_ON_POST || target_state->blocked == FS_BLOCKED_ON_FREE)
         fs_target_unblock(link);
 }
 
 void fs_target_drop(fs_link_t *link)
 {
-    fs_served_t *served = &link->served;
-    if (!served->has_lock)
-        fs_list_remove(&served->lock_node);
-    fs_list_remove(&served->unblocked_node);
-    served->blocked = FS_RUNNING;
-    free_parking(served);
+    fs_target_state_t *target_state = &link->target_state;
+    if (!target_state->has_lock)
+        fs_list_remove(&target_state->lock_node);
+    fs_list_remove(&target_state->unblocked_node);
+    target_state->blocked = FS_RUNNING;
+    free_parking(target_state);
 }
 
 static void take_post(fs_link_t *link, uint64_t posts)
@@ -278,16 +279,16 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
             fs_link_signal(link, FS_RECORD_REVOKED, 0);
         return FARSIDE_OK;
     case FS_RECORD_WATCH:
-        if (link->win->closing && !link->served.watches)
+        if (link->win->closing && !link->target_state.watches)
             fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
-        link->served.watches = true;
+        link->target_state.watches = true;
         return FARSIDE_OK;
     case FS_RECORD_LEAVING:
         link->leaving = true;
         hear_of_death(link->win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_REVOKED:
-        link->served.revokes -= link->served.revokes > 0;
+        link->target_state.revokes -= link->target_state.revokes > 0;
         return FARSIDE_OK;
     default:
         return fs_link_take_answer(link, record, body);
@@ -296,15 +297,15 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
 
 static farside_status_t bind_stream(fs_peer_t *peer, const fs_record_t *record, const char *body)
 {
-    fs_session_t *session = fs_session_of(peer);
-    fs_binding_t *binding = &session->binding;
+    fs_peer_stream_t *stream = fs_stream_of(peer);
+    fs_binding_t *binding = &stream->binding;
     if (record->bytes != sizeof *binding)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it named a window in %" PRIu32 " bytes",
                        record->bytes);
     memcpy(binding, body, sizeof *binding);
-    session->bound_window = record->value;
-    session->receiving = NULL;
-    session->told_gone = false;
+    stream->bound_window = record->value;
+    stream->receiving = NULL;
+    stream->told_gone = false;
     farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
     farside_win_t *win = fs_registry_find(&context->windows, record->value);
     int rank = binding->sender_rank;
@@ -312,22 +313,22 @@ static farside_status_t bind_stream(fs_peer_t *peer, const fs_record_t *record, 
         return FARSIDE_OK;
     fs_link_t *link = fs_link_at(win, rank);
     if (!link && fs_window_admits(win, rank, peer->id))
-        return fs_link_create(win, rank, peer, binding->sender_window, &session->receiving);
+        return fs_link_create(win, rank, peer, binding->sender_window, &stream->receiving);
     if (link && link->peer == peer && link->remote_window == binding->sender_window)
-        session->receiving = link;
+        stream->receiving = link;
     return FARSIDE_OK;
 }
 
 /* A late signal to a window that is gone needs no answer, but an operation does. */
 static FS_COLD void turn_away(fs_peer_t *peer, const fs_record_t *record)
 {
-    fs_session_t *session = fs_session_of(peer);
-    const fs_binding_t *theirs = &session->binding;
-    if (session->told_gone || record->kind > FS_RECORD_NOTIFY)
+    fs_peer_stream_t *stream = fs_stream_of(peer);
+    const fs_binding_t *theirs = &stream->binding;
+    if (stream->told_gone || record->kind > FS_RECORD_NOTIFY)
         return;
-    session->told_gone = true;
-    fs_binding_t ours = {session->bound_window, theirs->receiver_rank, theirs->sender_rank};
-    char *at = fs_session_bind(peer, theirs->sender_window, ours)
+    stream->told_gone = true;
+    fs_binding_t ours = {stream->bound_window, theirs->receiver_rank, theirs->sender_rank};
+    char *at = fs_stream_bind(peer, theirs->sender_window, ours)
                    ? fs_frame_append(peer, sizeof *record)
                    : NULL;
     if (at)
@@ -337,7 +338,7 @@ static FS_COLD void turn_away(fs_peer_t *peer, const fs_record_t *record)
 FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, const char *at,
                                     size_t length)
 {
-    fs_link_t *link = fs_session_of(peer)->receiving;
+    fs_link_t *link = fs_stream_of(peer)->receiving;
     const char *body = at + sizeof *record;
     if (FS_UNLIKELY(record->kind == FS_RECORD_BIND))
         return bind_stream(peer, record, body);
@@ -345,7 +346,7 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
         turn_away(peer, record);
     else if (!fs_record_keeps_order(record->kind))
         return take_out_of_order(link, record, body);
-    else if (FS_UNLIKELY(link->served.blocked != FS_RUNNING))
+    else if (FS_UNLIKELY(link->target_state.blocked != FS_RUNNING))
         return park(link, at, length);
     else
         execute(link, record, body);
@@ -379,10 +380,10 @@ static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
 /* Once a record is lost or makes no sense, nothing behind it may run. */
 void fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
 {
-    fs_session_t *session = fs_session_of(peer);
-    farside_status_t status = session->derailed ? FARSIDE_OK : deliver(peer, frame, bytes);
+    fs_peer_stream_t *stream = fs_stream_of(peer);
+    farside_status_t status = stream->corrupt ? FARSIDE_OK : deliver(peer, frame, bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
-        session->derailed = true;
-        fs_peer_doom(peer, status);
+        stream->corrupt = true;
+        fs_peer_mark_failed(peer, status);
     }
 }

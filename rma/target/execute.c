@@ -87,7 +87,7 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     int64_t unit = action->kind == FS_RECORD_GET ? 1 : fs_element_bytes[action->element];
     if (FS_UNLIKELY(!fs_record_payloads(action->kind) && bytes > FS_LARGEST_GET))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRId64 " bytes are too many for one get", bytes);
-    /* A doomed peer has no frames to measure. */
+    /* A failing peer has no frames to measure. */
     for (int64_t done = 0, piece; done < bytes && link->peer->carrier; done += piece) {
         piece = fs_link_piece(link, bytes - done, unit);
         fs_record_t reply = {FS_RECORD_REPLY, .bytes = (uint32_t)piece};
@@ -146,7 +146,7 @@ FS_INLINE char *find_plain(const farside_win_t *win, const fs_record_t *record)
     uint64_t address = exposure->range.start + record->value;
     if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
         exposure = (fs_exposure_t *)win->attachments.recent;
-    bool plain = !record->slot && record->bytes - 1 < FS_PLAIN_BYTES && exposure &&
+    bool plain = !record->slot && record->bytes - 1 < FS_INLINE_BYTES && exposure &&
                  !exposure->device && fs_range_holds(&exposure->range, address, record->bytes);
     return plain ? (char *)(uintptr_t)address : NULL;
 }
@@ -168,12 +168,12 @@ FS_INLINE bool update_plain(fs_link_t *link, const fs_record_t *record, const ch
         record->kind == FS_RECORD_COMPARE_AND_SWAP)
         return false;
     char old[FS_LARGEST_ELEMENT];
-    fs_domain_enter(win->control, win->context->net.self, win->holder);
+    fs_acc_lock(win->control, win->context->net.self, win->holder);
     if (record->kind != FS_RECORD_ACCUMULATE)
         fs_copy_bytes(old, memory, record->bytes);
     if (record->kind != FS_RECORD_ATOMIC_GET)
         reduce(memory, body);
-    fs_domain_leave(win->control);
+    fs_acc_unlock(win->control);
     if (record->kind != FS_RECORD_ACCUMULATE)
         reply_with(link, old, record->bytes);
     return true;

@@ -6,52 +6,53 @@
 
 static fs_link_t *link_of(fs_list_t *node)
 {
-    return FS_CONTAINER_OF(node, fs_link_t, served.lock_node);
+    return FS_CONTAINER_OF(node, fs_link_t, target_state.lock_node);
 }
 
 static bool take_shared(fs_control_t *control)
 {
     if (atomic_load(&control->writer))
         return false;
-    atomic_fetch_add(&control->served_readers, 1);
+    atomic_fetch_add(&control->handler_readers, 1);
     if (!atomic_load(&control->writer))
         return true;
-    atomic_fetch_sub(&control->served_readers, 1);
+    atomic_fetch_sub(&control->handler_readers, 1);
     return false;
 }
 
 static bool take(fs_link_t *link)
 {
     farside_win_t *win = link->win;
-    fs_served_t *served = &link->served;
+    fs_target_state_t *target_state = &link->target_state;
     fs_holder_t holder = fs_holder_of(link->rank, 0);
-    served->has_lock = served->lock == FS_LOCK_EXCLUSIVE
-                           ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
-                           : take_shared(win->control);
-    if (served->has_lock) {
-        fs_list_remove(&served->lock_node);
-        fs_list_append(&win->lock_holders, &served->lock_node);
-        served->passed = win->bypass.open;
+    target_state->has_lock =
+        target_state->lock == FS_LOCK_EXCLUSIVE
+            ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
+            : take_shared(win->control);
+    if (target_state->has_lock) {
+        fs_list_remove(&target_state->lock_node);
+        fs_list_append(&win->lock_holders, &target_state->lock_node);
+        target_state->passed = win->bypass.open;
     }
-    return served->has_lock;
+    return target_state->has_lock;
 }
 
 static void give_back(fs_link_t *link)
 {
-    fs_served_t *served = &link->served;
-    if (served->lock == FS_LOCK_EXCLUSIVE)
+    fs_target_state_t *target_state = &link->target_state;
+    if (target_state->lock == FS_LOCK_EXCLUSIVE)
         atomic_store(&link->win->control->writer, 0);
     else
-        atomic_fetch_sub(&link->win->control->served_readers, 1);
-    served->has_lock = false;
-    served->lock = FS_LOCK_NONE;
-    fs_list_remove(&served->lock_node);
+        atomic_fetch_sub(&link->win->control->handler_readers, 1);
+    target_state->has_lock = false;
+    target_state->lock = FS_LOCK_NONE;
+    fs_list_remove(&target_state->lock_node);
 }
 
 static bool earlier_holders_remain(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->lock_holders)
-        if (!link_of(node)->served.passed)
+        if (!link_of(node)->target_state.passed)
             return true;
     return fs_lock_has_direct_readers(win->control, win->reader_slots);
 }
@@ -78,7 +79,7 @@ static bool late_reader_may_pass(farside_win_t *win)
     }
     bypass->opens_at = 0;
     FS_LIST_EACH (node, &win->lock_holders)
-        link_of(node)->served.passed = false;
+        link_of(node)->target_state.passed = false;
     return true;
 }
 
@@ -89,7 +90,7 @@ static void grant_in_turn(farside_win_t *win)
         if (!take(link))
             return;
         fs_target_unblock(link);
-        if (link->served.lock == FS_LOCK_EXCLUSIVE)
+        if (link->target_state.lock == FS_LOCK_EXCLUSIVE)
             win->bypass =
                 (fs_bypass_t){.doublings = win->bypass.doublings - !!win->bypass.doublings};
     }
@@ -99,7 +100,7 @@ static void grant_out_of_turn(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->lock_queue) {
         fs_link_t *link = link_of(node);
-        if (link->served.lock != FS_LOCK_LATE)
+        if (link->target_state.lock != FS_LOCK_LATE)
             continue;
         if (atomic_load(&win->control->writer) || !late_reader_may_pass(win) || !take(link))
             return;
@@ -124,15 +125,15 @@ void fs_lock_queue_advance(farside_win_t *win)
 farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 {
     farside_win_t *win = link->win;
-    fs_served_t *served = &link->served;
-    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || served->lock != FS_LOCK_NONE)
+    fs_target_state_t *target_state = &link->target_state;
+    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || target_state->lock != FS_LOCK_NONE)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock was asked for twice, or of no known kind");
-    served->lock = (fs_lock_mode_t)mode;
-    served->refused_for = -1;
+    target_state->lock = (fs_lock_mode_t)mode;
+    target_state->refused_for = -1;
     if (fs_list_empty(&win->lock_queue) && take(link))
         return FARSIDE_OK;
-    served->blocked = FS_BLOCKED_ON_LOCK;
-    fs_list_append(&win->lock_queue, &served->lock_node);
+    target_state->blocked = FS_BLOCKED_ON_LOCK;
+    fs_list_append(&win->lock_queue, &target_state->lock_node);
     if (!fs_list_linked(&win->contended_node))
         fs_list_append(&win->context->contended, &win->contended_node);
     /* A direct holder that has missed this flag has also released the lock. */
@@ -143,12 +144,12 @@ farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 
 farside_status_t fs_lock_queue_release(fs_link_t *link)
 {
-    fs_served_t *served = &link->served;
-    if (served->refused_for >= 0) {
-        served->refused_for = -1;
+    fs_target_state_t *target_state = &link->target_state;
+    if (target_state->refused_for >= 0) {
+        target_state->refused_for = -1;
         return FARSIDE_OK;
     }
-    if (!served->has_lock)
+    if (!target_state->has_lock)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock that is not held was released");
     give_back(link);
     fs_lock_queue_advance(link->win);
@@ -186,8 +187,8 @@ void fs_lock_queue_audit(farside_win_t *win)
     int dead_rank = evict_dead_holders(win);
     for (fs_list_t *node; dead_rank >= 0 && (node = fs_list_pop(&win->lock_queue));) {
         fs_link_t *link = link_of(node);
-        link->served.lock = FS_LOCK_NONE;
-        link->served.refused_for = dead_rank;
+        link->target_state.lock = FS_LOCK_NONE;
+        link->target_state.refused_for = dead_rank;
         fs_target_unblock(link);
     }
     fs_lock_queue_advance(win);

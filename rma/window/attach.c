@@ -38,7 +38,7 @@ void fs_attachments_free(farside_win_t *win)
 static bool reaches_past_handler(const fs_exposure_t *attachment, const fs_link_t *link)
 {
     return attachment->registration.handle || link->rank == link->win->rank ||
-           (link->peer->near && (attachment->share.extent_bytes || attachment->exported));
+           (link->peer->shm_allowed && (attachment->share.extent_bytes || attachment->exported));
 }
 
 static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
@@ -46,7 +46,7 @@ static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
     for (size_t i = 0; i < attachment->told_count; i++) {
         fs_link_t *link = fs_link_at(win, attachment->told[i]);
         bool awaited = reaches_past_handler(attachment, link);
-        link->served.revokes += awaited;
+        link->target_state.revokes += awaited;
         fs_link_append(
             link, (fs_record_t){FS_RECORD_REVOKE, awaited, .value = attachment->range.start}, 0);
         fs_frame_send(link->peer);
@@ -54,7 +54,7 @@ static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
     for (size_t i = 0; i < attachment->told_count; i++) {
         fs_link_t *link = fs_link_at(win, attachment->told[i]);
         fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
-        while (link->served.revokes > 0 && !link->broken.status)
+        while (link->target_state.revokes > 0 && !link->broken.status)
             fs_wait_step(&wait);
     }
 }

@@ -10,13 +10,13 @@
 
 static void on_peer_added(fs_peer_t *peer)
 {
-    fs_list_init(&fs_session_of(peer)->links);
+    fs_list_init(&fs_stream_of(peer)->links);
 }
 
 static void on_peer_failed(fs_peer_t *peer)
 {
-    FS_LIST_EACH (node, &fs_session_of(peer)->links) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, session_node);
+    FS_LIST_EACH (node, &fs_stream_of(peer)->links) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, stream_node);
         fs_link_break(link, fs_link_lost(link));
         fs_target_drop(link);
         fs_lock_queue_advance(link->win);
@@ -30,7 +30,7 @@ static void audit(fs_net_t *net)
     farside_context_t *context = FS_CONTAINER_OF(net, farside_context_t, net);
     FS_LIST_EACH (node, &net->peers) {
         fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
-        if (fs_session_of(peer)->pendings > 0)
+        if (fs_stream_of(peer)->pendings > 0)
             fs_peer_watch(peer);
     }
     FS_LIST_EACH (node, &context->contended)
@@ -38,8 +38,9 @@ static void audit(fs_net_t *net)
     fs_target_run_unblocked(context);
 }
 
-static const fs_net_client_t client = {sizeof(fs_session_t), on_peer_added, fs_target_deliver,
-                                       on_peer_failed,       audit,         fs_exchanges_catch_up};
+static const fs_net_client_t client = {
+    sizeof(fs_peer_stream_t), on_peer_added, fs_target_deliver,
+    on_peer_failed,           audit,         fs_exchanges_catch_up};
 
 static farside_status_t configure(farside_context_t *context,
                                   const farside_context_options_t *options)
@@ -131,8 +132,8 @@ farside_status_t farside_context_address(farside_context_t *context, const void 
         return fs_return(__func__, FS_NULL_ARGUMENT(context ? "pointer to a result" : "context"));
     farside_status_t status = start_unlocked(context, true);
     if (status == FARSIDE_OK) {
-        *address = context->net.card;
-        *bytes = context->net.card->bytes;
+        *address = context->net.address;
+        *bytes = context->net.address->bytes;
     }
     return fs_return(__func__, status);
 }

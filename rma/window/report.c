@@ -100,8 +100,8 @@ static void report_hints(const fs_window_summary_t *window)
         {FS_SLOW_PRIVATE_MEMORY,
          "ranks on this host cannot map its memory; allocate the window (MPI_Win_allocate), or "
          "take its memory from farside_alloc (MPI_Alloc_mem)"},
-        {FS_SLOW_NO_SHORTCUTS, "UCX_TLS allows no shared memory, so ranks on this host use the "
-                               "network; add sm to it"},
+        {FS_SLOW_NO_SHM, "UCX_TLS allows no shared memory, so ranks on this host use the "
+                         "network; add sm to it"},
         {FS_SLOW_ROUTES, "FARSIDE_ROUTES leaves out the direct route"},
         {FS_SLOW_DEVICE, "its device memory could not be shared and was staged; memory from "
                          "cudaMalloc or hipMalloc can be"},

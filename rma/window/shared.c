@@ -35,8 +35,8 @@ static farside_status_t lay_out(farside_win_t *win, int64_t *total)
     return FARSIDE_OK;
 }
 
-static farside_status_t share_block(fs_meeting_t *meeting, farside_win_t *win, int64_t alignment,
-                                    farside_status_t status)
+static farside_status_t share_block(fs_bootstrap_t *bootstrap, farside_win_t *win,
+                                    int64_t alignment, farside_status_t status)
 {
     fs_heap_t *heap = &win->context->net.heap;
     fs_share_t share = {0};
@@ -50,15 +50,15 @@ static farside_status_t share_block(fs_meeting_t *meeting, farside_win_t *win, i
         status = fs_heap_alloc(heap, (uint64_t)total, (uint64_t)alignment, &win->allocation);
     if (win->allocation)
         share = fs_heap_share(heap, win->allocation, (uint64_t)total);
-    return fs_meeting_agree(meeting, status, &share);
+    return fs_bootstrap_agree(bootstrap, status, &share);
 }
 
-static farside_status_t map_block(const fs_meeting_t *meeting, farside_win_t *win,
+static farside_status_t map_block(const fs_bootstrap_t *bootstrap, farside_win_t *win,
                                   int64_t alignment)
 {
     const fs_description_t *last = &fs_member_of(win, win->size - 1)->description;
     fs_share_t share;
-    fs_meeting_read_vote(meeting, 0, &share);
+    fs_bootstrap_read_vote(bootstrap, 0, &share);
     win->block = win->allocation;
     if (win->rank > 0 && share.extent_bytes) {
         farside_status_t status = fs_mapping_acquire_aligned(
@@ -72,20 +72,21 @@ static farside_status_t map_block(const fs_meeting_t *meeting, farside_win_t *wi
     return FARSIDE_OK;
 }
 
-farside_status_t fs_shared_assemble(fs_meeting_t *meeting, farside_win_t *win, int64_t alignment)
+farside_status_t fs_shared_assemble(fs_bootstrap_t *bootstrap, farside_win_t *win,
+                                    int64_t alignment)
 {
     farside_status_t status = find_neighbours(win);
     if (!(win->hints & FARSIDE_HINT_SHARED_NONCONTIG)) {
         /* If the block starts a page, each rank can map it at the alignment of its own choice. */
         alignment = fs_max(alignment, getpagesize());
-        status = share_block(meeting, win, alignment, status);
+        status = share_block(bootstrap, win, alignment, status);
         if (status != FARSIDE_OK)
             return status;
-        status = map_block(meeting, win, alignment);
+        status = map_block(bootstrap, win, alignment);
     }
     for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++)
         status = fs_link_describe(fs_link_at(win, rank));
-    return fs_meeting_agree(meeting, status, NULL);
+    return fs_bootstrap_agree(bootstrap, status, NULL);
 }
 
 /* The region is null if the CPU cannot reach it here. */
@@ -157,7 +158,7 @@ farside_status_t farside_win_neighbours(farside_win_t *win, int *count)
     fs_context_lock(win->context);
     for (int rank = 0; rank < win->size; rank++) {
         const fs_peer_t *peer =
-            fs_peer_find(&win->context->net, fs_member_of(win, rank)->brief.context);
+            fs_peer_find(&win->context->net, fs_member_of(win, rank)->info.context);
         *count += rank == win->rank || (peer && peer->local.attached);
     }
     return fs_window_return(__func__, win, FARSIDE_OK);

@@ -55,23 +55,23 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
     return plan->has_results ? FARSIDE_OK : FS_NULL_ARGUMENT("pointer to a result");
 }
 
-static farside_status_t new_window(const fs_meeting_t *meeting, const plan_t *plan,
+static farside_status_t new_window(const fs_bootstrap_t *bootstrap, const plan_t *plan,
                                    farside_win_t **made)
 {
-    const farside_group_t *group = meeting->group;
+    const farside_group_t *group = bootstrap->group;
     size_t size = (size_t)group->size;
     farside_win_t *win =
-        calloc(1, sizeof *win + size * (sizeof *win->links + meeting->member_bytes));
+        calloc(1, sizeof *win + size * (sizeof *win->links + bootstrap->member_bytes));
     if (!win)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a window of %d ranks", group->size);
     win->links = (void *)(win + 1);
     win->members = (char *)(win->links + size);
-    win->member_bytes = meeting->member_bytes;
-    win->context = meeting->context;
+    win->member_bytes = bootstrap->member_bytes;
+    win->context = bootstrap->context;
     win->group = *group;
     win->rank = group->rank;
     win->size = group->size;
-    win->holder = fs_holder_of(group->rank, fs_card_tag(meeting->context->net.card));
+    win->holder = fs_holder_of(group->rank, fs_address_tag(bootstrap->context->net.address));
     win->flavor = plan->flavor;
     win->hints = plan->options.hints;
     win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
@@ -143,15 +143,15 @@ static bool surely_needs_worker(const farside_context_t *context, const plan_t *
 }
 
 /* Afterwards the window can be served, which a peer may ask for before our allgather returns. */
-static farside_status_t prepare(const fs_meeting_t *meeting, const plan_t *plan,
+static farside_status_t prepare(const fs_bootstrap_t *bootstrap, const plan_t *plan,
                                 farside_win_t **win)
 {
-    farside_context_t *context = meeting->context;
+    farside_context_t *context = bootstrap->context;
     farside_status_t status = fs_context_start(context);
     if (status == FARSIDE_OK && surely_needs_worker(context, plan))
         status = fs_net_start_worker(&context->net);
     if (status == FARSIDE_OK)
-        status = new_window(meeting, plan, win);
+        status = new_window(bootstrap, plan, win);
     if (status == FARSIDE_OK)
         status = allocate_control(*win, plan->options.counters);
     if (status == FARSIDE_OK)
@@ -163,22 +163,23 @@ static farside_status_t prepare(const fs_meeting_t *meeting, const plan_t *plan,
 static void open_short_ways(farside_win_t *win)
 {
     farside_context_t *context = win->context;
-    win->asks_gpu = !(win->hints & FARSIDE_HINT_HOST_ORIGINS) && fs_gpu_possible(context->gpu);
+    win->origin_may_be_device =
+        !(win->hints & FARSIDE_HINT_HOST_ORIGINS) && fs_gpu_possible(context->gpu);
     win->quiet_ranks = context->threaded ? 0 : (unsigned)win->size;
-    win->direct_ranks = win->asks_gpu ? 0 : win->quiet_ranks;
+    win->direct_ranks = win->origin_may_be_device ? 0 : win->quiet_ranks;
     win->direct_atomic_ranks = win->word_atomics ? 0 : win->direct_ranks;
 }
 
-static farside_status_t make_locked(fs_meeting_t *meeting, plan_t *plan,
+static farside_status_t make_locked(fs_bootstrap_t *bootstrap, plan_t *plan,
                                     const farside_win_options_t *options)
 {
     farside_win_t *win = NULL;
     farside_status_t own = check_plan(plan, options);
     if (own == FARSIDE_OK)
-        own = prepare(meeting, plan, &win);
-    farside_status_t status = fs_meeting_introduce(meeting, win, own);
+        own = prepare(bootstrap, plan, &win);
+    farside_status_t status = fs_bootstrap_exchange(bootstrap, win, own);
     if (status == FARSIDE_OK && plan->flavor == FARSIDE_FLAVOR_SHARED)
-        status = fs_shared_assemble(meeting, win, plan->options.alignment);
+        status = fs_shared_assemble(bootstrap, win, plan->options.alignment);
     if (status != FARSIDE_OK || own != FARSIDE_OK) {
         if (win)
             fs_window_destroy(win);
@@ -194,16 +195,16 @@ static farside_status_t make(farside_context_t *context, const farside_group_t *
                              const farside_win_options_t *options, farside_win_t **win)
 {
     farside_group_t group;
-    fs_meeting_t meeting;
+    fs_bootstrap_t bootstrap;
     farside_status_t status = context ? fs_group_read(&group, given) : FS_NULL_ARGUMENT("context");
     if (status == FARSIDE_OK)
-        status = fs_meeting_open(&meeting, context, &group, plan->flavor);
+        status = fs_bootstrap_open(&bootstrap, context, &group, plan->flavor);
     if (status != FARSIDE_OK)
         return status;
     fs_context_lock(context);
-    status = make_locked(&meeting, plan, options);
+    status = make_locked(&bootstrap, plan, options);
     fs_context_unlock(context);
-    fs_meeting_close(&meeting);
+    fs_bootstrap_close(&bootstrap);
     if (status == FARSIDE_OK && win)
         *win = plan->made;
     return status;

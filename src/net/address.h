@@ -4,24 +4,28 @@
 
 #include "base/compiler.h"
 
-/* Raise it with any change to cards, rings, messages, records, briefs or control blocks. */
+/* Raise it with any change to addresses, rings, messages, records, rank infos or control blocks. */
 enum { FS_PROTOCOL = 2 };
 
-enum fs_card_flags {
-    FS_CARD_SHORTCUTS = 1 << 0, /* UCX_TLS allows shared memory */
-    FS_CARD_HELPER = 1 << 1     /* a thread answers probes, whatever the application does */
+enum fs_address_flags {
+    FS_ADDRESS_SHM = 1 << 0,   /* UCX_TLS allows shared memory */
+    FS_ADDRESS_HELPER = 1 << 1 /* a thread answers probes, whatever the application does */
 };
 
-/* A descriptor of the card's process. The inode tells it from a later use of the number. */
-typedef struct fs_card_file {
+/* A descriptor of the address's process. The inode tells it from a later use of the number. */
+typedef struct fs_address_file {
     int64_t fd;
     uint64_t inode;
-} fs_card_file_t;
+} fs_address_file_t;
 
-typedef enum fs_card_file_kind { FS_FILE_HEAP, FS_FILE_BELL, FS_CARD_FILES } fs_card_file_kind_t;
+typedef enum fs_address_file_kind {
+    FS_FILE_HEAP,
+    FS_FILE_WAKEUP,
+    FS_ADDRESS_FILES
+} fs_address_file_kind_t;
 
 /* Once the context has a UCX worker, that one's address follows it. Nothing else changes. */
-typedef struct fs_card {
+typedef struct fs_address {
     uint32_t protocol; /* stays first in every version */
     uint32_t bytes;    /* with the worker's address */
     uint64_t id;
@@ -31,16 +35,16 @@ typedef struct fs_card {
     uint64_t secret[2];
     int32_t thread; /* that outlives the process's first one, for /proc */
     uint32_t flags;
-    fs_card_file_t files[FS_CARD_FILES];
+    fs_address_file_t files[FS_ADDRESS_FILES];
     uint64_t mailbox_offset;
     uint32_t ring_bytes;
     uint32_t ring_slots; /* zero without a mailbox */
-} fs_card_t;
+} fs_address_t;
 
 /* What stands for the context in the heaps that it maps. Never zero. */
-static inline uint32_t fs_card_tag(const fs_card_t *card)
+static inline uint32_t fs_address_tag(const fs_address_t *address)
 {
-    return (uint32_t)(card->id >> 33) + 1;
+    return (uint32_t)(address->id >> 33) + 1;
 }
 
 #endif

@@ -8,14 +8,14 @@
 static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
-    fs_peer_doom(arg, FS_FAIL(FARSIDE_ERR_PEER_FAILED, "UCX lost the connection to it: %s",
-                              ucs_status_string(status)));
+    fs_peer_mark_failed(arg, FS_FAIL(FARSIDE_ERR_PEER_FAILED, "UCX lost the connection to it: %s",
+                                     ucs_status_string(status)));
 }
 
 static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = peer->address};
+                              .address = peer->worker_address};
     if (abortable) {
         params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
         params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
@@ -50,7 +50,7 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
     if (peer->fault.status != FARSIDE_OK || peer->endpoint)
         return fs_fault_raise(&peer->fault);
     const fs_ucx_t *ucx = &peer->net->ucx;
-    if (!ucx->worker || !peer->address)
+    if (!ucx->worker || !peer->worker_address)
         return FS_FAIL(FARSIDE_ERR_NETWORK,
                        "it needs UCX, but the two have exchanged no addresses");
     /*
@@ -102,7 +102,7 @@ void fs_endpoint_abort(fs_peer_t *peer)
 bool fs_endpoint_reopen(fs_peer_t *peer)
 {
     return peer->endpoint ||
-           (peer->address && create(peer, peer->abortable, &peer->endpoint) == UCS_OK);
+           (peer->worker_address && create(peer, peer->abortable, &peer->endpoint) == UCS_OK);
 }
 
 static void on_flushed(void *request, ucs_status_t status, void *arg)
@@ -140,7 +140,7 @@ void fs_endpoints_close(fs_net_t *net, int64_t deadline)
     while (any_closing(net) && fs_now() < deadline)
         if (!ucp_worker_progress(net->ucx.worker))
             sched_yield();
-    net->deaf = true;
+    net->endpoints_closed = true;
     FS_LIST_EACH (node, &net->peers)
         fs_endpoint_abort(FS_CONTAINER_OF(node, fs_peer_t, node));
     while (ucp_worker_progress(net->ucx.worker) && fs_now() < deadline)

@@ -12,7 +12,7 @@
 
 #include "base/process.h"
 
-enum { FDS_BYTES = FS_CARD_FILES * sizeof(int), ASK_AGAIN_MICROSECONDS = 100 * 1000 };
+enum { FDS_BYTES = FS_ADDRESS_FILES * sizeof(int), ASK_AGAIN_MICROSECONDS = 100 * 1000 };
 
 typedef struct name {
     struct sockaddr_un address;
@@ -28,11 +28,11 @@ typedef struct letter {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(FDS_BYTES)];
 } letter_t;
 
-static name_t name_of(const fs_card_t *card)
+static name_t name_of(const fs_address_t *address)
 {
     name_t name = {.address.sun_family = AF_UNIX};
     int length = snprintf(name.address.sun_path + 1, sizeof name.address.sun_path - 1,
-                          "farside-%016" PRIx64, card->id);
+                          "farside-%016" PRIx64, address->id);
     name.bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
     return name;
 }
@@ -67,21 +67,21 @@ static void unpack(letter_t *letter, int type, void *to, size_t bytes)
                    (size_t)fs_min((int64_t)bytes, (int64_t)(part->cmsg_len - CMSG_LEN(0))));
 }
 
-static bool is_trusted(letter_t *letter, const fs_card_t *card)
+static bool is_trusted(letter_t *letter, const fs_address_t *address)
 {
     struct ucred sender = {.uid = (uid_t)-1};
     unpack(letter, SCM_CREDENTIALS, &sender, sizeof sender);
-    return sender.uid == getuid() &&
-           ((letter->secret[0] ^ card->secret[0]) | (letter->secret[1] ^ card->secret[1])) == 0;
+    return sender.uid == getuid() && ((letter->secret[0] ^ address->secret[0]) |
+                                      (letter->secret[1] ^ address->secret[1])) == 0;
 }
 
 /* The request goes back to its sender, with the descriptors or without. */
 static void answer(const fs_fd_server_t *server, letter_t *letter)
 {
-    bool trusted = is_trusted(letter, &server->card);
-    int fds[FS_CARD_FILES];
-    for (int i = 0; i < FS_CARD_FILES; i++)
-        fds[i] = (int)server->card.files[i].fd;
+    bool trusted = is_trusted(letter, &server->address);
+    int fds[FS_ADDRESS_FILES];
+    for (int i = 0; i < FS_ADDRESS_FILES; i++)
+        fds[i] = (int)server->address.files[i].fd;
     struct cmsghdr *part = (struct cmsghdr *)(void *)letter->control;
     *part = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(FDS_BYTES), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -93,7 +93,7 @@ static void answer(const fs_fd_server_t *server, letter_t *letter)
 static void *serve(void *arg)
 {
     fs_fd_server_t *server = arg;
-    server->card.thread = (int32_t)syscall(SYS_gettid);
+    server->address.thread = (int32_t)syscall(SYS_gettid);
     sem_post(&server->started);
     while (!atomic_load(&server->stopping)) {
         letter_t letter;
@@ -115,14 +115,15 @@ static void on_fork(fs_fork_hook_t *hook, fs_fork_stage_t stage)
     }
 }
 
-bool fs_fd_server_start(fs_fd_server_t *server, fs_card_t *card)
+bool fs_fd_server_start(fs_fd_server_t *server, fs_address_t *address)
 {
-    if (getrandom(card->secret, sizeof card->secret, GRND_NONBLOCK) != sizeof card->secret)
+    if (getrandom(address->secret, sizeof address->secret, GRND_NONBLOCK) != sizeof address->secret)
         return false;
-    *server = (fs_fd_server_t){.socket = open_socket(), .card = *card, .fork_hook.run = on_fork};
+    *server =
+        (fs_fd_server_t){.socket = open_socket(), .address = *address, .fork_hook.run = on_fork};
     if (server->socket < 0)
         return false;
-    name_t name = name_of(card);
+    name_t name = name_of(address);
     sem_init(&server->started, 0, 0);
     if (bind(server->socket, (struct sockaddr *)&name.address, name.bytes) != 0 ||
         pthread_create(&server->thread, NULL, serve, server) != 0) {
@@ -133,7 +134,7 @@ bool fs_fd_server_start(fs_fd_server_t *server, fs_card_t *card)
     fs_fork_hook_add(&server->fork_hook);
     while (sem_wait(&server->started) != 0)
         continue;
-    card->thread = server->card.thread;
+    address->thread = server->address.thread;
     return server->running = true;
 }
 
@@ -152,15 +153,15 @@ void fs_fd_server_stop(fs_fd_server_t *server)
 }
 
 /* Asking again is how the death of a server that has not answered comes to light. */
-static bool converse(int fd, const fs_card_t *card, letter_t *reply)
+static bool converse(int fd, const fs_address_t *address, letter_t *reply)
 {
-    name_t name = name_of(card);
+    name_t name = name_of(address);
     struct timeval patience = {0, ASK_AGAIN_MICROSECONDS};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     if (connect(fd, (struct sockaddr *)&name.address, name.bytes) != 0)
         return false;
     for (;;) {
-        if (send(fd, card->secret, sizeof card->secret, MSG_NOSIGNAL) >= 0 &&
+        if (send(fd, address->secret, sizeof address->secret, MSG_NOSIGNAL) >= 0 &&
             receive(fd, reply, sizeof reply->control))
             return true;
         if (errno == EPIPE || errno == ECONNRESET)
@@ -170,29 +171,29 @@ static bool converse(int fd, const fs_card_t *card, letter_t *reply)
     }
 }
 
-static bool take_fds(letter_t *reply, const fs_card_t *card, int fds[FS_CARD_FILES])
+static bool take_fds(letter_t *reply, const fs_address_t *address, int fds[FS_ADDRESS_FILES])
 {
     memset(fds, -1, FDS_BYTES);
     unpack(reply, SCM_RIGHTS, fds, FDS_BYTES);
-    bool right = is_trusted(reply, card);
-    for (int i = 0; i < FS_CARD_FILES; i++)
-        right = right && fs_inode_of(fds[i]) == card->files[i].inode;
+    bool right = is_trusted(reply, address);
+    for (int i = 0; i < FS_ADDRESS_FILES; i++)
+        right = right && fs_inode_of(fds[i]) == address->files[i].inode;
     if (right)
         return true;
-    for (int i = 0; i < FS_CARD_FILES; i++)
+    for (int i = 0; i < FS_ADDRESS_FILES; i++)
         if (fds[i] >= 0)
             close(fds[i]);
     errno = reply->header.msg_flags & MSG_CTRUNC ? EMFILE : EACCES;
     return false;
 }
 
-bool fs_fd_server_ask(const fs_card_t *card, int fds[FS_CARD_FILES])
+bool fs_fd_server_ask(const fs_address_t *address, int fds[FS_ADDRESS_FILES])
 {
     int fd = open_socket();
     if (fd < 0)
         return false;
     letter_t reply;
-    bool taken = converse(fd, card, &reply) && take_fds(&reply, card, fds);
+    bool taken = converse(fd, address, &reply) && take_fds(&reply, address, fds);
     int error = errno;
     close(fd);
     errno = error;

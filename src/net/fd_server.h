@@ -16,20 +16,20 @@ typedef struct fs_fd_server {
     bool running;
     atomic_bool stopping;
     int socket;
-    fs_card_t card;
+    fs_address_t address;
     sem_t started;
     pthread_t thread;
     fs_fork_hook_t fork_hook;
 } fs_fd_server_t;
 
 /*
- * Serves the card's files, and fills in its secret and thread. It needs no lock of the context, so
- * two ranks can ask each other at once. The thread inherits the caller's signal mask.
+ * Serves the address's files, and fills in its secret and thread. It needs no lock of the context,
+ * so two ranks can ask each other at once. The thread inherits the caller's signal mask.
  */
-bool fs_fd_server_start(fs_fd_server_t *server, fs_card_t *card);
+bool fs_fd_server_start(fs_fd_server_t *server, fs_address_t *address);
 void fs_fd_server_stop(fs_fd_server_t *server);
 
-/* Waits while the card's process is stopped. If that is gone, errno is ECONNREFUSED. */
-bool fs_fd_server_ask(const fs_card_t *card, int fds[FS_CARD_FILES]);
+/* Waits while the address's process is stopped. If that is gone, errno is ECONNREFUSED. */
+bool fs_fd_server_ask(const fs_address_t *address, int fds[FS_ADDRESS_FILES]);
 
 #endif

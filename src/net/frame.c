@@ -24,7 +24,7 @@ bool fs_frame_connect(fs_peer_t *peer)
     if (FS_UNLIKELY(!peer->carrier) && peer->fault.status == FARSIDE_OK) {
         farside_status_t status = choose_carrier(peer);
         if (status != FARSIDE_OK)
-            fs_peer_doom(peer, status);
+            fs_peer_mark_failed(peer, status);
     }
     return peer->fault.status == FARSIDE_OK;
 }
@@ -33,7 +33,7 @@ static char *open_buffer(fs_peer_t *peer, size_t bytes)
 {
     char *buffer = peer->carrier->open(peer, bytes);
     if (FS_UNLIKELY(!buffer))
-        fs_peer_doom(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
+        fs_peer_mark_failed(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
     return buffer;
 }
 

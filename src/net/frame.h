@@ -1,7 +1,8 @@
 /*
  * Frames to a peer: one ordered stream, written into an open frame that leaves when it is full, or
  * sent, or at the next poll. Appending never waits, so handlers may do it; an origin keeps the
- * queue short by asking fs_frame_has_room first. A stream that loses a frame dooms its peer.
+ * queue short by asking fs_frame_has_room first. A stream that loses a frame marks its peer as
+ * failed.
  */
 #ifndef FS_NET_FRAME_H
 #define FS_NET_FRAME_H
@@ -26,7 +27,7 @@ typedef struct fs_carrier {
 /* Every carrier takes frames of this size. */
 enum { FS_SMALLEST_FRAME = 4096 };
 
-/* Picks the carrier, unless that is done. Returns false if the peer is doomed. */
+/* Picks the carrier, unless that is done. Returns false if the peer is failing. */
 bool fs_frame_connect(fs_peer_t *peer);
 
 char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes);
@@ -36,7 +37,7 @@ FS_INLINE bool fs_frame_fits(const fs_peer_t *peer, size_t bytes)
     return bytes <= (uintptr_t)peer->limit - (uintptr_t)peer->cursor;
 }
 
-/* Space for `bytes`: a multiple of 8, from 8 to frame_bytes. Null if the peer is doomed. */
+/* Space for `bytes`: a multiple of 8, from 8 to frame_bytes. Null if the peer is failing. */
 FS_INLINE char *fs_frame_append(fs_peer_t *peer, size_t bytes)
 {
     if (FS_UNLIKELY(!fs_frame_fits(peer, bytes)))

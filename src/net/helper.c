@@ -15,7 +15,7 @@
 /* The same after a long nap: the helper's own waking may have kept it off its core. */
 #define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
 #define FIRST_NAP (100 * FS_MICROSECOND)
-#define ERRAND_PERIOD FS_MILLISECOND
+#define DEFERRED_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
 enum { MOST_BUSY_ARMS = 64 };
@@ -24,22 +24,22 @@ enum { MOST_BUSY_ARMS = 64 };
 extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
 extern void __cxa_finalize(void *handle);
 
-farside_status_t fs_bell_open(fs_helper_t *helper)
+farside_status_t fs_wakeup_open(fs_helper_t *helper)
 {
-    if (pipe2(helper->bell, O_CLOEXEC | O_NONBLOCK) != 0)
+    if (pipe2(helper->wakeup_fd, O_CLOEXEC | O_NONBLOCK) != 0)
         return FS_FAIL_ERRNO("cannot make a pipe");
     return FARSIDE_OK;
 }
 
-void fs_bell_close(fs_helper_t *helper)
+void fs_wakeup_close(fs_helper_t *helper)
 {
-    close(helper->bell[0]);
-    close(helper->bell[1]);
+    close(helper->wakeup_fd[0]);
+    close(helper->wakeup_fd[1]);
 }
 
-void fs_bell_ring(int fd)
+void fs_wakeup_signal(int fd)
 {
-    /* A full pipe is ringing already. */
+    /* A full pipe is readable already. */
     while (write(fd, "", 1) < 0 && errno == EINTR)
         continue;
 }
@@ -47,17 +47,17 @@ void fs_bell_ring(int fd)
 void fs_helper_wake(fs_helper_t *helper)
 {
     if (helper->running)
-        fs_bell_ring(helper->bell[1]);
+        fs_wakeup_signal(helper->wakeup_fd[1]);
 }
 
-/* Until the bell rings, `event_fd` is ready or the time is up. */
+/* Until a wakeup comes, `event_fd` is ready or the time is up. */
 static void sleep_on(const fs_helper_t *helper, int event_fd, int64_t time, bool silences)
 {
-    struct pollfd fds[] = {{helper->bell[0], POLLIN, 0}, {event_fd, POLLIN, 0}};
+    struct pollfd fds[] = {{helper->wakeup_fd[0], POLLIN, 0}, {event_fd, POLLIN, 0}};
     ppoll(fds, FS_COUNT_OF(fds), &(struct timespec){time / FS_SECOND, time % FS_SECOND}, NULL);
-    char rings[256];
+    char signals[256];
     while (silences && (fds[0].revents & POLLIN) &&
-           read(fds[0].fd, rings, sizeof rings) == sizeof rings)
+           read(fds[0].fd, signals, sizeof signals) == sizeof signals)
         continue;
 }
 
@@ -84,7 +84,7 @@ static outcome_t serve(fs_net_t *net)
 {
     if (fs_net_serve(net))
         return WORKED;
-    /* A backlog moves when its reader does, which rings no bell. */
+    /* A backlog moves when its reader does, which wakes nobody. */
     if (!fs_list_empty(&net->mailbox.backlogged))
         return UNARMED;
     fs_mailbox_set_sleeping(net, true);
@@ -96,9 +96,8 @@ static outcome_t serve(fs_net_t *net)
     return !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK ? ARMED : UNARMED;
 }
 
-/* The bell is left ringing for the helper, which would otherwise sleep on with nobody to ring it.
- */
-void fs_net_doze(fs_net_t *net, int64_t time)
+/* The wakeup is left for the helper, which would otherwise sleep on with nobody to wake it. */
+void fs_net_sleep(fs_net_t *net, int64_t time)
 {
     outcome_t outcome = serve(net);
     if (outcome == WORKED)
@@ -136,7 +135,7 @@ static void *run(void *arg)
         outcome_t outcome = UNARMED;
         int event_fd = -1;
         int64_t until_audit = 0;
-        int64_t longest_sleep = net->client->run_errands(net) ? ERRAND_PERIOD : INT64_MAX;
+        int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
         bool away = application_is_polling(helper, nap) || !fs_mutex_try(&net->mutex);
         if (!away) {
             outcome = serve(net);
@@ -164,7 +163,7 @@ static void stop(void *arg)
     if (helper->pid != getpid() || pthread_equal(helper->thread, pthread_self()) ||
         atomic_exchange(&helper->stopping, true))
         return;
-    fs_bell_ring(helper->bell[1]);
+    fs_wakeup_signal(helper->wakeup_fd[1]);
     pthread_join(helper->thread, NULL);
 }
 

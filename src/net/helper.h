@@ -1,4 +1,4 @@
-/* The thread that serves peers while the application is elsewhere, and the bell that wakes it. */
+/* The thread that serves peers while the application is elsewhere, and the pipe that wakes it. */
 #ifndef FS_NET_HELPER_H
 #define FS_NET_HELPER_H
 
@@ -13,13 +13,13 @@ typedef struct fs_helper {
     atomic_bool stopping;
     bool running;
     int pid;
-    int bell[2]; /* a pipe, which peers can open anew, unlike an eventfd */
+    int wakeup_fd[2]; /* a pipe, which peers can open anew, unlike an eventfd */
     pthread_t thread;
 } fs_helper_t;
 
-farside_status_t fs_bell_open(fs_helper_t *helper);
-void fs_bell_close(fs_helper_t *helper);
-void fs_bell_ring(int fd);
+farside_status_t fs_wakeup_open(fs_helper_t *helper);
+void fs_wakeup_close(fs_helper_t *helper);
+void fs_wakeup_signal(int fd);
 
 /* The thread inherits the caller's signal mask. */
 farside_status_t fs_helper_start(struct fs_net *net);

@@ -57,7 +57,7 @@ static void free_list(fs_list_t *list)
 static void finish_send(message_t *message, ucs_status_t status)
 {
     if (FS_UNLIKELY(status != UCS_OK))
-        fs_peer_doom(message->peer, fs_ucx_error(status, "ucp_am_send_nbx"));
+        fs_peer_mark_failed(message->peer, fs_ucx_error(status, "ucp_am_send_nbx"));
     free_message(message);
 }
 
@@ -73,7 +73,7 @@ static void on_sent(void *request, ucs_status_t status, void *arg)
 static void send_message(message_t *message, fs_message_kind_t kind)
 {
     fs_peer_t *peer = message->peer;
-    message->envelope = (fs_envelope_t){FS_PROTOCOL, kind, peer->net->card->id,
+    message->envelope = (fs_envelope_t){FS_PROTOCOL, kind, peer->net->address->id,
                                         kind <= FS_MESSAGE_FRAME ? peer->messages_sent++ : 0};
     ucp_request_param_t param = {
         .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
@@ -142,10 +142,10 @@ farside_status_t fs_message_connect(fs_peer_t *peer)
     farside_status_t status = fs_endpoint_open(peer);
     if (status != FARSIDE_OK)
         return status;
-    message_t *hello = make_message(peer, NULL, net->card->bytes);
+    message_t *hello = make_message(peer, NULL, net->address->bytes);
     if (!hello)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to greet it");
-    memcpy(hello->body, net->card, net->card->bytes);
+    memcpy(hello->body, net->address, net->address->bytes);
     peer->carrier = &message_carrier;
     peer->frame_bytes = net->message_bytes;
     if (peer->hardware && net->settings->frame_size == FS_AUTO)
@@ -162,10 +162,10 @@ void fs_message_probe(fs_peer_t *peer)
         send_signal(peer, FS_MESSAGE_PROBE);
 }
 
-void fs_message_sever(fs_peer_t *peer)
+void fs_message_disconnect(fs_peer_t *peer)
 {
     if (peer->fault.status != FARSIDE_ERR_PEER_FAILED)
-        send_signal(peer, FS_MESSAGE_SEVERED);
+        send_signal(peer, FS_MESSAGE_DISCONNECTED);
     fs_list_remove(&peer->holding_node);
     free_list(&peer->held);
 }
@@ -206,7 +206,7 @@ static farside_status_t receive(fs_peer_t *peer, const fs_envelope_t *envelope, 
         return FARSIDE_OK;
     case FS_MESSAGE_ECHO:
         return FARSIDE_OK;
-    case FS_MESSAGE_SEVERED:
+    case FS_MESSAGE_DISCONNECTED:
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
     default:
         break;
@@ -231,7 +231,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     (void)header;
     (void)header_bytes;
     fs_envelope_t envelope;
-    if (((fs_net_t *)arg)->deaf || bytes < sizeof envelope ||
+    if (((fs_net_t *)arg)->endpoints_closed || bytes < sizeof envelope ||
         (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
         return UCS_OK;
     memcpy(&envelope, data, sizeof envelope);
@@ -241,7 +241,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
         return UCS_OK;
     }
     if (FS_UNLIKELY(peer->failed)) {
-        if (envelope.kind == FS_MESSAGE_PROBE && peer->card && !fs_list_linked(&peer->holding_node))
+        if (envelope.kind == FS_MESSAGE_PROBE && peer->address &&
+            !fs_list_linked(&peer->holding_node))
             fs_list_append(&peer->net->holding, &peer->holding_node);
         return UCS_OK;
     }
@@ -252,7 +253,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
                       "it speaks protocol version %" PRIu32 ", and this library version %d",
                       envelope.protocol, FS_PROTOCOL);
     if (FS_UNLIKELY(status != FARSIDE_OK))
-        fs_peer_doom(peer, status);
+        fs_peer_mark_failed(peer, status);
     return UCS_OK;
 }
 
@@ -263,11 +264,11 @@ static farside_status_t deliver_held(fs_peer_t *peer, const message_t *message)
         message->envelope.kind != (first ? FS_MESSAGE_HELLO : FS_MESSAGE_FRAME))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent a message out of turn");
     if (first) {
-        fs_peer_t *met;
-        farside_status_t status = fs_peer_meet(peer->net, message->body, message->bytes, &met);
+        fs_peer_t *known;
+        farside_status_t status = fs_peer_learn(peer->net, message->body, message->bytes, &known);
         if (status != FARSIDE_OK)
             return status;
-        if (met != peer)
+        if (known != peer)
             return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it greeted with another context's address");
         fs_frame_connect(peer);
     }
@@ -284,14 +285,14 @@ bool fs_messages_deliver_held(fs_net_t *net)
         fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, holding_node);
         /* It still probes, so it has missed the news, and would wait for us for ever. */
         if (FS_UNLIKELY(peer->failed) && fs_endpoint_reopen(peer))
-            send_signal(peer, FS_MESSAGE_SEVERED);
+            send_signal(peer, FS_MESSAGE_DISCONNECTED);
         while (!fs_list_empty(&peer->held) &&
                number_of(peer->held.next) <= peer->messages_delivered) {
             message_t *message = FS_CONTAINER_OF(fs_list_pop(&peer->held), message_t, node);
             peer->held_bytes -= sizeof *message + message->bytes;
             farside_status_t status = deliver_held(peer, message);
             if (status != FARSIDE_OK)
-                fs_peer_doom(peer, status);
+                fs_peer_mark_failed(peer, status);
             free_message(message);
             busy = true;
         }

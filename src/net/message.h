@@ -8,12 +8,12 @@ enum { FS_MESSAGE_ID = 1 };
 
 typedef enum fs_message_kind {
     /* Numbered, and delivered in order: */
-    FS_MESSAGE_HELLO, /* the first, with the sender's card */
+    FS_MESSAGE_HELLO, /* the first, with the sender's address */
     FS_MESSAGE_FRAME,
     /* Not numbered: */
     FS_MESSAGE_PROBE,
     FS_MESSAGE_ECHO,
-    FS_MESSAGE_SEVERED /* the sender has given up on us */
+    FS_MESSAGE_DISCONNECTED /* the sender has given up on us */
 } fs_message_kind_t;
 
 /* Starts the payload. UCX's own header is not used, since some transports keep it tiny. */
@@ -36,7 +36,7 @@ farside_status_t fs_message_connect(fs_peer_t *peer);
 bool fs_messages_deliver_held(fs_net_t *net);
 
 void fs_message_probe(fs_peer_t *peer);
-void fs_message_sever(fs_peer_t *peer);
+void fs_message_disconnect(fs_peer_t *peer);
 
 /* After the worker is gone. */
 void fs_messages_free(fs_peer_t *peer);

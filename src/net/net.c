@@ -21,14 +21,14 @@
 enum {
     POLLS_PER_CLOCK = 16,
     POLLS_PER_UNUSED_UCX = 256, /* polling TCP is a system call */
-    POLLS_BEFORE_BURIAL = 4096
+    POLLS_BEFORE_REAPING = 4096
 };
 
 void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_client_t *client)
 {
     net->settings = settings;
     net->client = client;
-    fs_list_t *lists[] = {&net->open_frames,     &net->holding,           &net->doomed,
+    fs_list_t *lists[] = {&net->open_frames,     &net->holding,           &net->failing,
                           &net->peers,           &net->free_bounces,      &net->idle_mappings,
                           &net->mailbox.readers, &net->mailbox.backlogged};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
@@ -44,23 +44,23 @@ static uint64_t new_identity(const fs_net_t *net)
     return fs_hash(net->topology.host, facts, sizeof facts);
 }
 
-static farside_status_t make_card(fs_net_t *net, bool with_helper)
+static farside_status_t make_address(fs_net_t *net, bool with_helper)
 {
-    fs_card_t *card = net->card = malloc(sizeof *card);
-    if (!card)
+    fs_address_t *address = net->address = malloc(sizeof *address);
+    if (!address)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
-    *card = (fs_card_t){
+    *address = (fs_address_t){
         .protocol = FS_PROTOCOL,
-        .bytes = sizeof *card,
+        .bytes = sizeof *address,
         .id = new_identity(net),
         .machine = net->topology.machine,
-        .flags = (net->ucx.has_shared_memory ? FS_CARD_SHORTCUTS : 0) |
-                 (with_helper ? FS_CARD_HELPER : 0),
+        .flags = (net->ucx.has_shared_memory ? FS_ADDRESS_SHM : 0) |
+                 (with_helper ? FS_ADDRESS_HELPER : 0),
     };
-    fs_mailbox_open(net, card);
-    fs_local_start(net, card);
+    fs_mailbox_open(net, address);
+    fs_local_start(net, address);
     fs_peer_t *self;
-    return fs_peer_meet(net, card, card->bytes, &self);
+    return fs_peer_learn(net, address, address->bytes, &self);
 }
 
 static void free_peers(fs_net_t *net)
@@ -83,9 +83,9 @@ static void stop(fs_net_t *net)
     fs_ucx_stop(&net->ucx);
     fs_local_stop(net);
     fs_mailbox_close(net);
-    fs_bell_close(&net->helper);
-    free(net->card);
-    net->card = NULL;
+    fs_wakeup_close(&net->helper);
+    free(net->address);
+    net->address = NULL;
 }
 
 /* No thread that we start, or that UCX does, may take the application's signals. */
@@ -100,22 +100,22 @@ static sigset_t block_signals(void)
 
 static farside_status_t start_worker(fs_net_t *net)
 {
-    fs_card_t *card = NULL;
+    fs_address_t *address = NULL;
     fs_peer_t *self;
     farside_status_t status = fs_ucx_start_worker(&net->ucx);
     if (status == FARSIDE_OK)
         status = fs_messages_listen(net);
     if (status == FARSIDE_OK)
-        status = fs_ucx_extend_card(&net->ucx, net->card, &card);
+        status = fs_ucx_extend_address(&net->ucx, net->address, &address);
     if (status == FARSIDE_OK)
-        status = fs_peer_meet(net, card, card->bytes, &self);
+        status = fs_peer_learn(net, address, address->bytes, &self);
     if (status != FARSIDE_OK) {
-        free(card);
+        free(address);
         fs_ucx_stop_worker(&net->ucx);
         return status;
     }
-    free(net->card);
-    net->card = card;
+    free(net->address);
+    net->address = address;
     fs_helper_wake(&net->helper);
     return FARSIDE_OK;
 }
@@ -132,7 +132,7 @@ farside_status_t fs_net_start_worker(fs_net_t *net)
 
 static farside_status_t start(fs_net_t *net, bool with_helper)
 {
-    farside_status_t status = fs_bell_open(&net->helper);
+    farside_status_t status = fs_wakeup_open(&net->helper);
     if (status != FARSIDE_OK)
         return status;
     fs_heap_load_topology(&net->heap);
@@ -141,7 +141,7 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     net->now = fs_now();
     status = fs_ucx_start(&net->ucx);
     if (status == FARSIDE_OK)
-        status = make_card(net, with_helper);
+        status = make_address(net, with_helper);
     if (status == FARSIDE_OK && with_helper)
         status = fs_helper_start(net);
     if (status != FARSIDE_OK)
@@ -151,7 +151,7 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
 
 farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
 {
-    if (net->card)
+    if (net->address)
         return FARSIDE_OK;
     sigset_t before = block_signals();
     farside_status_t status = start(net, with_helper);
@@ -171,11 +171,11 @@ static bool take_in(fs_net_t *net, bool with_ucx)
 }
 
 /* What a peer sent before it ended still counts, such as its part of a last barrier. */
-static FS_COLD void bury(fs_net_t *net)
+static FS_COLD void reap(fs_net_t *net)
 {
-    for (int i = 0; i < POLLS_BEFORE_BURIAL && take_in(net, true); i++)
+    for (int i = 0; i < POLLS_BEFORE_REAPING && take_in(net, true); i++)
         continue;
-    fs_peers_bury(net);
+    fs_peers_reap(net);
 }
 
 static void read_clock(fs_net_t *net)
@@ -199,8 +199,8 @@ static bool turn(fs_net_t *net, bool with_ucx)
 {
     fs_frames_send_all(net);
     bool busy = take_in(net, with_ucx);
-    if (FS_UNLIKELY(!fs_list_empty(&net->doomed))) {
-        bury(net);
+    if (FS_UNLIKELY(!fs_list_empty(&net->failing))) {
+        reap(net);
         busy = true;
     }
     fs_frames_send_all(net);
@@ -238,7 +238,7 @@ static bool all_drained(fs_net_t *net)
 
 void fs_net_destroy(fs_net_t *net)
 {
-    if (net->card) {
+    if (net->address) {
         fs_helper_stop(&net->helper);
         int64_t deadline = fs_now() + LINGER;
         while (!all_drained(net) && fs_now() < deadline)
@@ -272,6 +272,6 @@ void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg)
     describe_number(visit, arg, "topology", "NUMA nodes", net->topology.numa_nodes);
     describe_number(visit, arg, "topology", "L2 cache bytes", net->topology.l2_bytes);
     describe_number(visit, arg, "sizes", "frame bytes", (int64_t)net->message_bytes);
-    describe_number(visit, arg, "sizes", "ring bytes", net->card->ring_bytes);
+    describe_number(visit, arg, "sizes", "ring bytes", net->address->ring_bytes);
     describe_number(visit, arg, "sizes", "bounce buffer bytes", (int64_t)net->bounce_bytes);
 }

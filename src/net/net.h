@@ -30,7 +30,7 @@ typedef struct fs_net_client {
     /* Comes every FS_AUDIT_PERIOD while anybody polls. */
     void (*audit)(fs_net_t *net);
     /* This one may wait: the helper calls it without the mutex. True asks for another call soon. */
-    bool (*run_errands)(fs_net_t *net);
+    bool (*run_deferred)(fs_net_t *net);
 } fs_net_client_t;
 
 /* UCX, and what it offers here. */
@@ -63,19 +63,19 @@ struct fs_net {
     fs_list_t open_frames;
     size_t open_frame_count;
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */
-    fs_list_t doomed;  /* peers whose failure the client has not been told yet */
+    fs_list_t failing; /* peers whose failure the client has not been told yet */
     fs_mailbox_t mailbox;
     fs_ucx_t ucx;
 
     const fs_net_client_t *client;
     const fs_settings_t *settings;
-    fs_card_t *card; /* null until started */
+    fs_address_t *address; /* null until started */
     fs_peer_t *self;
     fs_map_t peers_by_id;
     fs_list_t peers;
     int on_this_machine;
-    bool deaf;    /* its endpoints are closed, so nothing that comes can be answered */
-    bool crowded; /* ranks outnumber processors */
+    bool endpoints_closed; /* its endpoints are closed, so nothing that comes can be answered */
+    bool oversubscribed;   /* ranks outnumber processors */
 
     size_t message_bytes;
     fs_pool_t small_messages;
@@ -103,7 +103,8 @@ void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_clie
 /* Starts the mailbox, the helper and UCX's context, unless that is done. */
 farside_status_t fs_net_start(fs_net_t *net, bool with_helper);
 
-/* After that: starts UCX's worker, unless that is done. The card grows by its address, and moves.
+/* After that: starts UCX's worker, unless that is done. The address grows by its address, and
+ * moves.
  */
 farside_status_t fs_net_start_worker(fs_net_t *net);
 
@@ -120,7 +121,7 @@ bool fs_net_poll(fs_net_t *net);
 bool fs_net_serve(fs_net_t *net);
 
 /* The one call that waits: sleeps without the mutex until something comes, for `time` at most. */
-void fs_net_doze(fs_net_t *net, int64_t time);
+void fs_net_sleep(fs_net_t *net, int64_t time);
 
 typedef void (*fs_describe_t)(void *arg, const char *section, const char *key, const char *value);
 void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg);

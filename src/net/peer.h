@@ -1,4 +1,4 @@
-/* Other contexts, and this one as its own peer: meeting them, and noticing when they fail. */
+/* Other contexts, and this one as its own peer: bootstrap them, and noticing when they fail. */
 #ifndef FS_NET_PEER_H
 #define FS_NET_PEER_H
 
@@ -11,13 +11,13 @@ typedef struct fs_net fs_net_t;
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
 
-/* Our way to a peer on this host. It does not change once the peer is met. */
+/* Our way to a peer on this host. It does not change once its address is known. */
 typedef struct fs_local {
     bool attached; /* its heap can be mapped */
     bool departed; /* before we could attach */
     int error;     /* why we are not attached */
     bool keeps_fds;
-    int fds[FS_CARD_FILES];
+    int fds[FS_ADDRESS_FILES];
     void *presence;
 } fs_local_t;
 
@@ -38,20 +38,21 @@ typedef struct fs_peer {
     fs_fault_t fault; /* once set, nothing more is sent */
     bool failed;      /* nor received, and the client knows */
     bool same_host;
-    bool near;      /* on this host, and both sides allow shortcuts */
-    bool hardware;  /* its endpoint has real RDMA */
-    bool abortable; /* its endpoint reports errors, and can be closed by force */
+    bool shm_allowed; /* on this host, and both sides allow shared memory */
+    bool hardware;    /* its endpoint has real RDMA */
+    bool abortable;   /* its endpoint reports errors, and can be closed by force */
     bool closing;
     uint64_t id;
-    fs_card_t *card; /* null if its first message was overtaken; without the worker's address */
-    void *address;   /* of its worker, once it has one and we know */
+    fs_address_t
+        *address; /* null if its first message was overtaken; without the worker's address */
+    void *worker_address; /* of its worker, once it has one and we know */
     fs_local_t local;
     fs_list_t node;
-    fs_list_t doomed_node;
+    fs_list_t failing_node;
     int64_t next_check;
     int64_t probed_at; /* zero if it has been heard since */
 
-    struct fs_ring_writer *writer; /* from when it is met, if it has a ring for us */
+    struct fs_ring_writer *writer; /* from when it is known, if it has a ring for us */
     struct fs_ring_reader *reader;
     fs_ranges_t mappings;
 
@@ -69,14 +70,14 @@ typedef struct fs_peer {
     _Alignas(8) char small_frame[FS_SMALL_FRAME];
 } fs_peer_t;
 
-/* Null unless its card is known. */
+/* Null unless its address is known. */
 fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id);
 
-/* Finds or adds a peer, with or without a card. */
+/* Finds or adds a peer, with or without an address. */
 farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **added);
 
-/* The same, from an untrusted card of at `most` so many bytes. It makes no connection. */
-farside_status_t fs_peer_meet(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **met);
+/* The same, from an untrusted address of at `most` so many bytes. It makes no connection. */
+farside_status_t fs_peer_learn(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **known);
 
 /* Whether reaching it takes UCX, and a worker or its address is missing on either side. */
 bool fs_peer_lacks_worker(const fs_peer_t *peer);
@@ -88,10 +89,10 @@ void fs_peer_watch(fs_peer_t *peer);
 farside_status_t fs_peer_check_process(const fs_peer_t *peer);
 
 /* Gives up on a peer, for `status` and this thread's last error. */
-void fs_peer_doom(fs_peer_t *peer, farside_status_t status);
+void fs_peer_mark_failed(fs_peer_t *peer, farside_status_t status);
 
-/* Tells the client of the doomed peers. */
-void fs_peers_bury(fs_net_t *net);
+/* Tells the client of the failing peers. */
+void fs_peers_reap(fs_net_t *net);
 
 void fs_peer_destroy(fs_peer_t *peer);
 

@@ -17,7 +17,7 @@ void fs_rdma_start(fs_net_t *net)
     if (bytes == FS_AUTO)
         bytes = net->topology.l2_bytes / 8;
     net->bounce_bytes = (size_t)fs_max(bytes, FS_SMALLEST_FRAME);
-    net->transfers = fs_pool_of(sizeof(fs_transfer_t), SPARE_TRANSFERS);
+    net->transfers = fs_pool_of(sizeof(fs_rdma_op_t), SPARE_TRANSFERS);
 }
 
 void fs_rdma_stop(fs_net_t *net)
@@ -78,7 +78,7 @@ static farside_status_t take_bounce(fs_net_t *net, bounce_t **taken)
     return FARSIDE_OK;
 }
 
-void fs_transfer_free(fs_transfer_t *transfer)
+void fs_rdma_op_free(fs_rdma_op_t *transfer)
 {
     fs_net_t *net = transfer->peer->net;
     fs_list_remove(&transfer->node);
@@ -88,17 +88,17 @@ void fs_transfer_free(fs_transfer_t *transfer)
     fs_pool_put(&net->transfers, transfer);
 }
 
-farside_status_t fs_transfer_begin(fs_peer_t *peer, bool with_bounce, fs_transfer_t **begun)
+farside_status_t fs_rdma_op_begin(fs_peer_t *peer, bool with_bounce, fs_rdma_op_t **begun)
 {
-    fs_transfer_t *transfer = fs_pool_get(&peer->net->transfers);
+    fs_rdma_op_t *transfer = fs_pool_get(&peer->net->transfers);
     if (!transfer)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to track a transfer");
-    *transfer = (fs_transfer_t){.peer = peer, .pending = 1};
+    *transfer = (fs_rdma_op_t){.peer = peer, .pending = 1};
     fs_list_append(&peer->transfers, &transfer->node);
     if (with_bounce) {
         farside_status_t status = take_bounce(peer->net, &transfer->buffer);
         if (status != FARSIDE_OK) {
-            fs_transfer_free(transfer);
+            fs_rdma_op_free(transfer);
             return status;
         }
         transfer->bounce = transfer->buffer->memory;
@@ -107,7 +107,7 @@ farside_status_t fs_transfer_begin(fs_peer_t *peer, bool with_bounce, fs_transfe
     return FARSIDE_OK;
 }
 
-void fs_transfer_commit(fs_transfer_t *transfer)
+void fs_rdma_op_commit(fs_rdma_op_t *transfer)
 {
     if (--transfer->pending > 0)
         return;
@@ -115,10 +115,10 @@ void fs_transfer_commit(fs_transfer_t *transfer)
         transfer->done(transfer, fs_ucx_check((ucs_status_t)transfer->error, transfer->call));
     else if (transfer->buffer)
         transfer->peer->net->bounce_count++;
-    fs_transfer_free(transfer);
+    fs_rdma_op_free(transfer);
 }
 
-static void note_result(fs_transfer_t *transfer, ucs_status_t status)
+static void note_result(fs_rdma_op_t *transfer, ucs_status_t status)
 {
     if (transfer->error == UCS_OK)
         transfer->error = status;
@@ -127,11 +127,11 @@ static void note_result(fs_transfer_t *transfer, ucs_status_t status)
 static void on_complete(void *request, ucs_status_t status, void *arg)
 {
     note_result(arg, status);
-    fs_transfer_commit(arg);
+    fs_rdma_op_commit(arg);
     ucp_request_free(request);
 }
 
-static ucp_request_param_t parameters(fs_transfer_t *transfer)
+static ucp_request_param_t parameters(fs_rdma_op_t *transfer)
 {
     return (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
@@ -140,7 +140,7 @@ static ucp_request_param_t parameters(fs_transfer_t *transfer)
     };
 }
 
-static ucp_request_param_t data_parameters(fs_transfer_t *transfer, fs_memory_kind_t kind)
+static ucp_request_param_t data_parameters(fs_rdma_op_t *transfer, fs_memory_kind_t kind)
 {
     ucp_request_param_t param = parameters(transfer);
     param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
@@ -152,7 +152,7 @@ static ucp_request_param_t data_parameters(fs_transfer_t *transfer, fs_memory_ki
     return param;
 }
 
-static void track(fs_transfer_t *transfer, ucs_status_ptr_t request, const char *call)
+static void track(fs_rdma_op_t *transfer, ucs_status_ptr_t request, const char *call)
 {
     transfer->call = call;
     if (UCS_PTR_IS_PTR(request))
@@ -161,16 +161,16 @@ static void track(fs_transfer_t *transfer, ucs_status_ptr_t request, const char 
         note_result(transfer, UCS_PTR_STATUS(request));
 }
 
-void fs_transfer_put(fs_transfer_t *transfer, const void *from, fs_memory_kind_t kind, size_t bytes,
-                     fs_remote_t to)
+void fs_rdma_op_put(fs_rdma_op_t *transfer, const void *from, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t to)
 {
     ucp_request_param_t param = data_parameters(transfer, kind);
     track(transfer, ucp_put_nbx(transfer->peer->endpoint, from, bytes, to.address, to.key, &param),
           "ucp_put_nbx");
 }
 
-void fs_transfer_get(fs_transfer_t *transfer, void *to, fs_memory_kind_t kind, size_t bytes,
-                     fs_remote_t from)
+void fs_rdma_op_get(fs_rdma_op_t *transfer, void *to, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t from)
 {
     ucp_request_param_t param = data_parameters(transfer, kind);
     track(transfer,
@@ -179,9 +179,9 @@ void fs_transfer_get(fs_transfer_t *transfer, void *to, fs_memory_kind_t kind, s
 }
 
 /* Only closing the endpoint now gets buffers and keys back, so the transfer ends with the peer. */
-static FS_COLD void fail_flush(fs_transfer_t *transfer, ucs_status_t status)
+static FS_COLD void fail_flush(fs_rdma_op_t *transfer, ucs_status_t status)
 {
-    fs_peer_doom(transfer->peer, fs_ucx_error(status, "ucp_ep_flush_nbx"));
+    fs_peer_mark_failed(transfer->peer, fs_ucx_error(status, "ucp_ep_flush_nbx"));
     transfer->pending += !transfer->peer->failed;
 }
 
@@ -192,7 +192,7 @@ static void on_flushed(void *request, ucs_status_t status, void *arg)
     on_complete(request, status, arg);
 }
 
-void fs_transfer_flush(fs_transfer_t *transfer)
+void fs_rdma_op_flush(fs_rdma_op_t *transfer)
 {
     ucp_request_param_t param = parameters(transfer);
     param.cb.send = on_flushed;
@@ -202,7 +202,7 @@ void fs_transfer_flush(fs_transfer_t *transfer)
     track(transfer, request, "ucp_ep_flush_nbx");
 }
 
-void fs_transfer_atomic(fs_transfer_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word)
+void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word)
 {
     static const ucp_atomic_op_t ops[] = {
         [FS_WORD_ADD] = UCP_ATOMIC_OP_ADD,   [FS_WORD_AND] = UCP_ATOMIC_OP_AND,
@@ -219,10 +219,10 @@ void fs_transfer_atomic(fs_transfer_t *transfer, fs_word_op_t op, size_t bytes, 
           "ucp_atomic_op_nbx");
 }
 
-void fs_transfers_abandon(fs_peer_t *peer)
+void fs_rdma_ops_abandon(fs_peer_t *peer)
 {
     FS_LIST_EACH (node, &peer->transfers) {
-        fs_transfer_t *transfer = FS_CONTAINER_OF(node, fs_transfer_t, node);
+        fs_rdma_op_t *transfer = FS_CONTAINER_OF(node, fs_rdma_op_t, node);
         transfer->done(transfer, fs_fault_raise(&peer->fault));
         transfer->done = NULL;
         /* A buffer that UCX may never return must not starve the other peers. */
@@ -230,8 +230,8 @@ void fs_transfers_abandon(fs_peer_t *peer)
     }
 }
 
-void fs_transfers_free(fs_peer_t *peer)
+void fs_rdma_ops_free(fs_peer_t *peer)
 {
     FS_LIST_EACH (node, &peer->transfers)
-        fs_transfer_free(FS_CONTAINER_OF(node, fs_transfer_t, node));
+        fs_rdma_op_free(FS_CONTAINER_OF(node, fs_rdma_op_t, node));
 }

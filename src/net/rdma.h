@@ -10,14 +10,14 @@ typedef struct fs_remote {
     uint64_t address;
 } fs_remote_t;
 
-typedef struct fs_transfer fs_transfer_t;
+typedef struct fs_rdma_op fs_rdma_op_t;
 
 /* Comes once, with the last error set after a failure. The transfer is gone afterwards. */
-typedef void (*fs_transfer_done_t)(fs_transfer_t *transfer, farside_status_t status);
+typedef void (*fs_rdma_op_done_t)(fs_rdma_op_t *transfer, farside_status_t status);
 
 /* Some operations whose end is reported together. */
-struct fs_transfer {
-    fs_transfer_done_t done; /* null once it has been called */
+struct fs_rdma_op {
+    fs_rdma_op_done_t done; /* null once it has been called */
     void *arg;
     char *bounce;     /* null, or net->bounce_bytes of registered memory */
     uint64_t operand; /* of an atomic */
@@ -43,15 +43,15 @@ farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_
 bool fs_bounce_available(const fs_net_t *net);
 
 /* The caller sets `done` and commits it, or frees it while it is empty, before the next poll. */
-farside_status_t fs_transfer_begin(fs_peer_t *peer, bool with_bounce, fs_transfer_t **begun);
-void fs_transfer_free(fs_transfer_t *transfer);
+farside_status_t fs_rdma_op_begin(fs_peer_t *peer, bool with_bounce, fs_rdma_op_t **begun);
+void fs_rdma_op_free(fs_rdma_op_t *transfer);
 
 /* These add to a transfer, and leave errors to its `done`. */
-void fs_transfer_put(fs_transfer_t *transfer, const void *from, fs_memory_kind_t kind, size_t bytes,
-                     fs_remote_t to);
-void fs_transfer_get(fs_transfer_t *transfer, void *to, fs_memory_kind_t kind, size_t bytes,
-                     fs_remote_t from);
-void fs_transfer_flush(fs_transfer_t *transfer);
+void fs_rdma_op_put(fs_rdma_op_t *transfer, const void *from, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t to);
+void fs_rdma_op_get(fs_rdma_op_t *transfer, void *to, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t from);
+void fs_rdma_op_flush(fs_rdma_op_t *transfer);
 
 typedef enum fs_word_op {
     FS_WORD_ADD,
@@ -63,15 +63,15 @@ typedef enum fs_word_op {
 } fs_word_op_t;
 
 /* On the first 4 or 8 bytes of `operand` and `fetched`, with a key of the atomic endpoint. */
-void fs_transfer_atomic(fs_transfer_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word);
+void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word);
 
 /* Nothing more is added. `done` may come inside this call. */
-void fs_transfer_commit(fs_transfer_t *transfer);
+void fs_rdma_op_commit(fs_rdma_op_t *transfer);
 
 /* Ends the transfers to a failed peer. Their memory stays until UCX lets go of it. */
-void fs_transfers_abandon(fs_peer_t *peer);
+void fs_rdma_ops_abandon(fs_peer_t *peer);
 
 /* After the worker is gone. */
-void fs_transfers_free(fs_peer_t *peer);
+void fs_rdma_ops_free(fs_peer_t *peer);
 
 #endif

@@ -22,7 +22,7 @@ enum {
 
 struct fs_mailbox_head {
     atomic_uint claimed; /* slots */
-    atomic_uint filled;  /* slots that have had their card written, in any order */
+    atomic_uint filled;  /* slots that have had their address written, in any order */
     atomic_bool sleeping;
     _Alignas(FS_CACHE_LINE) atomic_bool is_filled[MOST_SLOTS];
 };
@@ -33,9 +33,9 @@ struct fs_mailbox_head {
  */
 typedef struct slot {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t consumed;
-    _Alignas(2 * FS_CACHE_LINE) atomic_bool severed;
+    _Alignas(2 * FS_CACHE_LINE) atomic_bool disconnected;
     bool accepted;
-    char card[FARSIDE_MAX_ADDRESS_BYTES];
+    char address[FARSIDE_MAX_ADDRESS_BYTES];
     _Alignas(2 * FS_CACHE_LINE) char ring[];
 } slot_t;
 
@@ -55,7 +55,7 @@ typedef struct fs_ring_writer {
     uint64_t consumed; /* as last read */
     uint64_t cleared;  /* a later position whose header is zero already */
     uint32_t index;    /* of the slot */
-    int bell;          /* -1 until it is first rung */
+    int wakeup_fd;     /* -1 until it is first needed */
     size_t streamed;   /* the lines of the draft up to here, but for the first, are in the ring */
     char *draft;       /* where a frame is put together, laid out as in the ring */
     fs_list_t backlog;
@@ -85,9 +85,9 @@ static size_t slot_bytes(uint64_t ring_bytes)
                        fs_page_bytes());
 }
 
-static uint64_t slot_offset(const fs_card_t *card, uint64_t index)
+static uint64_t slot_offset(const fs_address_t *address, uint64_t index)
 {
-    return fs_page_bytes() + index * slot_bytes(card->ring_bytes);
+    return fs_page_bytes() + index * slot_bytes(address->ring_bytes);
 }
 
 static _Atomic uint64_t *header_at(slot_t *slot, uint64_t ring_bytes, uint64_t position)
@@ -107,27 +107,28 @@ static uint32_t choose_ring_bytes(const fs_net_t *net)
 }
 
 /* The mailbox is sparse, but all of it counts against these limits. */
-static void size_mailbox(const fs_net_t *net, fs_card_t *card)
+static void size_mailbox(const fs_net_t *net, fs_address_t *address)
 {
     int64_t room = fs_min(fs_file_size_limit() / 4, fs_address_space_limit() / 32);
     int64_t slots = fs_min(fs_max(FEWEST_SLOTS, 4 * net->topology.processors), MOST_SLOTS);
-    card->ring_bytes = choose_ring_bytes(net);
-    while (card->ring_bytes > SMALLEST_RING && slots * (int64_t)slot_bytes(card->ring_bytes) > room)
-        card->ring_bytes /= 2;
-    card->ring_slots = (uint32_t)fs_min(slots, room / (int64_t)slot_bytes(card->ring_bytes));
+    address->ring_bytes = choose_ring_bytes(net);
+    while (address->ring_bytes > SMALLEST_RING &&
+           slots * (int64_t)slot_bytes(address->ring_bytes) > room)
+        address->ring_bytes /= 2;
+    address->ring_slots = (uint32_t)fs_min(slots, room / (int64_t)slot_bytes(address->ring_bytes));
 }
 
-void fs_mailbox_open(fs_net_t *net, fs_card_t *card)
+void fs_mailbox_open(fs_net_t *net, fs_address_t *address)
 {
-    size_mailbox(net, card);
+    size_mailbox(net, address);
     void *memory;
-    if (fs_heap_alloc_sparse(&net->heap, slot_offset(card, card->ring_slots), &memory) !=
+    if (fs_heap_alloc_sparse(&net->heap, slot_offset(address, address->ring_slots), &memory) !=
         FARSIDE_OK) {
-        card->ring_slots = 0;
+        address->ring_slots = 0;
         return;
     }
     net->mailbox.head = memory;
-    card->mailbox_offset = fs_heap_share(&net->heap, memory, 1).extent_offset;
+    address->mailbox_offset = fs_heap_share(&net->heap, memory, 1).extent_offset;
 }
 
 void fs_mailbox_close(fs_net_t *net)
@@ -150,14 +151,15 @@ static void accept_writer(fs_net_t *net, slot_t *slot)
 {
     fs_peer_t *peer;
     reader_t *reader = calloc(1, sizeof *reader);
-    farside_status_t status =
-        reader ? fs_peer_meet(net, slot->card, sizeof slot->card, &peer) : FARSIDE_ERR_NO_MEMORY;
+    farside_status_t status = reader
+                                  ? fs_peer_learn(net, slot->address, sizeof slot->address, &peer)
+                                  : FARSIDE_ERR_NO_MEMORY;
     if (status != FARSIDE_ERR_NO_MEMORY) {
         slot->accepted = true;
         net->mailbox.accepted++;
     }
     if (status != FARSIDE_OK || peer->reader || peer->failed) {
-        atomic_store(&slot->severed, slot->accepted);
+        atomic_store(&slot->disconnected, slot->accepted);
         free(reader);
         return;
     }
@@ -170,9 +172,9 @@ static void accept_writer(fs_net_t *net, slot_t *slot)
 static FS_COLD void accept_writers(fs_net_t *net)
 {
     struct fs_mailbox_head *head = net->mailbox.head;
-    uint32_t claimed = (uint32_t)fs_min(atomic_load(&head->claimed), net->card->ring_slots);
+    uint32_t claimed = (uint32_t)fs_min(atomic_load(&head->claimed), net->address->ring_slots);
     for (uint32_t i = 0; i < claimed; i++) {
-        slot_t *slot = (slot_t *)(void *)((char *)head + slot_offset(net->card, i));
+        slot_t *slot = (slot_t *)(void *)((char *)head + slot_offset(net->address, i));
         if (atomic_load(&head->is_filled[i]) && !slot->accepted)
             accept_writer(net, slot);
     }
@@ -188,7 +190,8 @@ static bool read_frames(reader_t *reader, uint64_t ring_bytes)
         if (bytes == 0)
             break;
         if (FS_UNLIKELY(bytes > frame_bytes_of(ring_bytes))) {
-            fs_peer_doom(reader->peer, FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent an overlong frame"));
+            fs_peer_mark_failed(reader->peer,
+                                FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent an overlong frame"));
             break;
         }
         /* The processor foresees neither scattered reads nor the next page. */
@@ -230,10 +233,10 @@ static void clear_header(writer_t *writer, uint64_t position)
 /* Without a descriptor to spare, the reader finds the frame when its sleep times out. */
 static FS_NOINLINE void wake_reader(writer_t *writer)
 {
-    if (writer->bell < 0)
-        writer->bell = fs_local_open(writer->peer, FS_FILE_BELL);
-    if (writer->bell >= 0)
-        fs_bell_ring(writer->bell);
+    if (writer->wakeup_fd < 0)
+        writer->wakeup_fd = fs_local_open(writer->peer, FS_FILE_WAKEUP);
+    if (writer->wakeup_fd >= 0)
+        fs_wakeup_signal(writer->wakeup_fd);
 }
 
 static void publish(writer_t *writer, size_t bytes)
@@ -337,7 +340,7 @@ static void add_to_backlog(fs_peer_t *peer, const char *frame, size_t bytes)
     writer_t *writer = peer->writer;
     queued_t *queued = malloc(sizeof *queued + bytes);
     if (!queued) {
-        fs_peer_doom(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
+        fs_peer_mark_failed(peer, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a frame to it"));
         return;
     }
     queued->bytes = bytes;
@@ -374,7 +377,7 @@ bool fs_mailbox_poll(fs_net_t *net)
     if (mailbox->head && FS_UNLIKELY(atomic_load(&mailbox->head->filled) != mailbox->accepted))
         accept_writers(net);
     FS_LIST_EACH (node, &mailbox->readers)
-        busy |= read_frames(FS_CONTAINER_OF(node, reader_t, node), net->card->ring_bytes);
+        busy |= read_frames(FS_CONTAINER_OF(node, reader_t, node), net->address->ring_bytes);
     FS_LIST_EACH (node, &mailbox->backlogged)
         busy |= write_backlog(FS_CONTAINER_OF(node, writer_t, backlogged_node));
     return busy;
@@ -396,23 +399,23 @@ static void free_writer(writer_t *writer)
         munmap(writer->slot, slot_bytes(writer->ring_bytes));
     if (writer->head)
         munmap(writer->head, fs_page_bytes());
-    if (writer->bell >= 0)
-        close(writer->bell);
+    if (writer->wakeup_fd >= 0)
+        close(writer->wakeup_fd);
     free(writer->draft);
     free(writer);
 }
 
 static bool claim_slot(fs_peer_t *peer, writer_t *writer)
 {
-    const fs_card_t *card = peer->card;
+    const fs_address_t *address = peer->address;
     void *memory;
-    if (fs_peer_map_file(peer, card->mailbox_offset, fs_page_bytes(), &memory) != FARSIDE_OK)
+    if (fs_peer_map_file(peer, address->mailbox_offset, fs_page_bytes(), &memory) != FARSIDE_OK)
         return false;
     writer->head = memory;
     writer->index = atomic_fetch_add(&writer->head->claimed, 1);
-    if (writer->index >= fs_min(card->ring_slots, MOST_SLOTS) ||
-        fs_peer_map_file(peer, card->mailbox_offset + slot_offset(card, writer->index),
-                         slot_bytes(card->ring_bytes), &memory) != FARSIDE_OK)
+    if (writer->index >= fs_min(address->ring_slots, MOST_SLOTS) ||
+        fs_peer_map_file(peer, address->mailbox_offset + slot_offset(address, writer->index),
+                         slot_bytes(address->ring_bytes), &memory) != FARSIDE_OK)
         return false;
     writer->slot = memory;
     return true;
@@ -420,14 +423,14 @@ static bool claim_slot(fs_peer_t *peer, writer_t *writer)
 
 void fs_ring_reserve(fs_peer_t *peer)
 {
-    const fs_card_t *card = peer->card;
-    if (!card->ring_slots || card->ring_bytes < SMALLEST_RING ||
-        (card->ring_bytes & (card->ring_bytes - 1)))
+    const fs_address_t *address = peer->address;
+    if (!address->ring_slots || address->ring_bytes < SMALLEST_RING ||
+        (address->ring_bytes & (address->ring_bytes - 1)))
         return;
     writer_t *writer = malloc(sizeof *writer);
     if (!writer)
         return;
-    *writer = (writer_t){.peer = peer, .ring_bytes = card->ring_bytes, .bell = -1};
+    *writer = (writer_t){.peer = peer, .ring_bytes = address->ring_bytes, .wakeup_fd = -1};
     fs_list_init(&writer->backlog);
     fs_list_init(&writer->backlogged_node);
     if (claim_slot(peer, writer))
@@ -439,8 +442,8 @@ void fs_ring_reserve(fs_peer_t *peer)
 void fs_ring_connect(fs_peer_t *peer)
 {
     writer_t *writer = peer->writer;
-    const fs_card_t *own = peer->net->card;
-    memcpy(writer->slot->card, own, own->bytes);
+    const fs_address_t *own = peer->net->address;
+    memcpy(writer->slot->address, own, own->bytes);
     atomic_store(&writer->head->is_filled[writer->index], true);
     atomic_fetch_add(&writer->head->filled, 1);
     peer->carrier = &ring_carrier;
@@ -450,22 +453,22 @@ void fs_ring_connect(fs_peer_t *peer)
     peer->reply_bytes = own->ring_bytes / 4 * 3;
 }
 
-void fs_ring_sever(fs_peer_t *peer)
+void fs_ring_disconnect(fs_peer_t *peer)
 {
     if (peer->reader) {
-        atomic_store(&peer->reader->slot->severed, true);
+        atomic_store(&peer->reader->slot->disconnected, true);
         fs_list_remove(&peer->reader->node);
     }
     if (peer->writer) {
-        atomic_store(&peer->writer->slot->severed, true);
+        atomic_store(&peer->writer->slot->disconnected, true);
         drop_backlog(peer->writer);
     }
 }
 
-bool fs_ring_severed(const fs_peer_t *peer)
+bool fs_ring_disconnected(const fs_peer_t *peer)
 {
-    return (peer->reader && atomic_load(&peer->reader->slot->severed)) ||
-           (peer->writer && atomic_load(&peer->writer->slot->severed));
+    return (peer->reader && atomic_load(&peer->reader->slot->disconnected)) ||
+           (peer->writer && atomic_load(&peer->writer->slot->disconnected));
 }
 
 void fs_ring_close(fs_peer_t *peer)

@@ -7,14 +7,14 @@
 
 #include "net/net.h"
 
-/* Fills in the card. Without the memory there is no mailbox, and peers go through UCX. */
-void fs_mailbox_open(fs_net_t *net, fs_card_t *card);
+/* Fills in the address. Without the memory there is no mailbox, and peers go through UCX. */
+void fs_mailbox_open(fs_net_t *net, fs_address_t *address);
 void fs_mailbox_close(fs_net_t *net);
 
 /* Delivers frames, and moves our backlogs into their rings. */
 bool fs_mailbox_poll(fs_net_t *net);
 
-/* While it is set, the next writer rings the bell. */
+/* While it is set, the next writer wakes us. */
 void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
 
 /* Sets peer->writer, if a ring in its mailbox can be had. That costs the peer nothing yet. */
@@ -24,8 +24,8 @@ void fs_ring_reserve(fs_peer_t *peer);
 void fs_ring_connect(fs_peer_t *peer);
 
 /* Tells the peer that we have given up on it, and learns the same. */
-void fs_ring_sever(fs_peer_t *peer);
-bool fs_ring_severed(const fs_peer_t *peer);
+void fs_ring_disconnect(fs_peer_t *peer);
+bool fs_ring_disconnected(const fs_peer_t *peer);
 
 void fs_ring_close(fs_peer_t *peer);
 

@@ -164,27 +164,28 @@ void fs_ucx_stop_worker(fs_ucx_t *ucx)
     ucx->event_fd = -1;
 }
 
-farside_status_t fs_ucx_extend_card(const fs_ucx_t *ucx, const fs_card_t *own, fs_card_t **made)
+farside_status_t fs_ucx_extend_address(const fs_ucx_t *ucx, const fs_address_t *own,
+                                       fs_address_t **made)
 {
-    ucp_address_t *address;
+    ucp_address_t *worker;
     size_t bytes;
-    farside_status_t status = fs_ucx_check(ucp_worker_get_address(ucx->worker, &address, &bytes),
+    farside_status_t status = fs_ucx_check(ucp_worker_get_address(ucx->worker, &worker, &bytes),
                                            "ucp_worker_get_address");
     if (status != FARSIDE_OK)
         return status;
-    fs_card_t *card = NULL;
-    if (sizeof *card + bytes > FARSIDE_MAX_ADDRESS_BYTES)
+    fs_address_t *address = NULL;
+    if (sizeof *address + bytes > FARSIDE_MAX_ADDRESS_BYTES)
         status =
             FS_FAIL(FARSIDE_ERR_LIMIT,
                     "UCX's address has %zu bytes; name fewer devices in UCX_NET_DEVICES", bytes);
-    else if (!(card = malloc(sizeof *card + bytes)))
+    else if (!(address = malloc(sizeof *address + bytes)))
         status = FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for this context's address");
-    if (card) {
-        *card = *own;
-        card->bytes = (uint32_t)(sizeof *card + bytes);
-        memcpy(card + 1, address, bytes);
-        *made = card;
+    if (address) {
+        *address = *own;
+        address->bytes = (uint32_t)(sizeof *address + bytes);
+        memcpy(address + 1, worker, bytes);
+        *made = address;
     }
-    ucp_worker_release_address(ucx->worker, address);
+    ucp_worker_release_address(ucx->worker, worker);
     return status;
 }

@@ -18,8 +18,9 @@ void fs_ucx_stop(fs_ucx_t *ucx);
 farside_status_t fs_ucx_start_worker(fs_ucx_t *ucx);
 void fs_ucx_stop_worker(fs_ucx_t *ucx);
 
-/* Makes a copy of the card with the worker's address behind it. */
-farside_status_t fs_ucx_extend_card(const fs_ucx_t *ucx, const fs_card_t *own, fs_card_t **made);
+/* Makes a copy of the address with the worker's address behind it. */
+farside_status_t fs_ucx_extend_address(const fs_ucx_t *ucx, const fs_address_t *own,
+                                       fs_address_t **made);
 
 /* Sets the last error, and translates. */
 FS_COLD farside_status_t fs_ucx_error(ucs_status_t status, const char *call);

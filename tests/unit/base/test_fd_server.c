@@ -8,44 +8,44 @@
 #include "unit.h"
 
 static fs_fd_server_t server;
-static fs_card_t card;
+static fs_address_t address;
 
 static int start_server(void **state)
 {
     (void)state;
-    card = (fs_card_t){.id = (uint64_t)getpid()};
-    for (int i = 0; i < FS_CARD_FILES; i++) {
+    address = (fs_address_t){.id = (uint64_t)getpid()};
+    for (int i = 0; i < FS_ADDRESS_FILES; i++) {
         int fd = memfd_create("served", MFD_CLOEXEC);
-        card.files[i] = (fs_card_file_t){fd, fs_inode_of(fd)};
+        address.files[i] = (fs_address_file_t){fd, fs_inode_of(fd)};
     }
-    return !fs_fd_server_start(&server, &card);
+    return !fs_fd_server_start(&server, &address);
 }
 
 static int stop_server(void **state)
 {
     (void)state;
     fs_fd_server_stop(&server);
-    for (int i = 0; i < FS_CARD_FILES; i++)
-        close((int)card.files[i].fd);
+    for (int i = 0; i < FS_ADDRESS_FILES; i++)
+        close((int)address.files[i].fd);
     return 0;
 }
 
 static void the_secret_gets_the_files(void **state)
 {
     (void)state;
-    int fds[FS_CARD_FILES];
-    assert_true(fs_fd_server_ask(&card, fds));
-    for (int i = 0; i < FS_CARD_FILES; i++) {
-        assert_int_not_equal(fds[i], card.files[i].fd);
-        assert_int_equal(fs_inode_of(fds[i]), card.files[i].inode);
+    int fds[FS_ADDRESS_FILES];
+    assert_true(fs_fd_server_ask(&address, fds));
+    for (int i = 0; i < FS_ADDRESS_FILES; i++) {
+        assert_int_not_equal(fds[i], address.files[i].fd);
+        assert_int_equal(fs_inode_of(fds[i]), address.files[i].inode);
         close(fds[i]);
     }
 }
 
 /* The descriptors must not even be sent, whatever the asker would make of them. */
-static bool is_refused(const fs_card_t *shown)
+static bool is_refused(const fs_address_t *shown)
 {
-    int fds[FS_CARD_FILES];
+    int fds[FS_ADDRESS_FILES];
     return !fs_fd_server_ask(shown, fds) && errno == EACCES && fds[0] < 0;
 }
 
@@ -53,7 +53,7 @@ static void a_wrong_secret_gets_nothing(void **state)
 {
     (void)state;
     for (int half = 0; half < 2; half++) {
-        fs_card_t guess = card;
+        fs_address_t guess = address;
         guess.secret[half] ^= 1;
         assert_true(is_refused(&guess));
     }
@@ -70,7 +70,7 @@ static void another_user_gets_nothing(void **state)
     }
     pid_t child = fork();
     if (child == 0)
-        _exit(setuid(NOBODY) != 0 || !is_refused(&card));
+        _exit(setuid(NOBODY) != 0 || !is_refused(&address));
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
 }
@@ -78,9 +78,9 @@ static void another_user_gets_nothing(void **state)
 static void a_server_that_is_gone_refuses_the_connection(void **state)
 {
     (void)state;
-    int fds[FS_CARD_FILES];
+    int fds[FS_ADDRESS_FILES];
     fs_fd_server_stop(&server);
-    assert_false(fs_fd_server_ask(&card, fds));
+    assert_false(fs_fd_server_ask(&address, fds));
     assert_int_equal(errno, ECONNREFUSED);
 }
 

@@ -33,21 +33,21 @@ static phantom_t *phantom_of(int rank)
 static int allgather(void *arg, const void *mine, void *all, size_t bytes)
 {
     (void)arg;
-    fs_brief_t brief;
-    REQUIRE(bytes >= sizeof brief);
-    memcpy(&brief, mine, sizeof brief);
-    window_handle = brief.window;
+    fs_rank_info_t info;
+    REQUIRE(bytes >= sizeof info);
+    memcpy(&info, mine, sizeof info);
+    window_handle = info.window;
     for (int rank = 0; rank < real->group.size; rank++) {
         char *entry = memcpy((char *)all + rank * bytes, mine, bytes);
-        brief.context = FIRST_ID + rank;
+        info.context = FIRST_ID + rank;
         if (rank > 0)
-            memcpy(entry, &brief, sizeof brief);
+            memcpy(entry, &info, sizeof info);
     }
     return 0;
 }
 
 typedef struct address {
-    fs_card_t card;
+    fs_address_t address;
     uint64_t worker;
 } address_t;
 
