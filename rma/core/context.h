@@ -4,27 +4,38 @@
 
 #include <farside/farside.h>
 
+#include "base/host_memory.h"
 #include "gpu/memory.h"
-#include "net/net.h"
-#include "rma/core/exchanges.h"
+#include "net/backoff.h"
 #include "rma/core/registry.h"
 #include "rma/core/stats.h"
+
+/* What the exchange plans of one context share. It starts as zeros, and owns nothing. */
+typedef struct fs_exchanges {
+    fs_mutex_t lock;                       /* guards the two lists, and is never held for long */
+    struct farside_exchange *running;      /* plans between start and wait */
+    struct fs_communicator *communicators; /* those that some plan uses, newest first */
+    _Atomic int64_t left_behind_at;        /* when blocks were last seen waiting for their peers */
+    bool (*_Atomic catch_up)(farside_context_t *context); /* has the helper send those */
+} fs_exchanges_t;
 
 struct farside_context {
     fs_net_t net;
     atomic_bool started;
-    unsigned idle_polls;
-    unsigned fruitless_yields;
-    uint8_t short_waits; /* wraps; at zero even a short wait lets the host run */
+    fs_backoff_t backoff;
+    fs_backoff_t progress_backoff; /* of farside_progress, which may run inside a wait */
+    uint8_t short_waits;           /* wraps; at zero even a short wait lets the host run */
     bool threaded;
     farside_context_options_t options;
     fs_settings_t settings;
     fs_gpu_t *gpu;
+    fs_host_memory_t host_memory; /* known once a GPU driver has been found */
 
     fs_registry_t windows;
     fs_map_t known_groups; /* by size and rank: the latest group whose addresses all ranks have */
     fs_list_t contended;   /* windows whose lock has a queue */
     fs_list_t unblocked;   /* links whose parked records may run */
+    fs_list_t retrying;    /* links whose next record has found the accumulate lock taken */
     fs_list_t finished;    /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;
@@ -42,11 +53,6 @@ static inline void fs_context_unlock(farside_context_t *context)
     fs_mutex_unlock(&context->net.mutex);
 }
 
-/* With the mutex held. */
-farside_status_t fs_context_start(farside_context_t *context);
-
 #define FS_NULL_ARGUMENT(what) FS_FAIL(FARSIDE_ERR_ARG, "the %s is null", what)
-
-farside_status_t fs_check_allocation(int64_t bytes, int64_t alignment);
 
 #endif

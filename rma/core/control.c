@@ -1,34 +1,13 @@
 #include "rma/core/control.h"
 
-#include <sched.h>
-#include <time.h>
-
 #include "net/local.h"
 
-enum { SPINS_BEFORE_YIELD = 256, YIELDS_PER_SLEEP = 128, YIELDS_PER_CHECK = 512 };
-
-bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner)
+int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap)
 {
+    fs_holder_t holder = atomic_load(word);
     uint32_t tag = (uint32_t)(holder >> 32);
-    return tag != 0 && !fs_local_is_present(owner, tag);
-}
-
-void fs_acc_lock_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
-{
-    for (uint64_t spins = 1;; spins++) {
-        fs_holder_t holder = atomic_load_explicit(&control->acc_lock, memory_order_relaxed);
-        /* A dead holder leaves each element either updated or not, so the rest can go on. */
-        bool available =
-            !holder || (spins % YIELDS_PER_CHECK == 0 && fs_holder_is_dead(holder, owner));
-        if (available && atomic_compare_exchange_strong(&control->acc_lock, &holder, self))
-            return;
-        if (spins < SPINS_BEFORE_YIELD)
-            fs_cpu_relax();
-        else if (spins % YIELDS_PER_SLEEP)
-            sched_yield();
-        else /* The holder may need this core, from a scheduling group that no yield reaches. */
-            nanosleep(&(struct timespec){0, 1}, NULL);
-    }
+    bool dead = tag != 0 && !fs_local_is_present(owner_of_heap, tag);
+    return dead && atomic_compare_exchange_strong(word, &holder, 0) ? fs_holder_rank(holder) : -1;
 }
 
 bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots)

@@ -1,6 +1,6 @@
 /*
  * The words that guard one rank's part of a window. They lie in its heap, where direct origins use
- * them just as its own frame handler does: one atomicity domain, and one lock.
+ * them just as its own frame handler does: one lock for accumulates, and one for epochs.
  */
 #ifndef FS_RMA_CORE_CONTROL_H
 #define FS_RMA_CORE_CONTROL_H
@@ -30,6 +30,7 @@ typedef enum fs_lock_mode {
 /* The counters follow the readers, on a line of their own. */
 typedef struct fs_control {
     _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t acc_lock;
+    atomic_bool acc_wanted; /* asks a bulk update to let somebody in between two pieces */
     _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t writer;
     atomic_uint waiters;         /* whether the target's queue is in use */
     atomic_uint handler_readers; /* those for whom the handler holds the lock */
@@ -52,18 +53,18 @@ static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint3
     return (_Atomic uint64_t *)(void *)((char *)control + fs_counters_offset(reader_slots));
 }
 
-/* Here and below, `owner` is the peer in whose heap the control block lies. */
-bool fs_holder_is_dead(fs_holder_t holder, const fs_peer_t *owner);
+/* Clears a lock's word if its holder has died, and returns that rank; else -1. */
+int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap);
 
-void fs_acc_lock_wait(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self);
-
-/* Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. */
-static inline void fs_acc_lock(fs_control_t *control, const fs_peer_t *owner, fs_holder_t self)
+/*
+ * Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. A holder
+ * that dies leaves each element either updated or not, so it can be evicted.
+ */
+FS_INLINE bool fs_acc_try_lock(fs_control_t *control, fs_holder_t self)
 {
     fs_holder_t nobody = 0;
-    if (FS_UNLIKELY(!atomic_compare_exchange_strong_explicit(
-            &control->acc_lock, &nobody, self, memory_order_acquire, memory_order_relaxed)))
-        fs_acc_lock_wait(control, owner, self);
+    return atomic_compare_exchange_strong_explicit(&control->acc_lock, &nobody, self,
+                                                   memory_order_acquire, memory_order_relaxed);
 }
 
 static inline void fs_acc_unlock(fs_control_t *control)

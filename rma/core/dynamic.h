@@ -30,6 +30,4 @@ farside_status_t fs_dynamic_find_gap(farside_win_t *win, uint64_t address, fs_ra
 /* Records an origin, who will be told when the attachment is detached. */
 farside_status_t fs_attachment_tell(fs_exposure_t *attachment, const fs_link_t *link);
 
-void fs_attachments_free(farside_win_t *win);
-
 #endif

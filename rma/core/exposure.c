@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "rma/core/window.h"
-
 bool fs_context_registers(const farside_context_t *context)
 {
     const fs_settings_t *settings = &context->settings;

@@ -2,21 +2,8 @@
 #ifndef FS_RMA_CORE_EXPOSURE_H
 #define FS_RMA_CORE_EXPOSURE_H
 
-#include "net/registration.h"
-#include "rma/core/context.h"
 #include "rma/core/protocol.h"
-
-typedef struct fs_exposure {
-    fs_range_t range;
-    fs_device_t *device;
-    fs_share_t share;
-    fs_registration_t registration;
-    bool exported;
-    fs_ipc_handle_t ipc;
-    /* Of an attachment: the ranks that have been told of it. */
-    int *told;
-    size_t told_count;
-} fs_exposure_t;
+#include "rma/core/window.h"
 
 enum {
     FS_LARGEST_DESCRIPTION = sizeof(fs_description_t) + sizeof(fs_ipc_handle_t) + FS_LARGEST_KEY
@@ -38,5 +25,11 @@ size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *expos
 
 /* After a synchronisation: lets GPU work see what a network card has written. */
 farside_status_t fs_window_flush_devices(farside_win_t *win);
+
+static inline farside_status_t fs_window_make_visible(farside_win_t *win)
+{
+    fs_memory_fence();
+    return FS_UNLIKELY(win->device_count) ? fs_window_flush_devices(win) : FARSIDE_OK;
+}
 
 #endif

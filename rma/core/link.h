@@ -2,9 +2,8 @@
 #ifndef FS_RMA_CORE_LINK_H
 #define FS_RMA_CORE_LINK_H
 
-#include <string.h>
-
-#include "net/frame.h"
+#include "rma/core/access.h"
+#include "rma/core/protocol.h"
 #include "rma/core/window.h"
 
 /* What all windows share about a peer. */
@@ -38,20 +37,12 @@ enum fs_owed {
     FS_OWES_LOCK = 1 << 3     /* a lock that a flush must take */
 };
 
-/* The routes, with UCX's atomics apart from its puts and gets, since it keeps no order there. */
-typedef enum fs_path {
-    FS_PATH_NONE = 0,
-    FS_PATH_DIRECT = 1 << 0,
-    FS_PATH_RDMA = 1 << 1,
-    FS_PATH_WORD = 1 << 2,
-    FS_PATH_FRAMES = 1 << 3
-} fs_path_t;
-
 typedef enum fs_blocked {
     FS_RUNNING,
     FS_BLOCKED_ON_LOCK,
     FS_BLOCKED_ON_POST,
     FS_BLOCKED_ON_FREE,
+    FS_BLOCKED_ON_ACC_LOCK,
     FS_UNBLOCKED /* its parked records are about to run */
 } fs_blocked_t;
 
@@ -66,7 +57,7 @@ typedef struct fs_target_state {
     /* The dead holder because of which it has no lock, or our own rank if we will not post. */
     int refused_for; /* -1 for none */
     fs_list_t lock_node;
-    fs_list_t unblocked_node;
+    fs_list_t unblocked_node; /* or among the retrying */
     char *parked;
     size_t parked_start;
     size_t parked_end;
@@ -82,15 +73,10 @@ typedef struct fs_target_state {
 } fs_target_state_t;
 
 struct fs_link {
-    /* Written by application calls alone. The direct route is open for `direct_bytes`. */
-    char *direct_base;
-    uint64_t direct_bytes;
-    int64_t disp_unit;
-    fs_control_t *control; /* the target's, if it is mapped and may be used */
-    bool flush_is_noop;    /* under a lock, and a flush has nothing to do */
+    fs_access_t access;
+    atomic_bool flush_is_noop; /* under a lock, and a flush has nothing to do */
 
-    uint8_t paths;      /* of this epoch's operations; one that has finished may be left out */
-    uint8_t plain_path; /* the only one of those, once the gate has been asked; else none */
+    uint8_t paths; /* of this epoch's operations; one that has finished may be left out */
     bool described;
     bool bypassed; /* some of the target's memory is reached past the frames */
     bool in_group; /* a passing mark, to find ranks that are named twice */
@@ -110,8 +96,8 @@ struct fs_link {
     fs_epoch_t epoch;
     fs_gate_t gate;
     fs_lock_mode_t lock;
-    pthread_t locker;               /* that has asked for a lock which was not free at once */
-    bool lock_asked;                /* of the target's handler */
+    uintptr_t locker; /* the thread that has asked for a lock which was not free at once */
+    bool lock_asked;  /* of the target's handler */
     _Atomic fs_holder_t *lock_word; /* taken directly */
     uint64_t starts;
     uint64_t posts_seen;
@@ -123,7 +109,10 @@ struct fs_link {
     uint64_t asked;
     uint64_t answered;
     uint64_t gate_ticket; /* the answer that shows our latest gate to be passed */
-    size_t speculated;    /* bytes that may be parked behind gates */
+    uint64_t sent;        /* bytes of records */
+    uint64_t gate_limit;  /* for those, until the gate is seen open */
+    uint64_t mark_at;     /* the same after that, until the next flush record */
+    uint64_t mark_ticket; /* the answer to the latest such */
     size_t reply_bytes;   /* on their way to us */
     fs_list_t replies;
     fs_list_t transfers;
@@ -148,25 +137,6 @@ static inline fs_link_t *fs_link_at(const farside_win_t *win, int rank)
     return atomic_load_explicit(&win->links[(unsigned)rank], memory_order_acquire);
 }
 
-farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
-                                uint64_t remote_window, fs_link_t **created);
-void fs_link_destroy(fs_link_t *link);
-
-farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link);
-
-/* Makes it if need be, and may release the mutex to ask the host for an address. */
-static inline farside_status_t fs_link_find(farside_win_t *win, int rank, fs_link_t **link)
-{
-    *link = fs_link_at(win, rank);
-    return FS_LIKELY(*link) ? FARSIDE_OK : fs_link_find_slowly(win, rank, link);
-}
-
-/* The error of a link whose peer is failing. */
-FS_COLD farside_status_t fs_link_lost(const fs_link_t *link);
-
-/* Ends all that is in flight with `status` and the last error, as it will all that follows. */
-void fs_link_break(fs_link_t *link, farside_status_t status);
-
 static inline farside_status_t fs_link_health(const fs_link_t *link)
 {
     farside_status_t status = link->broken.status;
@@ -180,54 +150,9 @@ FS_INLINE void fs_link_owe(fs_link_t *link, unsigned owed)
     link->owed |= owed;
     if (FS_UNLIKELY(!fs_list_linked(&link->dirty_node))) {
         fs_list_append(&link->win->dirty, &link->dirty_node);
-        link->flush_is_noop = link->win->flush_is_noop = false;
+        atomic_store_explicit(&link->flush_is_noop, false, memory_order_relaxed);
+        atomic_store_explicit(&link->win->flush_is_noop, false, memory_order_relaxed);
     }
-}
-
-/* Binds our stream to a window of the peer's. Returns false if the peer is failing. */
-bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding);
-bool fs_link_bind(fs_link_t *link);
-
-/* Appends a record, and returns where its body goes; null if the peer is failing. */
-FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_bytes)
-{
-    if (FS_UNLIKELY(fs_stream_of(link->peer)->sending != link) && !fs_link_bind(link))
-        return NULL;
-    size_t bytes = sizeof record + fs_align_up(body_bytes, 8);
-    char *at = fs_frame_append(link->peer, bytes);
-    if (FS_UNLIKELY(!at))
-        return NULL;
-    if (body_bytes % 8)
-        memset(at + bytes - 8, 0, 8);
-    fs_record_write(at, record);
-    link->speculated += bytes;
-    return at + sizeof record;
-}
-
-static inline void fs_link_retract(fs_link_t *link, size_t body_bytes)
-{
-    fs_frame_retract(link->peer, sizeof(fs_record_t) + fs_align_up(body_bytes, 8));
-}
-
-/* Whether an origin may send `bytes` and ask for `reply_bytes` now. The peer is connected. */
-FS_INLINE bool fs_link_has_credit(fs_link_t *link, size_t bytes, size_t reply_bytes)
-{
-    return fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes) &&
-           (!reply_bytes || link->reply_bytes + reply_bytes <= link->peer->reply_bytes ||
-            !link->reply_bytes);
-}
-
-/* A record with no body. If it is lost the link breaks, which ends any wait on it. */
-void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value);
-
-/* How much of `bytes` the next record should carry: all, or whole `unit`s that fill a frame. */
-FS_INLINE int64_t fs_link_piece(const fs_link_t *link, int64_t bytes, int64_t unit)
-{
-    enum { HEADERS = 2 * sizeof(fs_record_t) + sizeof(fs_binding_t) + sizeof(fs_placement_t) };
-    if (FS_LIKELY(bytes <= FS_SMALLEST_FRAME / 8 - HEADERS))
-        return bytes;
-    int64_t space = ((int64_t)fs_frame_space(link->peer) - HEADERS) & -(int64_t)FS_CACHE_LINE;
-    return bytes <= space ? bytes : space - space % unit;
 }
 
 #endif

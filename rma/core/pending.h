@@ -4,6 +4,7 @@
 
 #include "net/rdma.h"
 #include "rma/core/request.h"
+#include "rma/core/stream.h"
 
 typedef struct fs_pending {
     fs_list_t node; /* among its link's replies or transfers */
@@ -72,7 +73,15 @@ FS_INLINE void fs_pending_expect_reply(fs_pending_t *pending, const fs_buffer_t 
 /* Copies the next `bytes` of its data to their place. */
 farside_status_t fs_pending_fill(fs_pending_t *pending, const void *data, int64_t bytes);
 
+static inline void fs_pending_report(fs_pending_t *pending, farside_status_t status)
+{
+    fs_keep_first(pending->request ? &pending->request->fault : &pending->link->fault, status);
+}
+
 void fs_pending_finish(fs_pending_t *pending, farside_status_t status);
+
+/* Ends all that is in flight with `status` and the last error, as it will all that follows. */
+void fs_link_break(fs_link_t *link, farside_status_t status);
 
 /* Begins a transfer whose pending is its `arg`. The caller commits it before any wait. */
 farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *request,
@@ -90,8 +99,5 @@ farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *
 
 /* Asks what lies at an address. An attachment becomes a region; a gap is written to `gap`. */
 farside_status_t fs_link_ask_about(fs_link_t *link, uint64_t address, fs_range_t *gap);
-
-/* Handles a REPLY, a DESCRIPTION, a GAP or an ERROR. It fails if that answers nothing. */
-farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body);
 
 #endif

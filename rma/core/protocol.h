@@ -81,9 +81,9 @@ typedef struct fs_binding {
 } fs_binding_t;
 
 enum {
-    FS_INLINE_BYTES = 256,      /* up to here a record is never split, and takes the short ways */
     FS_LARGEST_GET = 256 << 10, /* that one record may ask for */
     FS_SPECULATION = 256 << 10, /* that an origin sends behind a gate before it waits */
+    FS_MARK_EVERY = 2 << 20,    /* bytes; an origin runs two such stretches ahead of its target */
     FS_TYPE_SLOTS = 16,
     FS_CACHED_TYPE_BYTES = 1 << 20, /* all slots of a link, but for one type that is in use */
     FS_LARGEST_TYPE = 1 << 30
@@ -104,7 +104,7 @@ static inline bool fs_record_keeps_order(unsigned kind)
     return kind < FS_RECORD_REPLY;
 }
 
-/* Whether it acts inside the atomicity domain. */
+/* Whether it takes the accumulate lock. */
 static inline bool fs_record_is_atomic(unsigned kind)
 {
     return kind != FS_RECORD_PUT && kind != FS_RECORD_GET;

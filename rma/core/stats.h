@@ -1,4 +1,4 @@
-/* Counters, and the report that FARSIDE_STATS asks for. */
+/* What is counted of each window. */
 #ifndef FS_RMA_CORE_STATS_H
 #define FS_RMA_CORE_STATS_H
 
@@ -45,8 +45,5 @@ static inline farside_traffic_t *fs_stats_traffic(farside_stats_t *stats, farsid
         return &stats->frames;
     return route == FARSIDE_ROUTE_DIRECT ? &stats->direct : &stats->rdma;
 }
-
-void fs_stats_retire(const farside_win_t *win);
-void fs_stats_report(const farside_context_t *context);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "rma/core/stream.h"
+
 /* Programs make the same small type again and again; up to this size it is recognised. */
 enum { COMPARED_BYTES = 512 };
 

@@ -12,9 +12,7 @@ typedef struct fs_wait {
     unsigned steps;
     bool on_call; /* that the rank's program has to make */
     bool logged;
-    bool worked; /* since the latest look at the clock */
     int64_t since;
-    int64_t worked_at;
     int64_t counted_to;
 } fs_wait_t;
 
@@ -48,7 +46,7 @@ void fs_wait_step(fs_wait_t *wait);
 void fs_link_drain(fs_link_t *link);
 
 /* One poll for a call that must not wait. It may release the mutex to yield the core. */
-bool fs_poll_once(farside_context_t *context);
+void fs_poll_once(farside_context_t *context);
 
 /* A rank that spins on calls that never wait must let others in, and notice their death. */
 void fs_window_tick(farside_win_t *win);
@@ -62,9 +60,9 @@ static inline void fs_window_count_down(farside_win_t *win)
 /* For the paths that hold no mutex. It returns FARSIDE_OK, so that they can end with it. */
 farside_status_t fs_window_tick_unlocked(farside_win_t *win);
 
-FS_INLINE farside_status_t fs_window_count_down_unlocked(farside_win_t *win)
+FS_INLINE farside_status_t fs_tally_count_down(farside_win_t *win, fs_tally_t *tally)
 {
-    return FS_UNLIKELY(--win->countdown == 0) ? fs_window_tick_unlocked(win) : FARSIDE_OK;
+    return FS_UNLIKELY(--tally->countdown == 0) ? fs_window_tick_unlocked(win) : FARSIDE_OK;
 }
 
 #endif

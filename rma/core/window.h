@@ -1,18 +1,39 @@
-/*
- * A window. The context's mutex guards it, with one exception: in a single-threaded context the
- * fields that only application calls write may be read without it, which the direct route does.
- */
+/* A window. The context's mutex guards it, but for what the direct route reads. */
 #ifndef FS_RMA_CORE_WINDOW_H
 #define FS_RMA_CORE_WINDOW_H
 
-#include <pthread.h>
-
+#include "net/registration.h"
+#include "rma/core/context.h"
 #include "rma/core/control.h"
-#include "rma/core/exposure.h"
 
 typedef struct fs_link fs_link_t;
 
-enum { FS_WINDOW_DEVICES = 16 };
+enum { FS_WINDOW_DEVICES = 16, FS_TALLY_BITS = 5 };
+
+/* What one thread keeps of a window, so that the direct route writes nothing that others read. */
+typedef struct fs_tally {
+    uintptr_t thread;
+    uint64_t operations;
+    uint64_t bytes;
+    uint8_t countdown; /* wraps; at zero a call that never waits polls all the same */
+    uint8_t queries;   /* of a GPU driver; wraps */
+    fs_range_t stack;  /* empty unless there is such a driver */
+    struct fs_tally *next;
+    struct fs_tally *next_in_bucket;
+} fs_tally_t;
+
+/* Memory that this rank exposes: a whole window's, or one attachment. */
+typedef struct fs_exposure {
+    fs_range_t range;
+    fs_device_t *device;
+    fs_share_t share;
+    fs_registration_t registration;
+    bool exported;
+    fs_ipc_handle_t ipc;
+    /* Of an attachment: the ranks that have been told of it. */
+    int *told;
+    size_t told_count;
+} fs_exposure_t;
 
 /* When late readers may pass a waiting writer; lock_queue.c has the rule. */
 typedef struct fs_bypass {
@@ -22,21 +43,21 @@ typedef struct fs_bypass {
 } fs_bypass_t;
 
 struct farside_win {
-    /* `size`, or zero to keep such calls off the paths that take no mutex. */
-    unsigned direct_ranks;
-    unsigned direct_atomic_ranks;
-    unsigned quiet_ranks;
-    bool flush_is_noop;          /* under a lock, and a flush of all has nothing to do */
-    uint8_t countdown;           /* wraps; at zero a call that never waits polls all the same */
-    bool origin_may_be_device;   /* origin buffers may be device memory */
+    /* Read without the mutex. */
+    int size;
+    bool origin_may_be_device;
+    atomic_bool flush_is_noop;   /* under a lock, and a flush of all has nothing to do */
     _Atomic(fs_link_t *) *links; /* by rank; made on first use, by the frame handler too */
+    uintptr_t unchecked_thread;  /* that of `tally`, unless origins may be on a device */
     fs_holder_t holder;
-    farside_stats_t stats;
-
     farside_context_t *context;
+    _Atomic(fs_tally_t *) buckets[1 << FS_TALLY_BITS];
+    fs_tally_t tally; /* of the thread that made the window; those of others follow it */
+
+    farside_stats_t stats; /* without the tallies */
+    uint8_t countdown;     /* as in a tally, for calls that hold the mutex */
     farside_group_t group;
     int rank;
-    int size;
     uint64_t handle;
     farside_flavor_t flavor;
     uint64_t hints;
@@ -81,16 +102,10 @@ struct farside_win {
     fs_list_t active; /* links that the access epoch has opened */
     fs_list_t dirty;  /* links that a flush has to visit */
     bool sweeping;    /* a thread is going through `dirty` */
-    pthread_t maker;
-    int dead_rank; /* that makes barriers fail; -1 for none */
+    int dead_rank;    /* that makes barriers fail; -1 for none */
     int64_t next_watch;
     unsigned slow_reasons;
 };
-
-static inline uint64_t fs_window_operations(const farside_win_t *win)
-{
-    return fs_stats_operations(&win->stats);
-}
 
 static inline farside_status_t fs_window_check_rank(const farside_win_t *win, int rank)
 {
@@ -108,20 +123,11 @@ static inline farside_status_t fs_window_return(const char *call, farside_win_t 
     return fs_return(call, status);
 }
 
-static inline farside_status_t fs_window_make_visible(farside_win_t *win)
-{
-    fs_memory_fence();
-    return FS_UNLIKELY(win->device_count) ? fs_window_flush_devices(win) : FARSIDE_OK;
-}
-
 /* Keeps the first error of several steps that must all run. */
 static inline void fs_keep_first(fs_fault_t *first, farside_status_t status)
 {
     if (FS_UNLIKELY(status != FARSIDE_OK))
         fs_fault_keep(first, status);
 }
-
-/* Frees all that it has, at whatever stage its making ended. */
-void fs_window_destroy(farside_win_t *win);
 
 #endif

@@ -2,8 +2,7 @@
 
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
-#include "rma/epoch/region.h"
+#include "rma/epoch/gate.h"
 
 void fs_link_start_rdma_flush(fs_link_t *link)
 {
@@ -89,6 +88,7 @@ static void settle(fs_link_t *link)
     if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers))
         return;
     link->owed = 0;
+    link->mark_at = link->sent + FS_MARK_EVERY;
     link->rdma_in_flight = 0;
     fs_list_remove(&link->dirty_node);
     if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions)))
@@ -114,8 +114,7 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
 static bool is_left_to_its_locker(const fs_link_t *link)
 {
     return !link->paths && link->epoch == FS_EPOCH_LOCKED && !link->broken.status &&
-           (link->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
-           !pthread_equal(link->locker, pthread_self());
+           (link->gate == FS_GATE_LOCK || fs_link_is_gated(link)) && link->locker != fs_thread_id();
 }
 
 static void start_in_sweep(fs_link_t *link, fs_reach_t reach)
@@ -169,106 +168,4 @@ farside_status_t fs_window_flush(farside_win_t *win, fs_reach_t reach)
     else
         sweep_dirty(win, reach, &first);
     return fs_fault_take(&first);
-}
-
-static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach_t reach)
-{
-    farside_status_t status = fs_window_check_rank(win, rank);
-    if (status != FARSIDE_OK)
-        return status;
-    fs_link_t *link = fs_link_at(win, rank);
-    if (!win->locked_all && !(link && link->epoch == FS_EPOCH_LOCKED))
-        return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked", rank);
-    bool had_work = link && fs_list_linked(&link->dirty_node);
-    if (link && link->epoch != FS_EPOCH_CLOSED) {
-        status = fs_link_flush(link, reach);
-        link->flush_is_noop =
-            link->epoch && !fs_list_linked(&link->dirty_node) && !link->broken.status;
-    }
-    if (!had_work || link->control)
-        fs_memory_fence();
-    if (status == FARSIDE_OK)
-        fs_window_count_down(win);
-    return status;
-}
-
-static FS_NOINLINE farside_status_t flush_rank(farside_win_t *win, int rank, fs_reach_t reach,
-                                               const char *call)
-{
-    if (!win)
-        return fs_return(call, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(call, win, flush_locked_rank(win, rank, reach));
-}
-
-static FS_NOINLINE farside_status_t flush_ranks(farside_win_t *win, fs_reach_t reach,
-                                                const char *call)
-{
-    if (!win)
-        return fs_return(call, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    if (!win->locked_all && win->lock_count == 0)
-        return fs_window_return(call, win, FS_FAIL(FARSIDE_ERR_SYNC, "no rank is locked"));
-    farside_status_t status = fs_window_flush(win, reach);
-    fs_memory_fence();
-    if (win->quiet_ranks)
-        win->flush_is_noop = fs_list_empty(&win->dirty);
-    if (status == FARSIDE_OK)
-        fs_window_count_down(win);
-    return fs_window_return(call, win, status);
-}
-
-FS_INLINE bool flush_is_noop(const farside_win_t *win, int rank)
-{
-    if (!win || (unsigned)rank >= win->quiet_ranks)
-        return false;
-    const fs_link_t *link = fs_link_at(win, rank);
-    return link && link->flush_is_noop;
-}
-
-FS_INLINE bool flush_all_is_noop(const farside_win_t *win)
-{
-    return win && win->quiet_ranks && win->flush_is_noop;
-}
-
-farside_status_t farside_win_flush(farside_win_t *win, int rank)
-{
-    if (FS_UNLIKELY(!flush_is_noop(win, rank)))
-        return flush_rank(win, rank, FS_REACH_REMOTE, __func__);
-    fs_memory_fence();
-    return fs_window_count_down_unlocked(win);
-}
-
-farside_status_t farside_win_flush_local(farside_win_t *win, int rank)
-{
-    if (FS_UNLIKELY(!flush_is_noop(win, rank)))
-        return flush_rank(win, rank, FS_REACH_LOCAL, __func__);
-    fs_load_fence();
-    return fs_window_count_down_unlocked(win);
-}
-
-farside_status_t farside_win_flush_all(farside_win_t *win)
-{
-    if (FS_UNLIKELY(!flush_all_is_noop(win)))
-        return flush_ranks(win, FS_REACH_REMOTE, __func__);
-    fs_memory_fence();
-    return fs_window_count_down_unlocked(win);
-}
-
-farside_status_t farside_win_flush_local_all(farside_win_t *win)
-{
-    if (FS_UNLIKELY(!flush_all_is_noop(win)))
-        return flush_ranks(win, FS_REACH_LOCAL, __func__);
-    fs_load_fence();
-    return fs_window_count_down_unlocked(win);
-}
-
-farside_status_t farside_win_sync(farside_win_t *win)
-{
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    /* The mutex orders this call with what the helper thread has written. */
-    fs_context_lock(win->context);
-    fs_window_count_down(win);
-    return fs_window_return(__func__, win, fs_window_make_visible(win));
 }

@@ -1,6 +1,7 @@
 #include "rma/epoch/order.h"
 
 #include "rma/epoch/flush.h"
+#include "rma/epoch/gate.h"
 
 /* A path stays noted if another thread has used it in the meantime. */
 static void forget_finished(fs_link_t *link)
@@ -11,10 +12,11 @@ static void forget_finished(fs_link_t *link)
     if (!(link->owed & FS_OWES_RDMA) && fs_list_empty(&link->transfers))
         finished |= FS_PATH_RDMA | FS_PATH_WORD;
     link->paths &= ~finished;
-    link->plain_path = FS_PATH_NONE;
+    fs_access_withdraw(&link->access);
 }
 
-farside_status_t fs_link_finish_other_paths(fs_link_t *link, fs_path_t path)
+/* Errors of the earlier operations stay for the next flush. */
+static farside_status_t finish_other_paths(fs_link_t *link, fs_path_t path)
 {
     unsigned others = link->paths & ~path;
     if (others & FS_PATH_FRAMES)
@@ -23,4 +25,38 @@ farside_status_t fs_link_finish_other_paths(fs_link_t *link, fs_path_t path)
         fs_link_flush_rdma(link);
     forget_finished(link);
     return fs_link_health(link);
+}
+
+farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path)
+{
+    farside_status_t status = link->paths & ~path ? finish_other_paths(link, path) : FARSIDE_OK;
+    if (status == FARSIDE_OK && path != FS_PATH_FRAMES)
+        return fs_link_pass_gate(link);
+    fs_link_ask_gate(link);
+    return status;
+}
+
+static void describe(fs_link_t *link, fs_region_t *region)
+{
+    const memory_order release = memory_order_release;
+    fs_access_t *access = &link->access;
+    fs_access_withdraw(access);
+    atomic_store_explicit(&access->start, region->range.start, release);
+    atomic_store_explicit(&access->bytes, region->range.bytes, release);
+    atomic_store_explicit(&access->base, (uintptr_t)region->memory.view.base, release);
+    access->region = region;
+    if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions)))
+        fs_regions_sweep(link);
+}
+
+void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t path)
+{
+    fs_link_note_path(link, path);
+    if (!region || link->paths != path || !link->epoch || link->broken.status ||
+        region->memory.device || fs_list_linked(&region->retired_node))
+        return;
+    if (region != link->access.region)
+        describe(link, region);
+    fs_access_set_paths(&link->access, fs_region_path(link, region, false) & path,
+                        fs_region_path(link, region, true) & path);
 }

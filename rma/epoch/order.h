@@ -5,7 +5,7 @@
 #ifndef FS_RMA_EPOCH_ORDER_H
 #define FS_RMA_EPOCH_ORDER_H
 
-#include "rma/core/link.h"
+#include "rma/core/region_table.h"
 
 /* Whether there are records that the target may not have executed yet. */
 static inline bool fs_link_frames_unfinished(const fs_link_t *link)
@@ -19,21 +19,30 @@ static inline bool fs_link_is_in_frames(const fs_link_t *link)
     return (link->paths & FS_PATH_FRAMES) && fs_link_frames_unfinished(link);
 }
 
-/* Errors of the earlier operations stay for the next flush. */
-farside_status_t fs_link_finish_other_paths(fs_link_t *link, fs_path_t path);
-
-/* Before an operation on `path`. It may wait. */
-static inline farside_status_t fs_link_take_path(fs_link_t *link, fs_path_t path)
+/* The path that puts and gets, or atomics, take to a region unless their shape rules it out. */
+static inline fs_path_t fs_region_path(const fs_link_t *link, const fs_region_t *region,
+                                       bool atomic)
 {
-    return FS_UNLIKELY(link->paths & ~path) ? fs_link_finish_other_paths(link, path) : FARSIDE_OK;
+    if (FS_UNLIKELY(atomic && link->win->word_atomics))
+        return FS_PATH_WORD;
+    if (region->direct)
+        return FS_PATH_DIRECT;
+    return region->key && !atomic ? FS_PATH_RDMA : FS_PATH_FRAMES;
 }
 
-/* After it, and not before: while it waited, another thread may have found the path finished. */
+/* Before an operation on `path`: waits for the other paths, and passes or asks the gate. */
+farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path);
+
+/* After that: publishes the access descriptor if the link is on no other path. `region` may be
+ * null. */
+void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t path);
+
+/* After the operation too: while it waited, another thread may have found the path finished. */
 static inline void fs_link_note_path(fs_link_t *link, fs_path_t path)
 {
     link->paths |= path;
-    bool settled = link->paths == path && link->epoch && link->gate == FS_GATE_NONE;
-    link->plain_path = settled ? path : FS_PATH_NONE;
+    if (FS_UNLIKELY(link->paths != path))
+        fs_access_withdraw(&link->access);
 }
 
 #endif

@@ -2,9 +2,10 @@
 
 #include "net/endpoint.h"
 #include "net/mapping.h"
+#include "rma/core/exposure.h"
+#include "rma/core/member.h"
 #include "rma/core/pending.h"
-#include "rma/epoch/epoch.h"
-#include "rma/window/bootstrap.h"
+#include "rma/epoch/gate.h"
 
 static bool is_self(const fs_link_t *link)
 {
@@ -14,87 +15,6 @@ static bool is_self(const fs_link_t *link)
 static bool allowed(const fs_link_t *link, farside_route_t route)
 {
     return fs_route_allowed(&link->win->context->settings, route);
-}
-
-static void destroy(fs_link_t *link, fs_region_t *region)
-{
-    fs_key_destroy(region->key);
-    fs_key_destroy(region->atomic_key);
-    fs_mapping_release(region->mapping);
-    if (region->ipc)
-        fs_gpu_release(link->win->context->gpu, region->ipc);
-    fs_list_remove(&region->retired_node);
-    free(region);
-}
-
-void fs_regions_sweep(fs_link_t *link)
-{
-    bool keys_in_use = (link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers);
-    FS_LIST_EACH (node, &link->retired_regions) {
-        fs_region_t *region = FS_CONTAINER_OF(node, fs_region_t, retired_node);
-        if (region->users == 0 && !(region->key && keys_in_use))
-            destroy(link, region);
-    }
-}
-
-void fs_regions_revoke(fs_link_t *link, fs_range_t range)
-{
-    fs_range_t *known;
-    while ((known = fs_ranges_overlap(&link->regions, range.start, range.bytes))) {
-        fs_ranges_remove(&link->regions, known);
-        fs_list_append(&link->retired_regions, &((fs_region_t *)known)->retired_node);
-    }
-    fs_regions_sweep(link);
-}
-
-void fs_regions_drop(fs_link_t *link)
-{
-    for (fs_range_t *known; (known = fs_ranges_pop(&link->regions));)
-        destroy(link, (fs_region_t *)known);
-    FS_LIST_EACH (node, &link->retired_regions)
-        destroy(link, FS_CONTAINER_OF(node, fs_region_t, retired_node));
-    if (link->whole)
-        destroy(link, link->whole);
-    fs_mapping_release(link->control_mapping);
-    link->whole = NULL;
-    link->control_mapping = NULL;
-    link->control = NULL;
-    link->described = false;
-}
-
-static bool is_sound(const fs_description_t *description, size_t bytes)
-{
-    return fs_description_bytes(description) <= bytes && description->bytes <= INT64_MAX &&
-           description->address + description->bytes >= description->address &&
-           description->disp_unit > 0 && description->counters <= FARSIDE_MAX_COUNTERS &&
-           (description->ipc_bytes == 0 || description->ipc_bytes == sizeof(fs_ipc_handle_t));
-}
-
-farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t count, bool attachment)
-{
-    fs_description_t description = {0};
-    memcpy(&description, bytes, count < sizeof description ? count : sizeof description);
-    if (!is_sound(&description, count))
-        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d describes its memory wrongly", link->rank);
-    if (!attachment && link->whole)
-        return FARSIDE_OK;
-    size_t credentials = fs_description_bytes(&description) - sizeof description;
-    fs_region_t *region = calloc(1, sizeof *region + credentials);
-    if (!region)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to describe rank %d", link->rank);
-    region->range = (fs_range_t){attachment ? description.address : 0, description.bytes};
-    region->description = description;
-    memcpy(region->credentials, (const char *)bytes + sizeof description, credentials);
-    fs_list_init(&region->retired_node);
-    if (!attachment) {
-        link->whole = region;
-        return FARSIDE_OK;
-    }
-    fs_regions_revoke(link, region->range);
-    farside_status_t status = fs_ranges_add(&link->regions, &region->range);
-    if (status != FARSIDE_OK)
-        free(region);
-    return status;
 }
 
 static bool may_map(const fs_link_t *link)
@@ -171,12 +91,12 @@ static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
 static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
 {
     bool shared = link->win->flavor == FARSIDE_FLAVOR_SHARED;
-    if (!region->mapped && (link->control || shared)) {
+    if (!region->mapped && (link->access.control || shared)) {
         farside_status_t status = map_memory(link, region);
         if (status != FARSIDE_OK && shared)
             return status;
         region->mapped = status == FARSIDE_OK;
-        region->direct = region->mapped && link->control;
+        region->direct = region->mapped && link->access.control;
     }
     farside_status_t status =
         region->description.key_bytes ? unpack_keys(link, region) : FARSIDE_OK;
@@ -192,7 +112,7 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
 static void map_control(fs_link_t *link)
 {
     const fs_description_t *description = &link->whole->description;
-    if (link->control || !may_map(link))
+    if (link->access.control || !may_map(link))
         return;
     char *control = NULL;
     if (is_self(link))
@@ -201,7 +121,7 @@ static void map_control(fs_link_t *link)
         (void)fs_mapping_acquire(link->peer, &description->control,
                                  fs_control_bytes(description->reader_slots, description->counters),
                                  &link->control_mapping, &control);
-    link->control = (fs_control_t *)(void *)control;
+    link->access.control = (fs_control_t *)(void *)control;
 }
 
 static farside_status_t learn_whole(fs_link_t *link)
@@ -225,7 +145,7 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
     if (!link->whole)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
     map_control(link);
-    link->disp_unit = link->whole->description.disp_unit;
+    link->access.disp_unit = link->whole->description.disp_unit;
     status = prepare(link, link->whole);
     link->described = status == FARSIDE_OK;
     return status;

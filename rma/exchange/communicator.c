@@ -50,14 +50,14 @@ static fs_communicator_t *hold_newest(farside_exchange_t *plan, const fs_partici
 }
 
 /* Gives null unless all ranks hold the same one, in working order. */
-static farside_status_t find(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t find(farside_exchange_t *plan, fs_vote_t *vote,
                              const fs_participant_t *members, fs_communicator_t **communicator)
 {
     fs_communicator_t *found = hold_newest(plan, members);
     bool common = found && fs_collective_usable(found->collective);
     fs_collective_id_t id = common ? found->id : (fs_collective_id_t){0};
-    farside_status_t status = fs_ballot_gather(ballot, &id, sizeof(id));
-    const fs_collective_id_t *ids = ballot->all;
+    farside_status_t status = fs_vote_gather(vote, &id, vote->all, sizeof(id));
+    const fs_collective_id_t *ids = (void *)vote->all;
     for (int rank = 0; rank < plan->size && common; rank++)
         common = status == FARSIDE_OK && memcmp(&ids[rank], &id, sizeof(id)) == 0;
     if (!common)
@@ -66,22 +66,22 @@ static farside_status_t find(farside_exchange_t *plan, fs_ballot_t *ballot,
     return status;
 }
 
-static farside_status_t share_id(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t share_id(farside_exchange_t *plan, fs_vote_t *vote,
                                  fs_communicator_t *communicator)
 {
     farside_status_t status = FARSIDE_OK;
     if (plan->rank == 0)
         status = fs_collective_make_id(communicator->collective, &communicator->id);
-    status = fs_ballot_agree(ballot, status);
+    status = fs_vote_agree(vote, status, NULL);
     if (status == FARSIDE_OK)
-        status = fs_ballot_gather(ballot, &communicator->id, sizeof(communicator->id));
+        status = fs_vote_gather(vote, &communicator->id, vote->all, sizeof(communicator->id));
     if (status == FARSIDE_OK)
-        memcpy(&communicator->id, ballot->all, sizeof(communicator->id));
+        memcpy(&communicator->id, vote->all, sizeof(communicator->id));
     return status;
 }
 
 /* Waits for `round`, or without one for the join. `status` is that of beginning it. */
-static farside_status_t wait_together(fs_ballot_t *ballot, fs_collective_t *collective,
+static farside_status_t wait_together(fs_vote_t *vote, fs_collective_t *collective,
                                       fs_round_t *round, farside_status_t status)
 {
     for (;;) {
@@ -89,7 +89,12 @@ static farside_status_t wait_together(fs_ballot_t *ballot, fs_collective_t *coll
         if (status == FARSIDE_OK)
             status = round ? fs_collective_advance(collective, round, &done)
                            : fs_collective_joined(collective, &done);
-        status = fs_ballot_agree_done(ballot, status, &done);
+        char choice[FS_VOTE_BYTES] = {(char)done};
+        status = fs_vote_agree(vote, status, choice);
+        for (int rank = 0; rank < vote->group->size && status == FARSIDE_OK; rank++) {
+            fs_vote_read(vote, rank, choice);
+            done &= choice[0] != 0;
+        }
         if (status != FARSIDE_OK || done)
             return status;
         nanosleep(&vote_interval, NULL);
@@ -118,20 +123,20 @@ static farside_status_t prepare_probe(farside_exchange_t *plan, fs_round_t *prob
  * The libraries connect two ranks at their first message. A byte to each of the plan's peers makes
  * that happen, or fail, while there is still a choice.
  */
-static farside_status_t connect_ranks(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t connect_ranks(farside_exchange_t *plan, fs_vote_t *vote,
                                       fs_communicator_t *communicator)
 {
     fs_collective_t *collective = communicator->collective;
     fs_round_t probe = {0};
     void *scratch = NULL;
-    farside_status_t status = fs_ballot_agree(ballot, prepare_probe(plan, &probe, &scratch));
+    farside_status_t status = fs_vote_agree(vote, prepare_probe(plan, &probe, &scratch), NULL);
     if (status == FARSIDE_OK)
         status = wait_together(
-            ballot, collective, NULL,
+            vote, collective, NULL,
             fs_collective_join(collective, &communicator->id, plan->rank, plan->size));
     if (status == FARSIDE_OK) {
         fs_collective_enqueue(collective, &probe);
-        status = wait_together(ballot, collective, &probe, FARSIDE_OK);
+        status = wait_together(vote, collective, &probe, FARSIDE_OK);
     }
 
     fs_fault_t cause = {0};
@@ -147,24 +152,24 @@ static farside_status_t connect_ranks(farside_exchange_t *plan, fs_ballot_t *bal
     return fs_fault_take(&cause);
 }
 
-static farside_status_t make(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t make(farside_exchange_t *plan, fs_vote_t *vote,
                              const fs_participant_t *members, fs_communicator_t **result)
 {
     size_t member_bytes = plan->size * sizeof(*members);
     fs_communicator_t *communicator = calloc(1, sizeof(*communicator) + member_bytes);
     if (!communicator)
-        return fs_ballot_agree(ballot,
-                               FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a communicator"));
+        return fs_vote_agree(vote, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a communicator"),
+                             NULL);
     communicator->users = 1;
     communicator->size = plan->size;
     memcpy(communicator->members, members, member_bytes);
 
     farside_status_t status =
-        fs_ballot_agree(ballot, fs_collective_open(plan->device, &communicator->collective));
+        fs_vote_agree(vote, fs_collective_open(plan->device, &communicator->collective), NULL);
     if (status == FARSIDE_OK)
-        status = share_id(plan, ballot, communicator);
+        status = share_id(plan, vote, communicator);
     if (status == FARSIDE_OK)
-        status = connect_ranks(plan, ballot, communicator);
+        status = connect_ranks(plan, vote, communicator);
     if (status != FARSIDE_OK) {
         fs_communicator_release(plan->context, communicator);
         return status;
@@ -179,12 +184,12 @@ static farside_status_t make(farside_exchange_t *plan, fs_ballot_t *ballot,
     return FARSIDE_OK;
 }
 
-farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_ballot_t *ballot,
+farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_vote_t *vote,
                                      const fs_participant_t *members,
                                      fs_communicator_t **communicator)
 {
-    farside_status_t status = find(plan, ballot, members, communicator);
+    farside_status_t status = find(plan, vote, members, communicator);
     if (status != FARSIDE_OK || *communicator)
         return status;
-    return make(plan, ballot, members, communicator);
+    return make(plan, vote, members, communicator);
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/sized.h"
-#include "rma/window/bootstrap.h"
 
 static void free_plan(farside_exchange_t *plan)
 {
@@ -61,15 +60,14 @@ static farside_status_t read_options(const farside_exchange_options_t *given,
     return status;
 }
 
-static farside_status_t assemble(farside_exchange_t *plan, fs_ballot_t *ballot, uint64_t flags)
+static farside_status_t assemble(farside_exchange_t *plan, fs_vote_t *vote, uint64_t flags)
 {
-    farside_status_t status = fs_exchange_match(plan, ballot);
+    farside_status_t status = fs_exchange_match(plan, vote);
     if (status == FARSIDE_OK)
-        status =
-            fs_exchange_try_collective(plan, ballot, !(flags & FARSIDE_EXCHANGE_NO_COLLECTIVES));
+        status = fs_exchange_try_collective(plan, vote, !(flags & FARSIDE_EXCHANGE_NO_COLLECTIVES));
     if (status == FARSIDE_OK && !plan->ops)
-        status = fs_ballot_agree(ballot, fs_exchange_use_puts(plan));
-    return status == FARSIDE_OK ? open_window(plan, ballot->group) : status;
+        status = fs_vote_agree(vote, fs_exchange_use_puts(plan), NULL);
+    return status == FARSIDE_OK ? open_window(plan, vote->group) : status;
 }
 
 farside_status_t farside_exchange_create(farside_context_t *context, const farside_group_t *group,
@@ -83,13 +81,17 @@ farside_status_t farside_exchange_create(farside_context_t *context, const farsi
     farside_status_t status = fs_group_read(&ranks, group);
     if (status != FARSIDE_OK)
         return fs_return(__func__, status);
+    fs_vote_t vote;
+    status = fs_vote_open(&vote, &ranks, sizeof(fs_collective_id_t), NULL);
+    if (status != FARSIDE_OK)
+        return fs_return(__func__, status);
     farside_exchange_t *made = calloc(1, sizeof(*made) + ranks.size * sizeof(*made->peers));
-    fs_ballot_t ballot = {&ranks, calloc(ranks.size, FS_MESSAGE_BYTES)};
-    if (!made || !ballot.all) {
-        free(made);
-        free(ballot.all);
-        return fs_return(__func__, FS_FAIL(FARSIDE_ERR_NO_MEMORY,
-                                           "no memory for a plan of %d ranks", ranks.size));
+    if (!made) {
+        status = fs_vote_agree(
+            &vote, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a plan of %d ranks", ranks.size),
+            NULL);
+        fs_vote_close(&vote);
+        return fs_return(__func__, status);
     }
     *made = (farside_exchange_t){.context = context,
                                  .rank = ranks.rank,
@@ -103,10 +105,10 @@ farside_status_t farside_exchange_create(farside_context_t *context, const farsi
         status = FS_FAIL(FARSIDE_ERR_ARG, "%s is null", context ? "plan" : "context");
     if (status == FARSIDE_OK)
         status = fs_exchange_take_blocks(made, send_blocks, receive_blocks);
-    status = fs_ballot_agree(&ballot, status);
+    status = fs_vote_agree(&vote, status, NULL);
     if (status == FARSIDE_OK)
-        status = assemble(made, &ballot, wishes.flags);
-    free(ballot.all);
+        status = assemble(made, &vote, wishes.flags);
+    fs_vote_close(&vote);
     if (status != FARSIDE_OK || !plan)
         return fs_return(__func__, dismantle(made, status));
     *plan = made;

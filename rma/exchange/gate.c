@@ -51,26 +51,26 @@ static farside_status_t judge(claim_t *claims, int size)
     return FARSIDE_OK;
 }
 
-static farside_status_t gather_members(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t gather_members(farside_exchange_t *plan, fs_vote_t *vote,
                                        fs_participant_t *members)
 {
     claim_t mine = {{plan->context->net.topology.machine, *fs_device_identity(plan->device)},
                     fs_device_kind(plan->device),
                     plan->rank};
-    farside_status_t status = fs_ballot_gather(ballot, &mine, sizeof(mine));
+    farside_status_t status = fs_vote_gather(vote, &mine, vote->all, sizeof(mine));
     if (status != FARSIDE_OK)
         return status;
-    claim_t *claims = ballot->all;
+    claim_t *claims = (void *)vote->all;
     for (int rank = 0; rank < plan->size; rank++)
         members[rank] = claims[rank].member;
     return judge(claims, plan->size);
 }
 
-static farside_status_t adopt(farside_exchange_t *plan, fs_ballot_t *ballot,
+static farside_status_t adopt(farside_exchange_t *plan, fs_vote_t *vote,
                               fs_communicator_t *communicator)
 {
     farside_status_t status =
-        fs_ballot_agree(ballot, fs_exchange_use_collective(plan, communicator));
+        fs_vote_agree(vote, fs_exchange_use_collective(plan, communicator), NULL);
     if (status == FARSIDE_OK)
         return FARSIDE_OK;
     fs_fault_t cause = {0};
@@ -83,28 +83,28 @@ static farside_status_t adopt(farside_exchange_t *plan, fs_ballot_t *ballot,
     return fs_fault_take(&cause);
 }
 
-static farside_status_t pass_gate(farside_exchange_t *plan, fs_ballot_t *ballot, bool wanted)
+static farside_status_t pass_gate(farside_exchange_t *plan, fs_vote_t *vote, bool wanted)
 {
     fs_participant_t *members = calloc(plan->size, sizeof(*members));
     if (!members)
-        return fs_ballot_agree(
-            ballot, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to compare %d devices", plan->size));
+        return fs_vote_agree(
+            vote, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to compare %d devices", plan->size),
+            NULL);
     fs_communicator_t *communicator = NULL;
-    farside_status_t status = fs_ballot_agree(ballot, check_locally(plan, wanted));
+    farside_status_t status = fs_vote_agree(vote, check_locally(plan, wanted), NULL);
     if (status == FARSIDE_OK)
-        status = gather_members(plan, ballot, members);
+        status = gather_members(plan, vote, members);
     if (status == FARSIDE_OK)
-        status = fs_communicator_get(plan, ballot, members, &communicator);
+        status = fs_communicator_get(plan, vote, members, &communicator);
     if (status == FARSIDE_OK)
-        status = adopt(plan, ballot, communicator);
+        status = adopt(plan, vote, communicator);
     free(members);
     return status;
 }
 
-farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_ballot_t *ballot,
-                                            bool wanted)
+farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_vote_t *vote, bool wanted)
 {
-    farside_status_t status = pass_gate(plan, ballot, wanted);
+    farside_status_t status = pass_gate(plan, vote, wanted);
     if (status == FARSIDE_ERR_HOST)
         return status;
     if (status != FARSIDE_OK) {

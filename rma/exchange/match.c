@@ -100,34 +100,34 @@ static void trade(farside_exchange_t *plan, deal_t *deals, farside_win_t *win,
                                                 &plan->peers[rank].target));
 }
 
-static farside_status_t trade_in_window(farside_exchange_t *plan, fs_ballot_t *ballot,
-                                        deal_t *deals, int64_t window_bytes)
+static farside_status_t trade_in_window(farside_exchange_t *plan, fs_vote_t *vote, deal_t *deals,
+                                        int64_t window_bytes)
 {
     farside_win_options_t options = {.struct_size = sizeof(options),
                                      .hints = FARSIDE_HINT_HOST_ORIGINS};
     farside_win_t *win;
     void *memory;
-    farside_status_t status = farside_win_allocate(plan->context, ballot->group, window_bytes, 1,
-                                                   &options, &memory, &win);
+    farside_status_t status =
+        farside_win_allocate(plan->context, vote->group, window_bytes, 1, &options, &memory, &win);
     if (status != FARSIDE_OK)
         return status;
     fs_fault_t fault = {0};
     publish(plan, deals, memory);
     trade(plan, deals, win, memory, &fault);
     fs_fault_keep(&fault, farside_win_free(win));
-    return fs_ballot_agree(ballot, fs_fault_take(&fault));
+    return fs_vote_agree(vote, fs_fault_take(&fault), NULL);
 }
 
-farside_status_t fs_exchange_match(farside_exchange_t *plan, fs_ballot_t *ballot)
+farside_status_t fs_exchange_match(farside_exchange_t *plan, fs_vote_t *vote)
 {
     deal_t *deals = calloc(plan->size, sizeof(*deals));
     if (!deals)
-        return fs_ballot_agree(
-            ballot, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to match %d blocks", plan->size));
+        return fs_vote_agree(
+            vote, FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to match %d blocks", plan->size), NULL);
     int64_t window_bytes = 0;
-    farside_status_t status = fs_ballot_agree(ballot, draft_offers(plan, deals, &window_bytes));
+    farside_status_t status = fs_vote_agree(vote, draft_offers(plan, deals, &window_bytes), NULL);
     if (status == FARSIDE_OK)
-        status = trade_in_window(plan, ballot, deals, window_bytes);
+        status = trade_in_window(plan, vote, deals, window_bytes);
     for (int rank = 0; rank < plan->size; rank++) {
         farside_type_free(deals[rank].wanted);
         free(deals[rank].fetched);

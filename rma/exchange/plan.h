@@ -4,6 +4,7 @@
 
 #include "gpu/collective.h"
 #include "rma/core/wait.h"
+#include "rma/window/vote.h"
 
 /*
  * Each block is one copy of a type that has the block's offset and count built in. An empty block
@@ -74,44 +75,27 @@ static inline farside_status_t fs_exchange_signal(farside_exchange_t *plan, int 
     return farside_put_notify(plan->win, NULL, 0, byte, rank, 0, 0, byte, counter, NULL);
 }
 
-/* exchange_ballot.c: the ranks that are making a plan, deciding things together. */
-
-typedef struct fs_ballot {
-    const farside_group_t *group;
-    void *all; /* FS_MESSAGE_BYTES for each rank, so that no vote can fail for want of memory */
-} fs_ballot_t;
-
-/* Gathers at most FS_MESSAGE_BYTES from each rank into `all`. */
-farside_status_t fs_ballot_gather(fs_ballot_t *ballot, const void *mine, size_t bytes);
-
-/* Gives every rank the error of the lowest rank that has one. */
-farside_status_t fs_ballot_agree(fs_ballot_t *ballot, farside_status_t status);
-
-/* The same, and clears `done` everywhere if it is clear anywhere. */
-farside_status_t fs_ballot_agree_done(fs_ballot_t *ballot, farside_status_t status, bool *done);
-
-/* exchange_blocks.c */
+/* blocks.c */
 
 /* Checks the caller's blocks and keeps them, locally. */
 farside_status_t fs_exchange_take_blocks(farside_exchange_t *plan,
                                          const farside_exchange_block_t *send_blocks,
                                          const farside_exchange_block_t *receive_blocks);
 
-/* exchange_match.c */
+/* match.c */
 
 /* Collective: checks each block's size against its counterpart's, and fetches the targets. */
-farside_status_t fs_exchange_match(farside_exchange_t *plan, fs_ballot_t *ballot);
+farside_status_t fs_exchange_match(farside_exchange_t *plan, fs_vote_t *vote);
 
-/* exchange_gate.c */
+/* gate.c */
 
 /*
  * Collective: gives the plan the collective library as its back end if every rank can use it, and
  * otherwise none. Either way it records the reason. Only the group's allgather can make it fail.
  */
-farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_ballot_t *ballot,
-                                            bool wanted);
+farside_status_t fs_exchange_try_collective(farside_exchange_t *plan, fs_vote_t *vote, bool wanted);
 
-/* exchange_communicator.c: communicators, shared by the plans that have the same devices. */
+/* communicator.c: communicators, shared by the plans that have the same devices. */
 
 typedef struct fs_participant {
     uint64_t machine;
@@ -128,7 +112,7 @@ typedef struct fs_communicator {
 } fs_communicator_t;
 
 /* Collective: finds the communicator of `members`, or makes it. */
-farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_ballot_t *ballot,
+farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_vote_t *vote,
                                      const fs_participant_t *members,
                                      fs_communicator_t **communicator);
 void fs_communicator_release(farside_context_t *context, fs_communicator_t *communicator);

@@ -10,6 +10,8 @@
 
 #include <stdlib.h>
 
+#include "net/frame.h"
+
 typedef struct putter {
     uint64_t run;
     int next_arrival; /* the blocks of all lower ranks are in */

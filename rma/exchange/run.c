@@ -4,7 +4,9 @@
  */
 #include "rma/exchange/plan.h"
 
-#include "base/clock.h"
+#include "net/membership.h"
+#include "net/wakeup.h"
+#include "rma/core/link_table.h"
 
 /* A shorter run does not ask whether its peers are alive. */
 #define WATCH_PERIOD (100 * FS_MILLISECOND)
@@ -124,11 +126,9 @@ static void catch_up_if_unattended(farside_exchange_t *plan)
         plan->context->exchanges.left_behind_at = fs_now();
 }
 
-bool fs_exchanges_catch_up(fs_net_t *net)
+static bool catch_up_all(farside_context_t *context)
 {
-    fs_exchanges_t *shared = &FS_CONTAINER_OF(net, farside_context_t, net)->exchanges;
-    if (!shared->left_behind_at)
-        return false;
+    fs_exchanges_t *shared = &context->exchanges;
     visit_running(shared, catch_up_if_unattended);
     return fs_now() - shared->left_behind_at < HELPER_LINGERS;
 }
@@ -136,6 +136,7 @@ bool fs_exchanges_catch_up(fs_net_t *net)
 static void call_the_helper(farside_context_t *context)
 {
     int64_t now = fs_now();
+    context->exchanges.catch_up = catch_up_all;
     if (now - atomic_exchange(&context->exchanges.left_behind_at, now) > HELPER_LINGERS / 2)
         fs_helper_wake(&context->net.helper);
 }

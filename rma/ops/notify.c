@@ -1,8 +1,9 @@
 /* Notified access: the operations, and the counters at their target. */
-#include <inttypes.h>
-
+#include "net/membership.h"
+#include "rma/core/exposure.h"
+#include "rma/core/link_table.h"
 #include "rma/core/wait.h"
-#include "rma/ops/operation.h"
+#include "rma/ops/typed.h"
 
 static farside_status_t run(farside_win_t *win, fs_record_kind_t kind, fs_side_t origin, int rank,
                             int64_t disp, fs_side_t target, farside_op_t op, int counter,
@@ -54,11 +55,10 @@ static farside_status_t find_counter(farside_win_t *win, int counter, _Atomic ui
 {
     if (!win)
         return FS_NULL_ARGUMENT("window");
-    if ((unsigned)counter >= win->counter_count)
-        return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %d on rank %d, which has %" PRIu32,
-                       counter, win->rank, win->counter_count);
-    *word = &fs_control_counters(win->control, win->reader_slots)[counter];
-    return FARSIDE_OK;
+    farside_status_t status = fs_check_counter(counter, win->rank, win->counter_count);
+    if (status == FARSIDE_OK)
+        *word = &fs_control_counters(win->control, win->reader_slots)[counter];
+    return status;
 }
 
 farside_status_t farside_notify_read(farside_win_t *win, int counter, uint64_t *value)

@@ -2,15 +2,26 @@
 #include "rma/core/pending.h"
 #include "rma/core/type_cache.h"
 #include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
-#include "rma/ops/operation.h"
+#include "rma/epoch/gate.h"
+#include "rma/ops/route.h"
 
 enum { GETS_IN_FLIGHT = 4 };
 
-FS_INLINE bool may_speculate(fs_link_t *link, const farside_type_t *type)
+/* The target parks records behind a gate or the accumulate lock, so we never run far ahead. */
+FS_INLINE bool may_send(fs_link_t *link, const farside_type_t *type)
 {
-    return !fs_link_is_gated(link) ||
-           fs_link_may_speculate(link, type ? fs_type_cache_cost(link, type) : 0);
+    if (FS_LIKELY(!fs_link_is_gated(link)))
+        return link->sent <= link->mark_at;
+    return link->sent + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
+}
+
+static void send_mark(fs_link_t *link)
+{
+    fs_link_signal(link, FS_RECORD_FLUSH, 0);
+    fs_link_expect_answer(link, NULL);
+    fs_link_owe(link, 0);
+    link->mark_ticket = link->asked;
+    link->mark_at = link->sent + FS_MARK_EVERY;
 }
 
 static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_type_t *type,
@@ -22,13 +33,16 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
             return fs_link_health(link);
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
-        if (!may_speculate(link, type)) {
+        bool allowed = may_send(link, type);
+        if (allowed && fs_link_has_credit(link, bytes, reply_bytes))
+            return FARSIDE_OK;
+        if (!allowed && fs_link_is_gated(link)) {
             farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
                                                   link->lock_asked ? "a lock" : "a post");
             if (status != FARSIDE_OK)
                 return status;
-        } else if (fs_link_has_credit(link, bytes, reply_bytes)) {
-            return FARSIDE_OK;
+        } else if (!allowed && link->answered >= link->mark_ticket) {
+            send_mark(link);
         } else {
             fs_wait_step(&wait);
         }
@@ -39,7 +53,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
 FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
                                  size_t reply_bytes)
 {
-    if (FS_LIKELY(link->peer->carrier && may_speculate(link, type) &&
+    if (FS_LIKELY(link->peer->carrier && may_send(link, type) &&
                   fs_link_has_credit(link, bytes, reply_bytes)))
         return FARSIDE_OK;
     return await_slowly(link, type, bytes, reply_bytes);
@@ -67,7 +81,7 @@ FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *act
                                          int64_t position, int64_t bytes)
 {
     const fs_buffer_t *origin = &action->origin;
-    if (FS_LIKELY(!origin->view.type && !origin->device)) {
+    if (FS_LIKELY(fs_is_host_run(origin))) {
         fs_frame_fill(link->peer, to, origin->view.base + position, (size_t)bytes);
         return FARSIDE_OK;
     }
@@ -82,7 +96,7 @@ FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operati
     fs_record_t record = {
         action->kind,    action->op,
         action->element, slot,
-        (uint32_t)bytes, (uint64_t)operation->offset + (slot ? 0 : (uint64_t)position)};
+        (uint32_t)bytes, (uint64_t)operation->place.offset + (slot ? 0 : (uint64_t)position)};
     size_t placement = slot ? sizeof(fs_placement_t) : 0;
     size_t payload = fs_record_payloads(action->kind) * (size_t)bytes;
     char *body = fs_link_append(link, record, placement + payload);
@@ -149,7 +163,6 @@ farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation)
 {
     if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
         return fs_link_lost(link);
-    fs_link_ask_gate(link);
     farside_status_t status;
     int64_t position = 0;
     do

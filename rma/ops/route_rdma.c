@@ -2,11 +2,13 @@
  */
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
-#include "rma/ops/operation.h"
+#include "rma/ops/route.h"
 
-enum { RUNS_IN_PIECE = 256 };
+enum {
+    RUNS_IN_PIECE = 256,
+    MOST_IN_FLIGHT = 4096 /* UCX queues without limit, so we wait for it */
+};
 
 /* A stretch of the stream, whose local side is contiguous. */
 typedef struct piece {
@@ -105,7 +107,7 @@ static FS_NOINLINE farside_status_t issue_pieces(piece_t piece, fs_operation_t *
     int64_t step = piece_bytes(link, operation, bounced);
     farside_status_t status = FARSIDE_OK;
     for (int64_t position = 0; position < total && status == FARSIDE_OK; position += step) {
-        if (link->rdma_in_flight >= FS_RDMA_IN_FLIGHT)
+        if (link->rdma_in_flight >= MOST_IN_FLIGHT)
             fs_link_flush_rdma(link);
         step = fs_min(step, total - position);
         status = issue_piece(piece, operation, bounced, position, step);
@@ -116,16 +118,24 @@ static FS_NOINLINE farside_status_t issue_pieces(piece_t piece, fs_operation_t *
 farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
                                fs_operation_t *operation)
 {
-    farside_status_t status = fs_link_pass_gate(link);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return status;
     bool is_put = operation->action.kind == FS_RECORD_PUT;
     const fs_buffer_t *local = is_put ? &operation->action.origin : &operation->action.result;
-    fs_remote_t remote = fs_region_remote(region, operation->offset);
+    fs_remote_t remote = fs_region_remote(region, operation->place.offset);
     if (operation->type || local->view.type || local->device || operation->wanted)
         return issue_pieces((piece_t){link, .is_put = is_put, .base = remote}, operation, local);
-    if (FS_UNLIKELY(link->rdma_in_flight >= FS_RDMA_IN_FLIGHT))
+    if (FS_UNLIKELY(link->rdma_in_flight >= MOST_IN_FLIGHT))
         fs_link_flush_rdma(link);
-    return fs_rdma_issue_bytes(link, is_put, local->view.base, (size_t)operation->span.bytes,
-                               remote);
+    if (FS_UNLIKELY(link->peer->fault.status))
+        return fs_link_lost(link);
+    bool busy = false;
+    size_t bytes = (size_t)operation->span.bytes;
+    farside_status_t status = is_put
+                                  ? fs_rdma_put(link->peer, local->view.base, bytes, remote, &busy)
+                                  : fs_rdma_get(link->peer, local->view.base, bytes, remote, &busy);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
+    if (busy || is_put)
+        fs_link_owe(link, busy ? FS_OWES_RDMA | FS_OWES_BUFFERS : FS_OWES_RDMA);
+    link->rdma_in_flight += busy;
+    return FARSIDE_OK;
 }

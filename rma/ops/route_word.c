@@ -3,9 +3,8 @@
 
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
-#include "rma/ops/operation.h"
+#include "rma/ops/route.h"
 
 enum { MOST_UNORDERED = 1024 };
 
@@ -28,7 +27,7 @@ static farside_status_t check(const fs_link_t *link, const fs_operation_t *opera
     return FS_FAIL(FARSIDE_ERR_UNSUPPORTED,
                    "the window promised single aligned 4- or 8-byte integers, but this is %" PRId64
                    " bytes of %s at offset %" PRId64 " on rank %d",
-                   bytes, fs_element_name(element), operation->offset, link->rank);
+                   bytes, fs_element_name(element), operation->place.offset, link->rank);
 }
 
 static farside_status_t start(fs_link_t *link, word_t word, fs_remote_t remote, int64_t bytes,
@@ -126,22 +125,18 @@ farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region
     const fs_action_t *action = &operation->action;
     int64_t bytes = operation->span.bytes;
     fs_remote_t remote = {region->atomic_key,
-                          region->description.address + (uint64_t)operation->offset};
+                          region->description.address + (uint64_t)operation->place.offset};
     word_t word = {0};
     fs_buffer_t operand = fs_host_bytes(&word.operand);
     farside_status_t status = check(link, operation, remote.address);
     if (status == FARSIDE_OK && action->kind != FS_RECORD_ATOMIC_GET)
         status = fs_buffer_copy(&operand, 0, &action->origin, 0, bytes);
-    if (status == FARSIDE_OK)
-        status = fs_link_pass_gate(link);
     bool fetches = fs_record_is_answered(action->kind);
     if (status == FARSIDE_OK && fetches)
         status = fs_operation_track(link, operation);
     if (status != FARSIDE_OK)
         return status;
     await_turn(link);
-    /* The direct route must learn of this, which it cannot without the mutex. */
-    link->direct_bytes = 0;
     link->win->stats.ucx_atomics++;
     if (!translate(action, bytes, &word) || !is_trusted(link->peer, word.op))
         return run_by_swapping(link, action, word.operand, remote, bytes);

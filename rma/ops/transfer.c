@@ -1,15 +1,26 @@
-/* Put and get: the public calls, and their shortest way. */
+/* Put and get. */
 #include <inttypes.h>
 
-#include "rma/core/wait.h"
-#include "rma/ops/plain.h"
+#include "rma/ops/issue.h"
+#include "rma/ops/route_direct.h"
+#include "rma/ops/typed.h"
 
 static const char *const byte_calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
                                              {"farside_put_bytes", "farside_rput_bytes"}};
 
-static FS_NOINLINE farside_status_t route_bytes(farside_win_t *win, const void *origin,
-                                                int64_t bytes, int rank, int64_t disp,
-                                                farside_request_t **request, bool is_put)
+FS_INLINE bool try_direct(farside_win_t *win, const void *origin, int64_t bytes, int rank,
+                          int64_t disp, farside_request_t **request, bool is_put)
+{
+    fs_action_t action = {is_put ? FS_RECORD_PUT : FS_RECORD_GET, .origin = fs_host_bytes(origin),
+                          .result = fs_host_bytes(origin)};
+    return FS_LIKELY(
+        win && origin && bytes > 0 &&
+        fs_direct_try(win, fs_tally_for(win, origin, NULL), action, bytes, rank, disp, request));
+}
+
+FS_INLINE farside_status_t issue_bytes(farside_win_t *win, const void *origin, int64_t bytes,
+                                       int rank, int64_t disp, farside_request_t **request,
+                                       bool is_put)
 {
     const char *call = byte_calls[is_put][request != NULL];
     if (FS_UNLIKELY(bytes < 0 || (!origin && bytes > 0)))
@@ -23,121 +34,87 @@ static FS_NOINLINE farside_status_t route_bytes(farside_win_t *win, const void *
     return fs_return(call, fs_operation_issue(win, &operation));
 }
 
-FS_INLINE bool issue_plainly(farside_win_t *win, const void *origin, int64_t bytes, int rank,
-                             int64_t disp, farside_request_t **request, bool is_put,
-                             farside_status_t *status)
+/* All arguments of these two fit registers, so that the way to them is a jump. */
+static FS_NOINLINE farside_status_t issue_put(farside_win_t *win, const void *origin, int64_t bytes,
+                                              int rank, int64_t disp, farside_request_t **request)
 {
-    fs_record_t record = {is_put ? FS_RECORD_PUT : FS_RECORD_GET, .bytes = (uint32_t)bytes,
-                          .value = (uint64_t)disp};
-    return origin && (uint64_t)bytes - 1 < FS_INLINE_BYTES &&
-           fs_plain_issue(win, (fs_plain_t){record, rank, origin, (void *)origin, request}, status);
+    return issue_bytes(win, origin, bytes, rank, disp, request, true);
+}
+
+static FS_NOINLINE farside_status_t issue_get(farside_win_t *win, const void *origin, int64_t bytes,
+                                              int rank, int64_t disp, farside_request_t **request)
+{
+    return issue_bytes(win, origin, bytes, rank, disp, request, false);
+}
+
+FS_INLINE farside_status_t try_or_issue(farside_win_t *win, const void *origin, int64_t bytes,
+                                        int rank, int64_t disp, farside_request_t **request,
+                                        bool is_put)
+{
+    if (try_direct(win, origin, bytes, rank, disp, request, is_put))
+        return FARSIDE_OK;
+    return (is_put ? issue_put : issue_get)(win, origin, bytes, rank, disp, request);
+}
+
+/* Copies for other threads and for GPU nodes, whose checks would cost everybody registers. */
+static FS_NOINLINE farside_status_t check_and_put(farside_win_t *win, const void *origin,
+                                                  int64_t bytes, int rank, int64_t disp,
+                                                  farside_request_t **request)
+{
+    return try_or_issue(win, origin, bytes, rank, disp, request, true);
+}
+
+static FS_NOINLINE farside_status_t check_and_get(farside_win_t *win, const void *origin,
+                                                  int64_t bytes, int rank, int64_t disp,
+                                                  farside_request_t **request)
+{
+    return try_or_issue(win, origin, bytes, rank, disp, request, false);
 }
 
 FS_INLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin, int64_t bytes,
                                           int rank, int64_t disp, farside_request_t **request,
                                           bool is_put)
 {
-    farside_status_t status;
-    if (issue_plainly(win, origin, bytes, rank, disp, request, is_put, &status))
-        return fs_return(byte_calls[is_put][request != NULL], status);
-    return route_bytes(win, origin, bytes, rank, disp, request, is_put);
-}
-
-static FS_NOINLINE farside_status_t put_bytes_slowly(farside_win_t *win, const void *origin,
-                                                     int64_t bytes, int rank, int64_t disp)
-{
-    return transfer_bytes(win, origin, bytes, rank, disp, NULL, true);
-}
-
-static FS_NOINLINE farside_status_t get_bytes_slowly(farside_win_t *win, void *origin,
-                                                     int64_t bytes, int rank, int64_t disp)
-{
-    return transfer_bytes(win, origin, bytes, rank, disp, NULL, false);
-}
-
-static FS_NOINLINE farside_status_t rput_bytes_slowly(farside_win_t *win, const void *origin,
-                                                      int64_t bytes, int rank, int64_t disp,
-                                                      farside_request_t **request)
-{
-    return transfer_bytes(win, origin, bytes, rank, disp, request, true);
-}
-
-static FS_NOINLINE farside_status_t rget_bytes_slowly(farside_win_t *win, const void *origin,
-                                                      int64_t bytes, int rank, int64_t disp,
-                                                      farside_request_t **request)
-{
-    return transfer_bytes(win, origin, bytes, rank, disp, request, false);
-}
-
-/* Returns false if the operation has to take a longer way. */
-FS_INLINE bool copy_directly(farside_win_t *win, const void *origin, int64_t bytes, int rank,
-                             int64_t disp, bool is_put, farside_request_t **request)
-{
-    fs_link_t *link;
-    char *target = FS_LIKELY(win && origin)
-                       ? fs_direct_address(win, win->direct_ranks, rank, disp, bytes, &link)
-                       : NULL;
-    if (FS_UNLIKELY(!target))
-        return false;
-    fs_traffic_count(&win->stats.direct, bytes);
-    if (request)
-        *request = NULL;
-    fs_copy_bytes(is_put ? target : (char *)origin, is_put ? origin : target, (size_t)bytes);
-    /* A loop of requests can poll a flag with no flush. */
-    if (request && !is_put)
-        (void)fs_window_count_down_unlocked(win);
-    return true;
+    if (FS_UNLIKELY(!win || win->unchecked_thread != fs_thread_id()))
+        return (is_put ? check_and_put : check_and_get)(win, origin, bytes, rank, disp, request);
+    if (FS_LIKELY(bytes == sizeof(uint64_t)))
+        return try_or_issue(win, origin, sizeof(uint64_t), rank, disp, request, is_put);
+    return try_or_issue(win, origin, bytes, rank, disp, request, is_put);
 }
 
 farside_status_t farside_put_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
                                    int64_t disp)
 {
-    if (FS_UNLIKELY(!copy_directly(win, origin, bytes, rank, disp, true, NULL)))
-        return put_bytes_slowly(win, origin, bytes, rank, disp);
-    return FARSIDE_OK;
+    return transfer_bytes(win, origin, bytes, rank, disp, NULL, true);
 }
 
 farside_status_t farside_get_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
                                    int64_t disp)
 {
-    if (FS_UNLIKELY(!copy_directly(win, origin, bytes, rank, disp, false, NULL)))
-        return get_bytes_slowly(win, origin, bytes, rank, disp);
-    return FARSIDE_OK;
-}
-
-FS_INLINE farside_status_t request_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
-                                         int64_t disp, farside_request_t **request, bool is_put)
-{
-    if (FS_UNLIKELY(!request))
-        return fs_no_request(byte_calls[is_put][true]);
-    if (!copy_directly(win, origin, bytes, rank, disp, is_put, request))
-        return (is_put ? rput_bytes_slowly : rget_bytes_slowly)(win, origin, bytes, rank, disp,
-                                                                request);
-    return FARSIDE_OK;
+    return transfer_bytes(win, origin, bytes, rank, disp, NULL, false);
 }
 
 farside_status_t farside_rput_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
                                     int64_t disp, farside_request_t **request)
 {
-    return request_bytes(win, (void *)origin, bytes, rank, disp, request, true);
+    return FS_LIKELY(request) ? transfer_bytes(win, origin, bytes, rank, disp, request, true)
+                              : fs_no_request(__func__);
 }
 
 farside_status_t farside_rget_bytes(farside_win_t *win, void *origin, int64_t bytes, int rank,
                                     int64_t disp, farside_request_t **request)
 {
-    return request_bytes(win, origin, bytes, rank, disp, request, false);
+    return FS_LIKELY(request) ? transfer_bytes(win, origin, bytes, rank, disp, request, false)
+                              : fs_no_request(__func__);
 }
 
-/* The types may be any; the same contiguous bytes on both sides take the short ways. */
 FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t origin, int rank,
                                     int64_t disp, fs_side_t target, farside_request_t **request)
 {
     int64_t bytes;
-    farside_status_t status = FARSIDE_OK;
     if (fs_sides_are_alike(&origin, &target, &bytes) &&
-        (copy_directly(win, origin.base, bytes, rank, disp, is_put, request) ||
-         issue_plainly(win, origin.base, bytes, rank, disp, request, is_put, &status)))
-        return status;
+        try_direct(win, origin.base, bytes, rank, disp, request, is_put))
+        return FARSIDE_OK;
     fs_operation_t operation;
     fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
     return fs_operation_run(win, &operation, &origin, &origin, &target);

@@ -1,4 +1,6 @@
 /* The fence: a flush of the dirty targets, and a barrier. */
+#include "rma/core/exposure.h"
+#include "rma/core/tally.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"

@@ -1,7 +1,13 @@
 /* Passive-target epochs, at the origin: lock, lock_all and their ends. */
+#include "net/membership.h"
+#include "rma/core/exposure.h"
+#include "rma/core/link_table.h"
+#include "rma/core/stream.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
+#include "rma/epoch/gate.h"
+#include "rma/epoch/order.h"
 #include "rma/epoch/region.h"
 
 /* A lock must cover the loads and stores that follow it there. */
@@ -17,9 +23,8 @@ static bool is_loaded_from(const farside_win_t *win, int rank)
 static bool may_be_put_off(const fs_link_t *link)
 {
     const farside_win_t *win = link->win;
-    return !link->control && !is_loaded_from(win, link->rank) &&
-           (!win->context->threaded ||
-            (win->lock_count == 1 && pthread_equal(link->locker, win->maker)));
+    return !link->access.control && !is_loaded_from(win, link->rank) &&
+           (!win->context->threaded || (win->lock_count == 1 && link->locker == win->tally.thread));
 }
 
 /* RDMA operations are complete. The handler releases its lock when it gets this far. */
@@ -59,12 +64,19 @@ FS_INLINE farside_status_t unlock_link(fs_link_t *link)
     return finish_unlock(link);
 }
 
+/* Once the lock is ours, so that the first operation needs no mutex either. */
+FS_INLINE void publish_direct(fs_link_t *link)
+{
+    if (link->described && link->whole->direct && link->whole->range.bytes && !link->paths)
+        fs_link_publish(link, link->whole, FS_PATH_DIRECT);
+}
+
 static farside_status_t take_now(fs_link_t *link)
 {
     farside_status_t status = fs_link_pass_gate(link);
     if (status != FARSIDE_OK)
         return status;
-    fs_link_open_direct(link);
+    publish_direct(link);
     return FS_UNLIKELY(link->win->device_count) ? fs_window_flush_devices(link->win) : FARSIDE_OK;
 }
 
@@ -107,7 +119,7 @@ static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t
     bool checked = !(assertions & FARSIDE_MODE_NOCHECK);
     fs_link_open(link, FS_EPOCH_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
     link->lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
-    link->locker = pthread_self();
+    link->locker = fs_thread_id();
     win->lock_count++;
     if (may_be_put_off(link)) {
         if (checked)
@@ -128,13 +140,13 @@ FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int ra
 {
     fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
     fs_lock_mode_t mode = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
-    if (!link || !link->control || !link->described || link->epoch || link->broken.status ||
+    if (!link || !link->access.control || !link->described || link->epoch || link->broken.status ||
         fs_link_is_gated(link) || win->fenced || win->locked_all || win->started ||
         win->device_count || (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
         !fs_link_try_lock(link, mode))
         return false;
     fs_link_open(link, FS_EPOCH_LOCKED, FS_GATE_NONE);
-    fs_link_open_direct(link);
+    publish_direct(link);
     link->lock = mode;
     win->lock_count++;
     return true;
@@ -162,9 +174,9 @@ static farside_status_t unlock(farside_win_t *win, int rank)
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked by farside_win_lock", rank);
     status = unlock_link(link);
     win->lock_count--;
-    win->flush_is_noop = false;
+    atomic_store_explicit(&win->flush_is_noop, false, memory_order_relaxed);
     if (status == FARSIDE_OK && FS_UNLIKELY(--win->countdown == 0)) {
-        if (link->control)
+        if (link->access.control)
             fs_peer_watch(link->peer);
         fs_window_tick(win);
     }

@@ -1,9 +1,14 @@
 /* Post, start, complete and wait. Each side counts its epochs with each rank. */
+#include "rma/core/exposure.h"
+#include "rma/core/link_table.h"
+#include "rma/core/stream.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
-#include "rma/ops/operation.h"
+#include "rma/epoch/gate.h"
+#include "rma/ops/route.h"
 #include "rma/target/dispatch.h"
+#include "rma/target/lock_queue.h"
 
 /* Checks the arguments and makes the links, so that nothing can fail afterwards. */
 static farside_status_t prepare_group(farside_win_t *win, const int *ranks, int count,
@@ -42,13 +47,12 @@ static farside_status_t post(farside_win_t *win, const int *ranks, int count, un
     win->posted = true;
     for (int i = 0; i < count; i++) {
         fs_link_t *link = fs_link_at(win, ranks[i]);
-        fs_target_state_t *target_state = &link->target_state;
-        fs_list_append(&win->exposed, &target_state->exposed_node);
-        target_state->posts++;
+        fs_target_state_t *state = &link->target_state;
+        fs_list_append(&win->exposed, &state->exposed_node);
+        state->posts++;
         if (fs_link_announces_posts(link) && !(assertions & FARSIDE_MODE_NOCHECK))
-            fs_link_signal(link, FS_RECORD_POST, target_state->posts);
-        if (target_state->blocked == FS_BLOCKED_ON_POST &&
-            target_state->posts >= target_state->awaited_post)
+            fs_link_signal(link, FS_RECORD_POST, state->posts);
+        if (state->blocked == FS_BLOCKED_ON_POST && state->posts >= state->awaited_post)
             fs_target_unblock(link);
     }
     fs_target_run_unblocked(win->context);

@@ -2,17 +2,23 @@
 
 #include <inttypes.h>
 
+#include "net/helper.h"
+#include "net/wakeup.h"
 #include "rma/core/dynamic.h"
+#include "rma/core/exposure.h"
+#include "rma/core/link_table.h"
+#include "rma/core/member.h"
 #include "rma/core/pending.h"
+#include "rma/core/region_table.h"
 #include "rma/core/type_cache.h"
 #include "rma/core/wait.h"
-#include "rma/epoch/region.h"
+#include "rma/target/answer.h"
+#include "rma/target/execute.h"
 #include "rma/target/lock_queue.h"
-#include "rma/window/bootstrap.h"
 
 enum {
     /* An honest origin overshoots its allowance by a frame and a type at most. */
-    MOST_PARKED = FS_SPECULATION + FS_CACHED_TYPE_BYTES + (17 << 20),
+    MOST_PARKED = 2 * FS_MARK_EVERY + FS_SPECULATION + FS_CACHED_TYPE_BYTES + (17 << 20),
     KEPT_PARKING = 64 << 10,
     LONGEST_ERROR = 256
 };
@@ -89,31 +95,31 @@ static void hear_of_death(farside_win_t *win, uint64_t value)
 
 static void pass_start(fs_link_t *link, uint64_t posts)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    target_state->awaited_post = posts;
-    if (target_state->posts < posts && link->win->closing)
-        target_state->refused_for = link->win->rank;
-    else if (target_state->posts < posts)
-        target_state->blocked = FS_BLOCKED_ON_POST;
+    fs_target_state_t *state = &link->target_state;
+    state->awaited_post = posts;
+    if (state->posts < posts && link->win->closing)
+        state->refused_for = link->win->rank;
+    else if (state->posts < posts)
+        state->blocked = FS_BLOCKED_ON_POST;
 }
 
 static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *target_state = &link->target_state;
+    fs_target_state_t *state = &link->target_state;
     switch (record->kind) {
     case FS_RECORD_UNLOCK:
-        target_state->error_sent = false;
+        state->error_sent = false;
         return fs_lock_queue_release(link);
     case FS_RECORD_COMPLETE:
-        target_state->error_sent = false;
-        target_state->completes++;
-        if (target_state->refused_for == win->rank)
-            target_state->refused_for = -1;
+        state->error_sent = false;
+        state->completes++;
+        if (state->refused_for == win->rank)
+            state->refused_for = -1;
         return FARSIDE_OK;
     case FS_RECORD_BARRIER:
-        target_state->error_sent = false;
-        target_state->barriers++;
+        state->error_sent = false;
+        state->barriers++;
         hear_of_death(win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_LOCK:
@@ -123,7 +129,7 @@ static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *reco
         return FARSIDE_OK;
     default:
         hear_of_death(win, record->value);
-        target_state->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
+        state->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
         return FARSIDE_OK;
     }
 }
@@ -158,69 +164,84 @@ FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, con
     }
 }
 
-FS_INLINE void execute(fs_link_t *link, const fs_record_t *record, const char *body)
+/* A direct origin has the lock, and might be stopped. Each poll tries again. */
+static FS_COLD void retry_later(fs_link_t *link)
 {
+    farside_context_t *context = link->win->context;
+    link->win->control->acc_wanted = true;
+    link->target_state.blocked = FS_BLOCKED_ON_ACC_LOCK;
+    fs_list_append(&context->retrying, &link->target_state.unblocked_node);
+    if (!context->net.retries && !fs_helper_is_caller(&context->net.helper))
+        fs_helper_wake(&context->net.helper);
+    context->net.retries = true;
+}
+
+/* Returns false if the record has to be parked. */
+FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    const farside_win_t *win = link->win;
+    bool atomic = fs_record_has_data(record->kind) && fs_record_is_atomic(record->kind);
+    if (atomic && FS_UNLIKELY(!fs_acc_try_lock(win->control, win->holder))) {
+        retry_later(link);
+        return false;
+    }
     farside_status_t status = serve(link, record, body);
+    if (atomic)
+        fs_acc_unlock(win->control);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         send_error(link, status, fs_record_is_answered(record->kind));
     else if (fs_record_is_answered(record->kind))
         link->target_state.error_sent = false;
+    return true;
 }
 
 static farside_status_t park(fs_link_t *link, const char *record, size_t bytes)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    size_t held = target_state->parked_end - target_state->parked_start;
+    fs_target_state_t *state = &link->target_state;
+    size_t held = state->parked_end - state->parked_start;
     if (held + bytes > MOST_PARKED)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent %zu bytes ahead of its epoch", held + bytes);
-    if (target_state->parked_end + bytes > target_state->parked_capacity) {
+    if (state->parked_end + bytes > state->parked_capacity) {
         size_t capacity = 2 * (held + bytes);
         char *grown = malloc(capacity);
         if (!grown)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to hold its early operations");
         if (held)
-            memcpy(grown, target_state->parked + target_state->parked_start, held);
-        free(target_state->parked);
-        target_state->parked = grown;
-        target_state->parked_capacity = capacity;
-        target_state->parked_start = 0;
-        target_state->parked_end = held;
+            memcpy(grown, state->parked + state->parked_start, held);
+        free(state->parked);
+        state->parked = grown;
+        state->parked_capacity = capacity;
+        state->parked_start = 0;
+        state->parked_end = held;
     }
-    memcpy(target_state->parked + target_state->parked_end, record, bytes);
-    target_state->parked_end += bytes;
+    memcpy(state->parked + state->parked_end, record, bytes);
+    state->parked_end += bytes;
     return FARSIDE_OK;
 }
 
-static void free_parking(fs_target_state_t *target_state)
+static void free_parking(fs_target_state_t *state)
 {
-    free(target_state->parked);
-    target_state->parked = NULL;
-    target_state->parked_start = target_state->parked_end = target_state->parked_capacity = 0;
+    free(state->parked);
+    state->parked = NULL;
+    state->parked_start = state->parked_end = state->parked_capacity = 0;
 }
 
 static void run_parked(fs_link_t *link)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    target_state->blocked = FS_RUNNING;
-    while (target_state->blocked == FS_RUNNING &&
-           target_state->parked_start < target_state->parked_end) {
-        const char *at = target_state->parked + target_state->parked_start;
+    fs_target_state_t *state = &link->target_state;
+    state->blocked = FS_RUNNING;
+    while (state->blocked == FS_RUNNING && state->parked_start < state->parked_end) {
+        const char *at = state->parked + state->parked_start;
         fs_record_t record;
         memcpy(&record, at, sizeof record);
-        target_state->parked_start += length_of(&record);
-        execute(link, &record, at + sizeof record);
+        if (execute(link, &record, at + sizeof record))
+            state->parked_start += length_of(&record);
     }
-    if (target_state->parked_start < target_state->parked_end)
+    if (state->parked_start < state->parked_end)
         return;
-    target_state->parked_start = target_state->parked_end = 0;
-    if (target_state->parked_capacity > KEPT_PARKING)
-        free_parking(target_state);
-}
-
-void fs_target_unblock(fs_link_t *link)
-{
-    link->target_state.blocked = FS_UNBLOCKED;
-    fs_list_append(&link->win->context->unblocked, &link->target_state.unblocked_node);
+    state->parked_start = state->parked_end = 0;
+    if (state->parked_capacity > KEPT_PARKING)
+        free_parking(state);
 }
 
 void fs_target_run_unblocked(farside_context_t *context)
@@ -229,25 +250,41 @@ void fs_target_run_unblocked(farside_context_t *context)
         run_parked(FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node));
 }
 
+bool fs_target_retry(farside_context_t *context)
+{
+    bool ran = false;
+    FS_LIST_EACH (node, &context->retrying) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
+        if (!atomic_load_explicit(&link->win->control->acc_lock, memory_order_relaxed)) {
+            fs_list_remove(node);
+            fs_target_unblock(link);
+            ran = true;
+        }
+    }
+    fs_target_run_unblocked(context);
+    context->net.retries = !fs_list_empty(&context->retrying);
+    return ran;
+}
+
 void fs_target_close(fs_link_t *link)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    if (target_state->watches)
+    fs_target_state_t *state = &link->target_state;
+    if (state->watches)
         fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
-    if (target_state->blocked == FS_BLOCKED_ON_POST)
-        target_state->refused_for = link->win->rank;
-    if (target_state->blocked == FS_BLOCKED_ON_POST || target_state->blocked == FS_BLOCKED_ON_FREE)
+    if (state->blocked == FS_BLOCKED_ON_POST)
+        state->refused_for = link->win->rank;
+    if (state->blocked == FS_BLOCKED_ON_POST || state->blocked == FS_BLOCKED_ON_FREE)
         fs_target_unblock(link);
 }
 
 void fs_target_drop(fs_link_t *link)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    if (!target_state->has_lock)
-        fs_list_remove(&target_state->lock_node);
-    fs_list_remove(&target_state->unblocked_node);
-    target_state->blocked = FS_RUNNING;
-    free_parking(target_state);
+    fs_target_state_t *state = &link->target_state;
+    if (!state->has_lock)
+        fs_list_remove(&state->lock_node);
+    fs_list_remove(&state->unblocked_node);
+    state->blocked = FS_RUNNING;
+    free_parking(state);
 }
 
 static void take_post(fs_link_t *link, uint64_t posts)
@@ -346,10 +383,8 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
         turn_away(peer, record);
     else if (!fs_record_keeps_order(record->kind))
         return take_out_of_order(link, record, body);
-    else if (FS_UNLIKELY(link->target_state.blocked != FS_RUNNING))
+    else if (FS_UNLIKELY(link->target_state.blocked != FS_RUNNING || !execute(link, record, body)))
         return park(link, at, length);
-    else
-        execute(link, record, body);
     return FARSIDE_OK;
 }
 

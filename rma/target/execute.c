@@ -1,11 +1,11 @@
-/* The frame handler's puts, gets and accumulates, each checked before memory is touched. */
+#include "rma/target/execute.h"
+
 #include <inttypes.h>
 
-#include "base/bytes.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
+#include "rma/core/stream.h"
 #include "rma/core/type_cache.h"
-#include "rma/target/dispatch.h"
 
 /* The stream that a record acts on. */
 typedef struct access {
@@ -14,8 +14,8 @@ typedef struct access {
     fs_range_t bounds; /* of all its data, as offsets or addresses */
 } access_t;
 
-static farside_status_t read_placement(const fs_link_t *link, const fs_record_t *record,
-                                       const char *body, access_t *access)
+FS_INLINE farside_status_t read_placement(const fs_link_t *link, const fs_record_t *record,
+                                          const char *body, access_t *access)
 {
     fs_placement_t placement;
     memcpy(&placement, body, sizeof placement);
@@ -48,9 +48,14 @@ FS_INLINE farside_status_t find_memory(farside_win_t *win, const fs_record_t *re
     if (win->flavor == FARSIDE_FLAVOR_DYNAMIC) {
         access->memory.view.base = (char *)(uintptr_t)record->value;
         exposure = (fs_exposure_t *)fs_ranges_find(&win->attachments, bounds->start);
-        if (!exposure || !fs_range_holds(&exposure->range, bounds->start, bounds->bytes))
-            return fs_dynamic_admit(win, &access->memory, access->position, record->bytes,
-                                    fs_record_payloads(record->kind) > 0);
+        if (!exposure || !fs_range_holds(&exposure->range, bounds->start, bounds->bytes)) {
+            fs_buffer_t memory = access->memory;
+            farside_status_t status =
+                fs_dynamic_admit(win, &memory, access->position, record->bytes,
+                                 fs_record_payloads(record->kind) > 0);
+            access->memory.device = memory.device;
+            return status;
+        }
     } else if (FS_LIKELY(fs_range_holds(&(fs_range_t){0, exposure->range.bytes}, bounds->start,
                                         bounds->bytes))) {
         access->memory.view.base = (char *)(uintptr_t)(exposure->range.start + record->value);
@@ -63,10 +68,15 @@ FS_INLINE farside_status_t find_memory(farside_win_t *win, const fs_record_t *re
     return FARSIDE_OK;
 }
 
-static farside_status_t check_atomic(const fs_action_t *action, const access_t *access,
-                                     uint32_t bytes)
+FS_INLINE farside_status_t check_atomic(const fs_action_t *action, const access_t *access,
+                                        uint32_t bytes)
 {
-    farside_status_t status = fs_action_check(action);
+    bool usual =
+        action->kind != FS_RECORD_COMPARE_AND_SWAP && fs_reducer_of(action->element, action->op);
+    farside_status_t status =
+        usual
+            ? FARSIDE_OK
+            : fs_action_check(&(fs_action_t){action->kind, action->op, .element = action->element});
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     const farside_type_t *type = access->memory.view.type;
@@ -83,7 +93,6 @@ static farside_status_t check_atomic(const fs_action_t *action, const access_t *
 FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const access_t *access,
                                   int64_t bytes)
 {
-    const farside_win_t *win = link->win;
     int64_t unit = action->kind == FS_RECORD_GET ? 1 : fs_element_bytes[action->element];
     if (FS_UNLIKELY(!fs_record_payloads(action->kind) && bytes > FS_LARGEST_GET))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRId64 " bytes are too many for one get", bytes);
@@ -94,14 +103,13 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
         char *body = fs_link_append(link, reply, (size_t)piece);
         if (FS_UNLIKELY(!body))
             break;
-        if (action->kind == FS_RECORD_GET && !access->memory.view.type && !access->memory.device) {
+        if (action->kind == FS_RECORD_GET && fs_is_host_run(&access->memory)) {
             fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
             continue;
         }
         action->result = fs_host_bytes(body);
         farside_status_t status =
-            fs_action_apply(action, &access->memory, access->position + done, piece, win->control,
-                            win->context->net.self, win->holder);
+            fs_action_apply(action, access->memory, access->position + done, 0, piece);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {
             fs_link_retract(link, (size_t)piece);
             return status;
@@ -111,8 +119,7 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     return FARSIDE_OK;
 }
 
-static FS_NOINLINE farside_status_t access_any(fs_link_t *link, const fs_record_t *record,
-                                               const char *body)
+farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
 {
     farside_win_t *win = link->win;
     access_t access = {.bounds = {record->value, record->bytes}};
@@ -133,60 +140,7 @@ static FS_NOINLINE farside_status_t access_any(fs_link_t *link, const fs_record_
         status = check_atomic(&action, &access, record->bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    if (fs_record_is_answered(record->kind))
+    if (action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE)
         return answer(link, &action, &access, record->bytes);
-    return fs_action_apply(&action, &access.memory, access.position, record->bytes, win->control,
-                           win->context->net.self, win->holder);
-}
-
-/* Where a small contiguous record lies, if that is host memory in range; else null. */
-FS_INLINE char *find_plain(const farside_win_t *win, const fs_record_t *record)
-{
-    const fs_exposure_t *exposure = &win->exposure;
-    uint64_t address = exposure->range.start + record->value;
-    if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
-        exposure = (fs_exposure_t *)win->attachments.recent;
-    bool plain = !record->slot && record->bytes - 1 < FS_INLINE_BYTES && exposure &&
-                 !exposure->device && fs_range_holds(&exposure->range, address, record->bytes);
-    return plain ? (char *)(uintptr_t)address : NULL;
-}
-
-FS_INLINE void reply_with(fs_link_t *link, const char *memory, uint32_t bytes)
-{
-    char *body = fs_link_append(link, (fs_record_t){FS_RECORD_REPLY, .bytes = bytes}, bytes);
-    if (FS_LIKELY(body))
-        fs_copy_bytes(body, memory, bytes);
-}
-
-/* One element; it returns false for anything else. */
-FS_INLINE bool update_plain(fs_link_t *link, const fs_record_t *record, const char *body,
-                            char *memory)
-{
-    const farside_win_t *win = link->win;
-    fs_reduce_one_t reduce = fs_reducer_of(record->element, record->op);
-    if (!reduce || record->bytes != fs_element_bytes[record->element] ||
-        record->kind == FS_RECORD_COMPARE_AND_SWAP)
-        return false;
-    char old[FS_LARGEST_ELEMENT];
-    fs_acc_lock(win->control, win->context->net.self, win->holder);
-    if (record->kind != FS_RECORD_ACCUMULATE)
-        fs_copy_bytes(old, memory, record->bytes);
-    if (record->kind != FS_RECORD_ATOMIC_GET)
-        reduce(memory, body);
-    fs_acc_unlock(win->control);
-    if (record->kind != FS_RECORD_ACCUMULATE)
-        reply_with(link, old, record->bytes);
-    return true;
-}
-
-farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
-{
-    char *memory = find_plain(link->win, record);
-    if (memory && record->kind == FS_RECORD_PUT)
-        fs_copy_bytes(memory, body, record->bytes);
-    else if (memory && record->kind == FS_RECORD_GET)
-        reply_with(link, memory, record->bytes);
-    else if (!memory || !update_plain(link, record, body, memory))
-        return access_any(link, record, body);
-    return FARSIDE_OK;
+    return fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
 }

@@ -1,12 +1,19 @@
 #include "rma/target/lock_queue.h"
 
-#include "rma/target/dispatch.h"
+#include "net/membership.h"
+#include "net/poll.h"
 
 #define SHORTEST_PATIENCE (2 * FS_MILLISECOND)
 
 static fs_link_t *link_of(fs_list_t *node)
 {
     return FS_CONTAINER_OF(node, fs_link_t, target_state.lock_node);
+}
+
+void fs_target_unblock(fs_link_t *link)
+{
+    link->target_state.blocked = FS_UNBLOCKED;
+    fs_list_append(&link->win->context->unblocked, &link->target_state.unblocked_node);
 }
 
 static bool take_shared(fs_control_t *control)
@@ -23,30 +30,29 @@ static bool take_shared(fs_control_t *control)
 static bool take(fs_link_t *link)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *target_state = &link->target_state;
+    fs_target_state_t *state = &link->target_state;
     fs_holder_t holder = fs_holder_of(link->rank, 0);
-    target_state->has_lock =
-        target_state->lock == FS_LOCK_EXCLUSIVE
-            ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
-            : take_shared(win->control);
-    if (target_state->has_lock) {
-        fs_list_remove(&target_state->lock_node);
-        fs_list_append(&win->lock_holders, &target_state->lock_node);
-        target_state->passed = win->bypass.open;
+    state->has_lock = state->lock == FS_LOCK_EXCLUSIVE
+                          ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
+                          : take_shared(win->control);
+    if (state->has_lock) {
+        fs_list_remove(&state->lock_node);
+        fs_list_append(&win->lock_holders, &state->lock_node);
+        state->passed = win->bypass.open;
     }
-    return target_state->has_lock;
+    return state->has_lock;
 }
 
 static void give_back(fs_link_t *link)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    if (target_state->lock == FS_LOCK_EXCLUSIVE)
+    fs_target_state_t *state = &link->target_state;
+    if (state->lock == FS_LOCK_EXCLUSIVE)
         atomic_store(&link->win->control->writer, 0);
     else
         atomic_fetch_sub(&link->win->control->handler_readers, 1);
-    target_state->has_lock = false;
-    target_state->lock = FS_LOCK_NONE;
-    fs_list_remove(&target_state->lock_node);
+    state->has_lock = false;
+    state->lock = FS_LOCK_NONE;
+    fs_list_remove(&state->lock_node);
 }
 
 static bool earlier_holders_remain(farside_win_t *win)
@@ -125,15 +131,15 @@ void fs_lock_queue_advance(farside_win_t *win)
 farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *target_state = &link->target_state;
-    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || target_state->lock != FS_LOCK_NONE)
+    fs_target_state_t *state = &link->target_state;
+    if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || state->lock != FS_LOCK_NONE)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock was asked for twice, or of no known kind");
-    target_state->lock = (fs_lock_mode_t)mode;
-    target_state->refused_for = -1;
+    state->lock = (fs_lock_mode_t)mode;
+    state->refused_for = -1;
     if (fs_list_empty(&win->lock_queue) && take(link))
         return FARSIDE_OK;
-    target_state->blocked = FS_BLOCKED_ON_LOCK;
-    fs_list_append(&win->lock_queue, &target_state->lock_node);
+    state->blocked = FS_BLOCKED_ON_LOCK;
+    fs_list_append(&win->lock_queue, &state->lock_node);
     if (!fs_list_linked(&win->contended_node))
         fs_list_append(&win->context->contended, &win->contended_node);
     /* A direct holder that has missed this flag has also released the lock. */
@@ -144,33 +150,25 @@ farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 
 farside_status_t fs_lock_queue_release(fs_link_t *link)
 {
-    fs_target_state_t *target_state = &link->target_state;
-    if (target_state->refused_for >= 0) {
-        target_state->refused_for = -1;
+    fs_target_state_t *state = &link->target_state;
+    if (state->refused_for >= 0) {
+        state->refused_for = -1;
         return FARSIDE_OK;
     }
-    if (!target_state->has_lock)
+    if (!state->has_lock)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock that is not held was released");
     give_back(link);
     fs_lock_queue_advance(link->win);
     return FARSIDE_OK;
 }
 
-static void clear_if_dead(const farside_win_t *win, _Atomic fs_holder_t *word, int *dead_rank)
-{
-    fs_holder_t holder = atomic_load(word);
-    if (fs_holder_is_dead(holder, win->context->net.self) &&
-        atomic_compare_exchange_strong(word, &holder, 0))
-        *dead_rank = fs_holder_rank(holder);
-}
-
 /* Returns one of them, or -1. */
 static int evict_dead_holders(farside_win_t *win)
 {
-    int dead_rank = -1;
-    clear_if_dead(win, &win->control->writer, &dead_rank);
+    const fs_peer_t *self = win->context->net.self;
+    int dead_rank = fs_evict_if_dead(&win->control->writer, self);
     for (uint32_t i = 0; i < win->reader_slots; i++)
-        clear_if_dead(win, &win->control->readers[i], &dead_rank);
+        dead_rank = (int)fs_max(dead_rank, fs_evict_if_dead(&win->control->readers[i], self));
     FS_LIST_EACH (node, &win->lock_holders) {
         fs_link_t *link = link_of(node);
         fs_peer_watch(link->peer);

@@ -4,6 +4,9 @@
 
 #include "rma/core/link.h"
 
+/* Its gate has opened. Its records run later, so that one grant cannot recurse into the next. */
+void fs_target_unblock(fs_link_t *link);
+
 /* The link is blocked if it has to wait. */
 farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode);
 farside_status_t fs_lock_queue_release(fs_link_t *link);

@@ -1,7 +1,10 @@
-/* Attaching memory to a dynamic window, and detaching it. */
+#include "rma/window/attach.h"
+
 #include <inttypes.h>
 
 #include "rma/core/dynamic.h"
+#include "rma/core/exposure.h"
+#include "rma/core/stream.h"
 #include "rma/core/wait.h"
 
 typedef struct attachment {

@@ -1,12 +1,14 @@
-#include "rma/core/context.h"
+#include "rma/window/context.h"
 
 #include <inttypes.h>
 
 #include "base/sized.h"
+#include "net/membership.h"
+#include "net/net.h"
 #include "rma/core/pending.h"
-#include "rma/core/request.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
+#include "rma/window/report.h"
 
 static void on_peer_added(fs_peer_t *peer)
 {
@@ -33,14 +35,33 @@ static void audit(fs_net_t *net)
         if (fs_stream_of(peer)->pendings > 0)
             fs_peer_watch(peer);
     }
+    FS_LIST_EACH (node, &context->retrying) {
+        const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
+        fs_evict_if_dead(&link->win->control->acc_lock, net->self);
+    }
     FS_LIST_EACH (node, &context->contended)
         fs_lock_queue_audit(FS_CONTAINER_OF(node, farside_win_t, contended_node));
     fs_target_run_unblocked(context);
 }
 
-static const fs_net_client_t client = {
-    sizeof(fs_peer_stream_t), on_peer_added, fs_target_deliver,
-    on_peer_failed,           audit,         fs_exchanges_catch_up};
+static bool retry(fs_net_t *net)
+{
+    return fs_target_retry(FS_CONTAINER_OF(net, farside_context_t, net));
+}
+
+static bool run_deferred(fs_net_t *net)
+{
+    farside_context_t *context = FS_CONTAINER_OF(net, farside_context_t, net);
+    return context->exchanges.catch_up && context->exchanges.catch_up(context);
+}
+
+static const fs_net_client_t client = {sizeof(fs_peer_stream_t),
+                                       on_peer_added,
+                                       fs_target_deliver,
+                                       on_peer_failed,
+                                       audit,
+                                       retry,
+                                       run_deferred};
 
 static farside_status_t configure(farside_context_t *context,
                                   const farside_context_options_t *options)
@@ -74,6 +95,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_net_init(&context->net, &context->settings, &client);
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
+    fs_list_init(&context->retrying);
     fs_list_init(&context->finished);
     /* A program that once has so many in flight will again, so all are kept. */
     context->pendings = fs_pool_of(sizeof(fs_pending_t), SIZE_MAX);

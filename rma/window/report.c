@@ -1,10 +1,10 @@
-#include "rma/core/stats.h"
+#include "rma/window/report.h"
 
 #include <inttypes.h>
 
 #include "base/log.h"
 #include "base/sized.h"
-#include "rma/core/window.h"
+#include "rma/core/tally.h"
 
 enum { ROUTES = FARSIDE_ROUTE_FRAMES + 1 };
 
@@ -30,8 +30,9 @@ static void add(farside_stats_t *total, farside_stats_t part)
 
 static void remember(fs_history_t *history, const farside_win_t *win)
 {
-    add(&history->total, win->stats);
-    uint64_t operations = fs_window_operations(win);
+    farside_stats_t stats = fs_window_stats(win);
+    add(&history->total, stats);
+    uint64_t operations = fs_stats_operations(&stats);
     if (operations == 0 || !win->context->settings.stats)
         return;
     fs_window_summary_t *busiest = history->busiest;
@@ -43,7 +44,7 @@ static void remember(fs_history_t *history, const farside_win_t *win)
     if (at < FS_REPORTED_WINDOWS)
         busiest[at] = (fs_window_summary_t){
             fs_handle_generation(win->handle), win->flavor,       win->rank, win->size,
-            win->exposure.range.bytes,         win->slow_reasons, win->stats};
+            win->exposure.range.bytes,         win->slow_reasons, stats};
 }
 
 void fs_stats_retire(const farside_win_t *win)
@@ -73,7 +74,7 @@ farside_status_t farside_win_stats(farside_win_t *win, farside_stats_t *stats)
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
     fs_context_lock(win->context);
-    return fs_return(__func__, hand_over(win->context, win->stats, stats));
+    return fs_return(__func__, hand_over(win->context, fs_window_stats(win), stats));
 }
 
 farside_status_t farside_context_stats(farside_context_t *context, farside_stats_t *stats)

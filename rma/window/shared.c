@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "net/mapping.h"
+#include "rma/core/link_table.h"
 #include "rma/epoch/region.h"
 
 _Static_assert(sizeof(fs_share_t) == FS_VOTE_BYTES, "rank 0 announces the block as its vote");
@@ -35,8 +36,8 @@ static farside_status_t lay_out(farside_win_t *win, int64_t *total)
     return FARSIDE_OK;
 }
 
-static farside_status_t share_block(fs_bootstrap_t *bootstrap, farside_win_t *win,
-                                    int64_t alignment, farside_status_t status)
+static farside_status_t share_block(fs_vote_t *vote, farside_win_t *win, int64_t alignment,
+                                    farside_status_t status)
 {
     fs_heap_t *heap = &win->context->net.heap;
     fs_share_t share = {0};
@@ -50,15 +51,14 @@ static farside_status_t share_block(fs_bootstrap_t *bootstrap, farside_win_t *wi
         status = fs_heap_alloc(heap, (uint64_t)total, (uint64_t)alignment, &win->allocation);
     if (win->allocation)
         share = fs_heap_share(heap, win->allocation, (uint64_t)total);
-    return fs_bootstrap_agree(bootstrap, status, &share);
+    return fs_vote_agree(vote, status, &share);
 }
 
-static farside_status_t map_block(const fs_bootstrap_t *bootstrap, farside_win_t *win,
-                                  int64_t alignment)
+static farside_status_t map_block(const fs_vote_t *vote, farside_win_t *win, int64_t alignment)
 {
     const fs_description_t *last = &fs_member_of(win, win->size - 1)->description;
     fs_share_t share;
-    fs_bootstrap_read_vote(bootstrap, 0, &share);
+    fs_vote_read(vote, 0, &share);
     win->block = win->allocation;
     if (win->rank > 0 && share.extent_bytes) {
         farside_status_t status = fs_mapping_acquire_aligned(
@@ -72,21 +72,20 @@ static farside_status_t map_block(const fs_bootstrap_t *bootstrap, farside_win_t
     return FARSIDE_OK;
 }
 
-farside_status_t fs_shared_assemble(fs_bootstrap_t *bootstrap, farside_win_t *win,
-                                    int64_t alignment)
+farside_status_t fs_shared_assemble(fs_vote_t *vote, farside_win_t *win, int64_t alignment)
 {
     farside_status_t status = find_neighbours(win);
     if (!(win->hints & FARSIDE_HINT_SHARED_NONCONTIG)) {
         /* If the block starts a page, each rank can map it at the alignment of its own choice. */
         alignment = fs_max(alignment, getpagesize());
-        status = share_block(bootstrap, win, alignment, status);
+        status = share_block(vote, win, alignment, status);
         if (status != FARSIDE_OK)
             return status;
-        status = map_block(bootstrap, win, alignment);
+        status = map_block(vote, win, alignment);
     }
     for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++)
         status = fs_link_describe(fs_link_at(win, rank));
-    return fs_bootstrap_agree(bootstrap, status, NULL);
+    return fs_vote_agree(vote, status, NULL);
 }
 
 /* The region is null if the CPU cannot reach it here. */
@@ -137,7 +136,7 @@ static farside_status_t query(farside_win_t *win, int rank, void **base, int64_t
         return status;
     *base = region ? region->memory.view.base : NULL;
     *bytes = region ? (int64_t)region->range.bytes : 0;
-    *disp_unit = link->disp_unit;
+    *disp_unit = link->access.disp_unit;
     return FARSIDE_OK;
 }
 

@@ -8,7 +8,6 @@
  * Collective, after the introduction: maps every rank's part, side by side unless all said that
  * they need not be. A rank that did not say so has exposed no memory yet, only its size.
  */
-farside_status_t fs_shared_assemble(fs_bootstrap_t *bootstrap, farside_win_t *win,
-                                    int64_t alignment);
+farside_status_t fs_shared_assemble(fs_vote_t *vote, farside_win_t *win, int64_t alignment);
 
 #endif

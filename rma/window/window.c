@@ -1,16 +1,21 @@
 /* Making and freeing windows. */
-#include "rma/core/window.h"
-
 #include <inttypes.h>
 
 #include "base/sized.h"
 #include "net/mapping.h"
-#include "rma/core/dynamic.h"
+#include "net/membership.h"
+#include "net/net.h"
+#include "rma/core/exposure.h"
+#include "rma/core/pending.h"
+#include "rma/core/tally.h"
+#include "rma/core/type_cache.h"
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
-#include "rma/epoch/region.h"
 #include "rma/sync/barrier.h"
 #include "rma/target/dispatch.h"
+#include "rma/window/attach.h"
+#include "rma/window/context.h"
+#include "rma/window/report.h"
 #include "rma/window/shared.h"
 
 /* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
@@ -55,30 +60,29 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
     return plan->has_results ? FARSIDE_OK : FS_NULL_ARGUMENT("pointer to a result");
 }
 
-static farside_status_t new_window(const fs_bootstrap_t *bootstrap, const plan_t *plan,
-                                   farside_win_t **made)
+static farside_status_t new_window(const fs_vote_t *vote, const plan_t *plan, farside_win_t **made)
 {
-    const farside_group_t *group = bootstrap->group;
-    size_t size = (size_t)group->size;
-    farside_win_t *win =
-        calloc(1, sizeof *win + size * (sizeof *win->links + bootstrap->member_bytes));
+    const farside_group_t *group = vote->group;
+    size_t size = (size_t)group->size,
+           member_bytes = fs_member_bytes(vote->locked, group->size, plan->flavor);
+    farside_win_t *win = calloc(1, sizeof *win + size * (sizeof *win->links + member_bytes));
     if (!win)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a window of %d ranks", group->size);
     win->links = (void *)(win + 1);
     win->members = (char *)(win->links + size);
-    win->member_bytes = bootstrap->member_bytes;
-    win->context = bootstrap->context;
+    win->member_bytes = member_bytes;
+    win->context = vote->locked;
     win->group = *group;
     win->rank = group->rank;
     win->size = group->size;
-    win->holder = fs_holder_of(group->rank, fs_address_tag(bootstrap->context->net.address));
+    win->holder = fs_holder_of(group->rank, fs_address_tag(vote->locked->net.address));
     win->flavor = plan->flavor;
     win->hints = plan->options.hints;
     win->partial_receives = plan->options.flags & FARSIDE_WIN_PARTIAL_RECEIVES;
     win->optional_attach = plan->options.flags & FARSIDE_WIN_OPTIONAL_ATTACH;
     win->disp_unit = plan->disp_unit;
     win->dead_rank = -1;
-    win->maker = pthread_self();
+    win->tally.thread = fs_thread_id();
     win->stats = (farside_stats_t){.windows = 1};
     fs_list_t *lists[] = {&win->all_links,      &win->lock_queue, &win->lock_holders,
                           &win->contended_node, &win->exposed,    &win->active,
@@ -143,15 +147,14 @@ static bool surely_needs_worker(const farside_context_t *context, const plan_t *
 }
 
 /* Afterwards the window can be served, which a peer may ask for before our allgather returns. */
-static farside_status_t prepare(const fs_bootstrap_t *bootstrap, const plan_t *plan,
-                                farside_win_t **win)
+static farside_status_t prepare(const fs_vote_t *vote, const plan_t *plan, farside_win_t **win)
 {
-    farside_context_t *context = bootstrap->context;
+    farside_context_t *context = vote->locked;
     farside_status_t status = fs_context_start(context);
     if (status == FARSIDE_OK && surely_needs_worker(context, plan))
         status = fs_net_start_worker(&context->net);
     if (status == FARSIDE_OK)
-        status = new_window(bootstrap, plan, win);
+        status = new_window(vote, plan, win);
     if (status == FARSIDE_OK)
         status = allocate_control(*win, plan->options.counters);
     if (status == FARSIDE_OK)
@@ -160,32 +163,76 @@ static farside_status_t prepare(const fs_bootstrap_t *bootstrap, const plan_t *p
                                 : status;
 }
 
-static void open_short_ways(farside_win_t *win)
+static void destroy_link(fs_link_t *link)
+{
+    fs_peer_stream_t *stream = fs_stream_of(link->peer);
+    if (stream->sending == link)
+        stream->sending = NULL;
+    if (stream->receiving == link)
+        stream->receiving = NULL;
+    if (!fs_list_empty(&link->replies))
+        fs_link_break(link, FS_FAIL(FARSIDE_ERR_SYNC, "the window was freed"));
+    fs_list_remove(&link->stream_node);
+    fs_list_remove(&link->window_node);
+    fs_target_drop(link);
+    fs_list_remove(&link->target_state.lock_node);
+    fs_regions_drop(link);
+    fs_type_cache_free(link);
+    fs_fault_clear(&link->broken);
+    fs_fault_clear(&link->fault);
+    free(link);
+}
+
+/* At whatever stage its making ended. */
+static void destroy(farside_win_t *win)
+{
+    farside_context_t *context = win->context;
+    if (win->handle)
+        fs_registry_remove(&context->windows, win->handle);
+    fs_list_remove(&win->contended_node);
+    FS_LIST_EACH (node, &win->all_links)
+        destroy_link(FS_CONTAINER_OF(node, fs_link_t, window_node));
+    fs_attachments_free(win);
+    fs_exposure_close(win, &win->exposure);
+    fs_mapping_release(win->block_mapping);
+    if (win->allocation)
+        fs_heap_free(&context->net.heap, win->allocation);
+    if (win->control)
+        fs_heap_free(&context->net.heap, win->control);
+    fs_tallies_free(win);
+    free(win);
+}
+
+static void look_for_gpus(farside_win_t *win)
 {
     farside_context_t *context = win->context;
     win->origin_may_be_device =
         !(win->hints & FARSIDE_HINT_HOST_ORIGINS) && fs_gpu_possible(context->gpu);
-    win->quiet_ranks = context->threaded ? 0 : (unsigned)win->size;
-    win->direct_ranks = win->origin_may_be_device ? 0 : win->quiet_ranks;
-    win->direct_atomic_ranks = win->word_atomics ? 0 : win->direct_ranks;
+    if (win->origin_may_be_device && !context->host_memory.brk_start)
+        context->host_memory = fs_host_memory_survey();
+    if (win->origin_may_be_device)
+        win->tally.stack = fs_own_stack();
+    else
+        win->unchecked_thread = win->tally.thread;
 }
 
-static farside_status_t make_locked(fs_bootstrap_t *bootstrap, plan_t *plan,
+static farside_status_t make_locked(fs_vote_t *vote, plan_t *plan,
                                     const farside_win_options_t *options)
 {
     farside_win_t *win = NULL;
     farside_status_t own = check_plan(plan, options);
     if (own == FARSIDE_OK)
-        own = prepare(bootstrap, plan, &win);
-    farside_status_t status = fs_bootstrap_exchange(bootstrap, win, own);
+        own = prepare(vote, plan, &win);
+    farside_status_t status = fs_bootstrap_exchange(
+        vote, fs_member_bytes(vote->locked, vote->group->size, plan->flavor), win, own);
     if (status == FARSIDE_OK && plan->flavor == FARSIDE_FLAVOR_SHARED)
-        status = fs_shared_assemble(bootstrap, win, plan->options.alignment);
+        status = fs_shared_assemble(vote, win, plan->options.alignment);
     if (status != FARSIDE_OK || own != FARSIDE_OK) {
         if (win)
-            fs_window_destroy(win);
+            destroy(win);
         return status;
     }
-    open_short_ways(win);
+    look_for_gpus(win);
     plan->base = (void *)(uintptr_t)win->exposure.range.start;
     plan->made = win;
     return FARSIDE_OK;
@@ -195,16 +242,17 @@ static farside_status_t make(farside_context_t *context, const farside_group_t *
                              const farside_win_options_t *options, farside_win_t **win)
 {
     farside_group_t group;
-    fs_bootstrap_t bootstrap;
+    fs_vote_t vote;
     farside_status_t status = context ? fs_group_read(&group, given) : FS_NULL_ARGUMENT("context");
     if (status == FARSIDE_OK)
-        status = fs_bootstrap_open(&bootstrap, context, &group, plan->flavor);
+        status = fs_vote_open(&vote, &group, fs_member_bytes(context, group.size, plan->flavor),
+                              context);
     if (status != FARSIDE_OK)
         return status;
     fs_context_lock(context);
-    status = make_locked(&bootstrap, plan, options);
+    status = make_locked(&vote, plan, options);
     fs_context_unlock(context);
-    fs_bootstrap_close(&bootstrap);
+    fs_vote_close(&vote);
     if (status == FARSIDE_OK && win)
         *win = plan->made;
     return status;
@@ -257,24 +305,6 @@ farside_status_t farside_win_create_dynamic(farside_context_t *context,
     return fs_return(__func__, make(context, group, &plan, options, win));
 }
 
-void fs_window_destroy(farside_win_t *win)
-{
-    farside_context_t *context = win->context;
-    if (win->handle)
-        fs_registry_remove(&context->windows, win->handle);
-    fs_list_remove(&win->contended_node);
-    FS_LIST_EACH (node, &win->all_links)
-        fs_link_destroy(FS_CONTAINER_OF(node, fs_link_t, window_node));
-    fs_attachments_free(win);
-    fs_exposure_close(win, &win->exposure);
-    fs_mapping_release(win->block_mapping);
-    if (win->allocation)
-        fs_heap_free(&context->net.heap, win->allocation);
-    if (win->control)
-        fs_heap_free(&context->net.heap, win->control);
-    free(win);
-}
-
 /* Keys and mappings go before the barrier, since their owners may free the memory right after. */
 static void withdraw(farside_win_t *win)
 {
@@ -311,7 +341,7 @@ farside_status_t farside_win_free(farside_win_t *win)
         fs_barrier_among_survivors(win);
     fs_frames_send_all(&context->net);
     fs_stats_retire(win);
-    fs_window_destroy(win);
+    destroy(win);
     fs_context_unlock(context);
     return fs_return(__func__, fs_fault_take(&failure));
 }

@@ -3,7 +3,7 @@ target_sources(
   PRIVATE fork.c
           heap.c
           heap_file.c
-          heap_fork.c
+          heap_fork.c host_memory.c
           log.c
           map.c
           mutex.c

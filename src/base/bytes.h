@@ -20,6 +20,13 @@ FS_INLINE void fs_copy_bytes(void *to, const void *from, size_t bytes)
         memmove(to, from, bytes);
 }
 
+FS_INLINE bool fs_same_bytes(const void *a, const void *b, size_t bytes)
+{
+    if (FS_LIKELY(bytes == 8))
+        return memcmp(a, b, 8) == 0;
+    return bytes == 4 ? memcmp(a, b, 4) == 0 : memcmp(a, b, bytes) == 0;
+}
+
 /* Writes whole cache lines past the caches, where the processor can. `from` has any alignment. */
 static inline void fs_stream_lines(void *to, const void *from, size_t lines)
 {

@@ -41,6 +41,18 @@ static inline char *fs_offset(const void *base, int64_t offset)
     return (char *)((uintptr_t)base + (uintptr_t)offset);
 }
 
+/* Tells living threads apart, in one instruction. */
+static inline uintptr_t fs_thread_id(void)
+{
+#if defined(__x86_64__)
+    uintptr_t id;
+    __asm__("mov %%fs:0, %0" : "=r"(id));
+    return id;
+#else
+    return (uintptr_t)__builtin_thread_pointer();
+#endif
+}
+
 static inline void fs_cpu_relax(void)
 {
 #if defined(__x86_64__)

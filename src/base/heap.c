@@ -54,6 +54,7 @@ static void remove_slab(fs_heap_t *heap, fs_slab_t *slab)
     fs_list_remove(&slab->room_node);
     if (slab->pool)
         slab->pool->bytes -= slab->extent.range.bytes;
+    heap->recent[0] = heap->recent[1] = 0;
     fs_extent_unmap(&heap->file, &slab->extent);
     free(slab);
 }
@@ -270,6 +271,23 @@ fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes)
                              (uintptr_t)memory - slab->extent.range.start};
     fs_mutex_unlock(&heap->mutex);
     return share;
+}
+
+void fs_heap_memorise(fs_heap_t *heap, const void *memory)
+{
+    enum { REACH = 1 << (FS_RECENT_COUNT_BITS - 2) };
+    fs_mutex_lock(&heap->mutex);
+    const fs_slab_t *slab = slab_of(heap, memory);
+    if (slab) {
+        const fs_range_t *range = &slab->extent.range;
+        int64_t page = (int64_t)((uintptr_t)memory >> FS_RECENT_PAGE_BITS);
+        int64_t first = fs_max(page - REACH, (int64_t)(range->start >> FS_RECENT_PAGE_BITS));
+        int64_t end =
+            fs_min(page + REACH, (int64_t)((range->start + range->bytes) >> FS_RECENT_PAGE_BITS));
+        heap->recent[1] = heap->recent[0];
+        heap->recent[0] = (uint64_t)first << FS_RECENT_COUNT_BITS | (uint64_t)(end - first);
+    }
+    fs_mutex_unlock(&heap->mutex);
 }
 
 void fs_heap_destroy(fs_heap_t *heap)

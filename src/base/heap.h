@@ -35,6 +35,7 @@ typedef struct fs_heap {
     } pools[2][FS_HEAP_CLASSES];
     fs_list_t idle; /* slabs with no block in use, the oldest first */
     uint64_t idle_bytes;
+    _Atomic uint64_t recent[2]; /* each a first page and a count, so that it is read at once */
     fs_fork_hook_t fork_hook;
     int copied[2]; /* during a fork: a pipe by which the child says that it has its copies */
 } fs_heap_t;
@@ -59,5 +60,22 @@ farside_status_t fs_heap_alloc_sparse(fs_heap_t *heap, uint64_t bytes, void **me
 bool fs_heap_free(fs_heap_t *heap, void *memory);
 
 fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes);
+
+enum { FS_RECENT_PAGE_BITS = 12, FS_RECENT_COUNT_BITS = 19 };
+
+/* If the byte is in the heap, has fs_heap_recalls say so of its surroundings for a while. */
+void fs_heap_memorise(fs_heap_t *heap, const void *memory);
+
+/* It takes no lock. False proves nothing. */
+FS_INLINE bool fs_heap_recalls(const fs_heap_t *heap, uint64_t address)
+{
+    for (size_t i = 0; i < FS_COUNT_OF(heap->recent); i++) {
+        uint64_t pages = atomic_load_explicit(&heap->recent[i], memory_order_relaxed);
+        if ((address >> FS_RECENT_PAGE_BITS) - (pages >> FS_RECENT_COUNT_BITS) <
+            pages % (1 << FS_RECENT_COUNT_BITS))
+            return true;
+    }
+    return false;
+}
 
 #endif

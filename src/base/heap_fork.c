@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/heap_slab.h"
@@ -52,6 +53,14 @@ static bool copies_fit(int fd)
            file.st_blocks * BLOCK < fs_available_memory();
 }
 
+/* Past UCX's hook on mmap, whose locks may be held by a thread that the child does not have. */
+static bool map_privately(const fs_extent_t *extent, long fd)
+{
+    long flags = MAP_FIXED | MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
+    return syscall(SYS_mmap, extent->range.start, extent->range.bytes,
+                   (long)(PROT_READ | PROT_WRITE), flags, fd, extent->file_offset) != -1;
+}
+
 /* Most children only call exec, so one whose copies would exhaust the machine goes without. */
 static void take_copies(fs_heap_t *heap)
 {
@@ -64,12 +73,8 @@ static void take_copies(fs_heap_t *heap)
         const fs_slab_t *slab = fs_slab_at(node);
         const fs_extent_t *extent = &slab->extent;
         bool anonymous = fits || !slab->used;
-        if (slab->on_fork == FS_FORK_COPIES &&
-            mmap((void *)(uintptr_t)extent->range.start, extent->range.bytes,
-                 PROT_READ | PROT_WRITE,
-                 MAP_FIXED | MAP_PRIVATE | MAP_NORESERVE | (anonymous ? MAP_ANONYMOUS : 0),
-                 anonymous ? -1 : fd, (off_t)extent->file_offset) != MAP_FAILED &&
-            fits && slab->used)
+        if (slab->on_fork == FS_FORK_COPIES && map_privately(extent, anonymous ? -1 : fd) && fits &&
+            slab->used)
             copy_data(fd, extent);
     }
 }

@@ -1,11 +1,6 @@
 #include "base/map.h"
 
-#include <stdlib.h>
-
-struct fs_map_entry {
-    uint64_t key;
-    void *value;
-};
+#include <ucs/datastruct/khash.h>
 
 static uint64_t mix(uint64_t value)
 {
@@ -20,45 +15,37 @@ uint64_t fs_hash(uint64_t hash, const void *bytes, size_t count)
     return hash;
 }
 
-static struct fs_map_entry *entry_for(const fs_map_t *map, uint64_t key)
-{
-    for (size_t at = mix(key);; at++) {
-        struct fs_map_entry *entry = &map->entries[at & (map->capacity - 1)];
-        if (!entry->value || entry->key == key)
-            return entry;
-    }
-}
+/* NOLINTNEXTLINE: khash's own code. */
+KHASH_INIT(fs_map, uint64_t, void *, 1, (khint_t)mix, kh_int64_hash_equal)
 
 void *fs_map_find(const fs_map_t *map, uint64_t key)
 {
-    return map->capacity ? entry_for(map, key)->value : NULL;
+    if (!map->table)
+        return NULL;
+    khiter_t at = kh_get(fs_map, map->table, key);
+    return at == kh_end(map->table) ? NULL : kh_value(map->table, at);
 }
 
-farside_status_t fs_map_reserve(fs_map_t *map)
+farside_status_t fs_map_put(fs_map_t *map, uint64_t key, void *value)
 {
-    if (2 * (map->count + 1) <= map->capacity)
-        return FARSIDE_OK;
-    fs_map_t grown = {.capacity = map->capacity ? 2 * map->capacity : 16, .count = map->count};
-    grown.entries = calloc(grown.capacity, sizeof *grown.entries);
-    if (!grown.entries)
-        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a table of %zu", grown.capacity);
-    for (size_t i = 0; i < map->capacity; i++)
-        if (map->entries[i].value)
-            *entry_for(&grown, map->entries[i].key) = map->entries[i];
-    free(map->entries);
-    *map = grown;
+    int outcome = -1;
+    if (!map->table)
+        map->table = kh_init(fs_map);
+    khiter_t at = map->table ? kh_put(fs_map, map->table, key, &outcome) : 0;
+    if (outcome < 0)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a hash table");
+    kh_value(map->table, at) = value;
     return FARSIDE_OK;
 }
 
-void fs_map_add(fs_map_t *map, uint64_t key, void *value)
+void fs_map_remove(fs_map_t *map, uint64_t key)
 {
-    struct fs_map_entry *entry = entry_for(map, key);
-    map->count += !entry->value;
-    *entry = (struct fs_map_entry){key, value};
+    if (map->table)
+        kh_del(fs_map, map->table, kh_get(fs_map, map->table, key));
 }
 
 void fs_map_destroy(fs_map_t *map)
 {
-    free(map->entries);
-    *map = (fs_map_t){0};
+    kh_destroy(fs_map, map->table);
+    map->table = NULL;
 }

@@ -1,20 +1,16 @@
-/* A hash table from 64-bit keys to non-null pointers. Entries are never removed. Zero is empty. */
+/* A hash table from 64-bit keys to non-null pointers. Zero is empty. */
 #ifndef FS_BASE_MAP_H
 #define FS_BASE_MAP_H
 
 #include "base/status.h"
 
 typedef struct fs_map {
-    struct fs_map_entry *entries;
-    size_t capacity;
-    size_t count;
+    struct kh_fs_map_s *table;
 } fs_map_t;
 
 void *fs_map_find(const fs_map_t *map, uint64_t key);
-
-/* Makes room, so that the next fs_map_add cannot fail. */
-farside_status_t fs_map_reserve(fs_map_t *map);
-void fs_map_add(fs_map_t *map, uint64_t key, void *value);
+farside_status_t fs_map_put(fs_map_t *map, uint64_t key, void *value);
+void fs_map_remove(fs_map_t *map, uint64_t key);
 void fs_map_destroy(fs_map_t *map);
 
 /* Folds bytes into a running hash. */

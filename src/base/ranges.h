@@ -21,6 +21,12 @@ static inline bool fs_range_holds(const fs_range_t *range, uint64_t start, uint6
     return offset <= range->bytes && bytes <= range->bytes - offset;
 }
 
+/* Neither is empty. */
+static inline bool fs_ranges_intersect(fs_range_t a, fs_range_t b)
+{
+    return a.start - b.start < b.bytes || b.start - a.start < a.bytes;
+}
+
 /* Any member that overlaps the given range, or null. */
 fs_range_t *fs_ranges_overlap(fs_ranges_t *ranges, uint64_t start, uint64_t bytes);
 

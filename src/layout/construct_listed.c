@@ -71,11 +71,10 @@ static fs_piece_t import_once(assembly_t *assembly, const farside_type_t *inner)
     int64_t root = (intptr_t)fs_map_find(&assembly->roots, (uintptr_t)inner);
     if (root)
         return (fs_piece_t){inner->body->first, inner->size, root};
-    if (fs_map_reserve(&assembly->roots) != FARSIDE_OK)
-        fs_draft_fail(&assembly->draft, FARSIDE_ERR_NO_MEMORY);
     fs_piece_t piece = fs_draft_import(&assembly->draft, inner);
-    if (piece.node)
-        fs_map_add(&assembly->roots, (uintptr_t)inner, (void *)(intptr_t)piece.node);
+    if (piece.node &&
+        fs_map_put(&assembly->roots, (uintptr_t)inner, (void *)(intptr_t)piece.node) != FARSIDE_OK)
+        fs_draft_fail(&assembly->draft, FARSIDE_ERR_NO_MEMORY);
     assembly->draft.shared_nodes = assembly->draft.node_count;
     return piece;
 }

@@ -274,7 +274,7 @@ int fs_mpi_decode(MPI_Datatype datatype, const fs_mpi_contents_t *contents, fars
     for (;;) {
         if (!error && level->decoded < level->part_count)
             error = decode_next_part(&level);
-        else if (level->outer)
+        else if (level != &top)
             error = ascend(&level, error);
         else
             break;

@@ -2,7 +2,7 @@
 #ifndef FS_NET_ENDPOINT_H
 #define FS_NET_ENDPOINT_H
 
-#include "net/net.h"
+#include "net/peer.h"
 
 /* Sets peer->endpoint and peer->hardware, unless that is done. */
 farside_status_t fs_endpoint_open(fs_peer_t *peer);

@@ -2,27 +2,13 @@
 
 #include <string.h>
 
-#include "net/message.h"
-#include "net/ring.h"
-
 /* Bounds the memory of an origin that addresses very many targets between synchronisations. */
 enum { MOST_OPEN_FRAMES = 128 };
-
-static farside_status_t choose_carrier(fs_peer_t *peer)
-{
-    if (peer->writer) {
-        fs_ring_connect(peer);
-        return FARSIDE_OK;
-    }
-    /* UCX would print errors about a context that is gone. */
-    farside_status_t status = fs_peer_check_process(peer);
-    return status == FARSIDE_OK ? fs_message_connect(peer) : status;
-}
 
 bool fs_frame_connect(fs_peer_t *peer)
 {
     if (FS_UNLIKELY(!peer->carrier) && peer->fault.status == FARSIDE_OK) {
-        farside_status_t status = choose_carrier(peer);
+        farside_status_t status = peer->connect(peer);
         if (status != FARSIDE_OK)
             fs_peer_mark_failed(peer, status);
     }

@@ -8,7 +8,7 @@
 #define FS_NET_FRAME_H
 
 #include "base/bytes.h"
-#include "net/net.h"
+#include "net/peer.h"
 
 /* What carries frames, and wakes their reader. */
 typedef struct fs_carrier {

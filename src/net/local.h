@@ -2,7 +2,7 @@
 #ifndef FS_NET_LOCAL_H
 #define FS_NET_LOCAL_H
 
-#include "net/net.h"
+#include "net/peer.h"
 
 /* Makes this context one that peers of this host can attach to, as far as the system allows. */
 void fs_local_start(fs_net_t *net, fs_address_t *address);

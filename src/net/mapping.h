@@ -2,7 +2,7 @@
 #ifndef FS_NET_MAPPING_H
 #define FS_NET_MAPPING_H
 
-#include "net/net.h"
+#include "net/peer.h"
 
 typedef struct fs_mapping fs_mapping_t;
 

@@ -257,7 +257,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     return UCS_OK;
 }
 
-static farside_status_t deliver_held(fs_peer_t *peer, const message_t *message)
+static farside_status_t deliver_held(fs_peer_t *peer, const message_t *message,
+                                     fs_peer_learn_t *learn)
 {
     bool first = message->envelope.number == 0;
     if (message->envelope.number != peer->messages_delivered ||
@@ -265,7 +266,7 @@ static farside_status_t deliver_held(fs_peer_t *peer, const message_t *message)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent a message out of turn");
     if (first) {
         fs_peer_t *known;
-        farside_status_t status = fs_peer_learn(peer->net, message->body, message->bytes, &known);
+        farside_status_t status = learn(peer->net, message->body, message->bytes, &known);
         if (status != FARSIDE_OK)
             return status;
         if (known != peer)
@@ -278,7 +279,7 @@ static farside_status_t deliver_held(fs_peer_t *peer, const message_t *message)
     return FARSIDE_OK;
 }
 
-bool fs_messages_deliver_held(fs_net_t *net)
+bool fs_messages_deliver_held(fs_net_t *net, fs_peer_learn_t *learn)
 {
     bool busy = false;
     for (fs_list_t *node; (node = fs_list_pop(&net->holding));) {
@@ -290,7 +291,7 @@ bool fs_messages_deliver_held(fs_net_t *net)
                number_of(peer->held.next) <= peer->messages_delivered) {
             message_t *message = FS_CONTAINER_OF(fs_list_pop(&peer->held), message_t, node);
             peer->held_bytes -= sizeof *message + message->bytes;
-            farside_status_t status = deliver_held(peer, message);
+            farside_status_t status = deliver_held(peer, message, learn);
             if (status != FARSIDE_OK)
                 fs_peer_mark_failed(peer, status);
             free_message(message);

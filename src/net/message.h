@@ -2,7 +2,7 @@
 #ifndef FS_NET_MESSAGE_H
 #define FS_NET_MESSAGE_H
 
-#include "net/net.h"
+#include "net/peer.h"
 
 enum { FS_MESSAGE_ID = 1 };
 
@@ -33,7 +33,7 @@ farside_status_t fs_messages_listen(fs_net_t *net);
 farside_status_t fs_message_connect(fs_peer_t *peer);
 
 /* Delivers what could not be delivered inside UCX's callback. */
-bool fs_messages_deliver_held(fs_net_t *net);
+bool fs_messages_deliver_held(fs_net_t *net, fs_peer_learn_t *learn);
 
 void fs_message_probe(fs_peer_t *peer);
 void fs_message_disconnect(fs_peer_t *peer);

@@ -9,20 +9,18 @@
 
 #include "net/endpoint.h"
 #include "net/frame.h"
+#include "net/helper.h"
 #include "net/local.h"
+#include "net/membership.h"
 #include "net/message.h"
+#include "net/poll.h"
 #include "net/rdma.h"
 #include "net/ring.h"
 #include "net/ucx.h"
+#include "net/wakeup.h"
 
 /* How long the end of a context waits for peers to take its last frames. */
 #define LINGER (2 * FS_SECOND)
-
-enum {
-    POLLS_PER_CLOCK = 16,
-    POLLS_PER_UNUSED_UCX = 256, /* polling TCP is a system call */
-    POLLS_BEFORE_REAPING = 4096
-};
 
 void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_client_t *client)
 {
@@ -157,70 +155,6 @@ farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
     farside_status_t status = start(net, with_helper);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
-}
-
-static bool take_in(fs_net_t *net, bool with_ucx)
-{
-    bool busy = fs_mailbox_poll(net);
-    if (with_ucx && net->ucx.worker) {
-        busy |= ucp_worker_progress(net->ucx.worker) != 0;
-        if (FS_UNLIKELY(!fs_list_empty(&net->holding)))
-            busy |= fs_messages_deliver_held(net);
-    }
-    return busy;
-}
-
-/* What a peer sent before it ended still counts, such as its part of a last barrier. */
-static FS_COLD void reap(fs_net_t *net)
-{
-    for (int i = 0; i < POLLS_BEFORE_REAPING && take_in(net, true); i++)
-        continue;
-    fs_peers_reap(net);
-}
-
-static void read_clock(fs_net_t *net)
-{
-    net->now = fs_now();
-    if (FS_UNLIKELY(net->now >= net->next_audit)) {
-        net->next_audit = net->now + FS_AUDIT_PERIOD;
-        net->client->audit(net);
-    }
-}
-
-void fs_net_audit_by(fs_net_t *net, int64_t time)
-{
-    if (time < net->next_audit) {
-        net->next_audit = time;
-        fs_helper_wake(&net->helper);
-    }
-}
-
-static bool turn(fs_net_t *net, bool with_ucx)
-{
-    fs_frames_send_all(net);
-    bool busy = take_in(net, with_ucx);
-    if (FS_UNLIKELY(!fs_list_empty(&net->failing))) {
-        reap(net);
-        busy = true;
-    }
-    fs_frames_send_all(net);
-    return busy;
-}
-
-bool fs_net_poll(fs_net_t *net)
-{
-    bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
-    if (++net->polls % POLLS_PER_CLOCK == 0 || (busy && net->ucx_users)) {
-        read_clock(net);
-        atomic_store_explicit(&net->helper.application_polled_at, net->now, memory_order_relaxed);
-    }
-    return busy;
-}
-
-bool fs_net_serve(fs_net_t *net)
-{
-    read_clock(net);
-    return turn(net, true);
 }
 
 static bool all_drained(fs_net_t *net)

@@ -1,12 +1,8 @@
-/* Other contexts, and this one as its own peer: bootstrap them, and noticing when they fail. */
+/* Other contexts, and this one as its own peer. */
 #ifndef FS_NET_PEER_H
 #define FS_NET_PEER_H
 
-#include "base/list.h"
-#include "base/ranges.h"
-#include "net/address.h"
-
-typedef struct fs_net fs_net_t;
+#include "net/state.h"
 
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
@@ -21,13 +17,14 @@ typedef struct fs_local {
     void *presence;
 } fs_local_t;
 
-typedef struct fs_peer {
+struct fs_peer {
     /* The open frame; all three are null if there is none. */
     char *cursor;
     char *limit;
     char *frame;
     fs_list_t open_node;
-    const struct fs_carrier *carrier; /* null until connected */
+    const struct fs_carrier *carrier;             /* null until connected */
+    farside_status_t (*connect)(fs_peer_t *peer); /* sets it; known with the address */
     size_t frame_bytes;
     /* A frame leaves at this size already, so that its reader works while the next is written. */
     size_t batch;
@@ -68,7 +65,7 @@ typedef struct fs_peer {
     fs_list_t transfers;
 
     _Alignas(8) char small_frame[FS_SMALL_FRAME];
-} fs_peer_t;
+};
 
 /* Null unless its address is known. */
 fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id);
@@ -76,24 +73,11 @@ fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id);
 /* Finds or adds a peer, with or without an address. */
 farside_status_t fs_peer_add(fs_net_t *net, uint64_t id, fs_peer_t **added);
 
-/* The same, from an untrusted address of at `most` so many bytes. It makes no connection. */
-farside_status_t fs_peer_learn(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **known);
-
-/* Whether reaching it takes UCX, and a worker or its address is missing on either side. */
-bool fs_peer_lacks_worker(const fs_peer_t *peer);
-
-/* Whoever depends on a peer calls this now and then, so that its death is noticed. */
-void fs_peer_watch(fs_peer_t *peer);
-
-/* Fails if the peer is on this host, and its process or its context has certainly ended. */
-farside_status_t fs_peer_check_process(const fs_peer_t *peer);
+/* What a carrier does with the address by which a new peer announces itself. */
+typedef farside_status_t fs_peer_learn_t(fs_net_t *net, const void *bytes, size_t most,
+                                         fs_peer_t **known);
 
 /* Gives up on a peer, for `status` and this thread's last error. */
 void fs_peer_mark_failed(fs_peer_t *peer, farside_status_t status);
-
-/* Tells the client of the failing peers. */
-void fs_peers_reap(fs_net_t *net);
-
-void fs_peer_destroy(fs_peer_t *peer);
 
 #endif

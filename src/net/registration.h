@@ -3,7 +3,7 @@
 #define FS_NET_REGISTRATION_H
 
 #include "gpu/memory.h"
-#include "net/net.h"
+#include "net/peer.h"
 
 enum { FS_LARGEST_KEY = 2048 };
 

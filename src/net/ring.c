@@ -9,6 +9,7 @@
 #include "net/frame.h"
 #include "net/local.h"
 #include "net/mapping.h"
+#include "net/wakeup.h"
 
 enum {
     HEADER = sizeof(uint64_t), /* a frame's length; zero until the frame is there */
@@ -147,13 +148,12 @@ void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping)
 /* Reading. */
 
 /* Without the memory to record the writer, this is tried again at the next poll. */
-static void accept_writer(fs_net_t *net, slot_t *slot)
+static void accept_writer(fs_net_t *net, slot_t *slot, fs_peer_learn_t *learn)
 {
     fs_peer_t *peer;
     reader_t *reader = calloc(1, sizeof *reader);
-    farside_status_t status = reader
-                                  ? fs_peer_learn(net, slot->address, sizeof slot->address, &peer)
-                                  : FARSIDE_ERR_NO_MEMORY;
+    farside_status_t status =
+        reader ? learn(net, slot->address, sizeof slot->address, &peer) : FARSIDE_ERR_NO_MEMORY;
     if (status != FARSIDE_ERR_NO_MEMORY) {
         slot->accepted = true;
         net->mailbox.accepted++;
@@ -169,14 +169,14 @@ static void accept_writer(fs_net_t *net, slot_t *slot)
     fs_frame_connect(peer);
 }
 
-static FS_COLD void accept_writers(fs_net_t *net)
+static FS_COLD void accept_writers(fs_net_t *net, fs_peer_learn_t *learn)
 {
     struct fs_mailbox_head *head = net->mailbox.head;
     uint32_t claimed = (uint32_t)fs_min(atomic_load(&head->claimed), net->address->ring_slots);
     for (uint32_t i = 0; i < claimed; i++) {
         slot_t *slot = (slot_t *)(void *)((char *)head + slot_offset(net->address, i));
         if (atomic_load(&head->is_filled[i]) && !slot->accepted)
-            accept_writer(net, slot);
+            accept_writer(net, slot, learn);
     }
 }
 
@@ -370,12 +370,12 @@ static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
 static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open, ring_fill,
                                           ring_send};
 
-bool fs_mailbox_poll(fs_net_t *net)
+bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn)
 {
     fs_mailbox_t *mailbox = &net->mailbox;
     bool busy = false;
     if (mailbox->head && FS_UNLIKELY(atomic_load(&mailbox->head->filled) != mailbox->accepted))
-        accept_writers(net);
+        accept_writers(net, learn);
     FS_LIST_EACH (node, &mailbox->readers)
         busy |= read_frames(FS_CONTAINER_OF(node, reader_t, node), net->address->ring_bytes);
     FS_LIST_EACH (node, &mailbox->backlogged)
@@ -439,7 +439,7 @@ void fs_ring_reserve(fs_peer_t *peer)
         free_writer(writer);
 }
 
-void fs_ring_connect(fs_peer_t *peer)
+farside_status_t fs_ring_connect(fs_peer_t *peer)
 {
     writer_t *writer = peer->writer;
     const fs_address_t *own = peer->net->address;
@@ -451,6 +451,7 @@ void fs_ring_connect(fs_peer_t *peer)
     peer->first_batch = peer->batch = FS_SMALLEST_FRAME;
     /* Replies that fit our ring are copied once on each side, and never pile up. */
     peer->reply_bytes = own->ring_bytes / 4 * 3;
+    return FARSIDE_OK;
 }
 
 void fs_ring_disconnect(fs_peer_t *peer)

@@ -5,14 +5,14 @@
 #ifndef FS_NET_RING_H
 #define FS_NET_RING_H
 
-#include "net/net.h"
+#include "net/peer.h"
 
 /* Fills in the address. Without the memory there is no mailbox, and peers go through UCX. */
 void fs_mailbox_open(fs_net_t *net, fs_address_t *address);
 void fs_mailbox_close(fs_net_t *net);
 
 /* Delivers frames, and moves our backlogs into their rings. */
-bool fs_mailbox_poll(fs_net_t *net);
+bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn);
 
 /* While it is set, the next writer wakes us. */
 void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
@@ -21,7 +21,7 @@ void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
 void fs_ring_reserve(fs_peer_t *peer);
 
 /* Makes that ring the peer's carrier. */
-void fs_ring_connect(fs_peer_t *peer);
+farside_status_t fs_ring_connect(fs_peer_t *peer);
 
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_ring_disconnect(fs_peer_t *peer);

@@ -5,7 +5,7 @@
 #include <ucp/api/ucp.h>
 
 #include "gpu/memory.h"
-#include "net/net.h"
+#include "net/peer.h"
 
 /* A frame of this size is one TCP segment. It is fixed, as a sender must not exceed its receiver.
  */

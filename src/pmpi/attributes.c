@@ -8,7 +8,7 @@
 
 typedef struct attribute_key {
     int keyval;
-    int references; /* the program's and one for each attribute; zero in a dead entry */
+    int references; /* the program's and one for each attribute */
     MPI_Win_delete_attr_function *function;
     fs_delete_proxy_t *proxy;
     void *state;
@@ -25,17 +25,11 @@ typedef struct fs_attribute {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static fs_map_t keys;
 
-static attribute_key_t *live_key(int keyval)
-{
-    attribute_key_t *key = fs_map_find(&keys, (unsigned)keyval);
-    return key && key->references > 0 ? key : NULL;
-}
-
 /* With a reference for the caller; null if there is no such key. */
 static attribute_key_t *hold_key(int keyval)
 {
     pthread_mutex_lock(&lock);
-    attribute_key_t *key = live_key(keyval);
+    attribute_key_t *key = fs_map_find(&keys, (unsigned)keyval);
     if (key)
         key->references++;
     pthread_mutex_unlock(&lock);
@@ -47,9 +41,13 @@ static void release_key(attribute_key_t *key)
     pthread_mutex_lock(&lock);
     int keyval = key->keyval;
     bool last = --key->references == 0;
-    pthread_mutex_unlock(&lock);
     if (last)
+        fs_map_remove(&keys, (unsigned)keyval);
+    pthread_mutex_unlock(&lock);
+    if (last) {
+        free(key);
         fs_host.Win_free_keyval(&keyval);
+    }
 }
 
 static int call_c(MPI_Win_delete_attr_function *function, MPI_Win win, int keyval,
@@ -60,15 +58,15 @@ static int call_c(MPI_Win_delete_attr_function *function, MPI_Win win, int keyva
 
 int fs_keyval_adopt(MPI_Win_delete_attr_function *function, void *state, int *keyval)
 {
-    pthread_mutex_lock(&lock);
-    attribute_key_t *key = fs_map_find(&keys, (unsigned)*keyval);
-    if (!key && fs_map_reserve(&keys) == FARSIDE_OK && (key = malloc(sizeof *key)))
-        fs_map_add(&keys, (unsigned)*keyval, key);
+    attribute_key_t *key = malloc(sizeof *key);
     if (key)
         *key = (attribute_key_t){*keyval, 1, function, call_c, state};
+    pthread_mutex_lock(&lock);
+    bool kept = key && fs_map_put(&keys, (unsigned)*keyval, key) == FARSIDE_OK;
     pthread_mutex_unlock(&lock);
-    if (key)
+    if (kept)
         return MPI_SUCCESS;
+    free(key);
     fs_host.Win_free_keyval(keyval);
     return MPI_ERR_NO_MEM;
 }
@@ -76,7 +74,7 @@ int fs_keyval_adopt(MPI_Win_delete_attr_function *function, void *state, int *ke
 void fs_keyval_set_proxy(int keyval, fs_delete_proxy_t *proxy)
 {
     pthread_mutex_lock(&lock);
-    attribute_key_t *key = live_key(keyval);
+    attribute_key_t *key = fs_map_find(&keys, (unsigned)keyval);
     if (key)
         key->proxy = proxy;
     pthread_mutex_unlock(&lock);
@@ -179,7 +177,7 @@ int fs_attribute_get(fs_window_t *window, int keyval, void *value, int *found,
     if (*found)
         return MPI_SUCCESS;
     pthread_mutex_lock(&lock);
-    bool is_key = live_key(keyval) != NULL;
+    bool is_key = fs_map_find(&keys, (unsigned)keyval) != NULL;
     attribute_t *attribute = *link_of(window, keyval);
     if (attribute) {
         bool by_address = language == FS_LANGUAGE_C && attribute->language != FS_LANGUAGE_C;
@@ -202,7 +200,7 @@ int fs_MPI_Win_create_keyval(MPI_Win_copy_attr_function *copy_fn,
 int fs_MPI_Win_free_keyval(int *keyval)
 {
     pthread_mutex_lock(&lock);
-    attribute_key_t *key = keyval ? live_key(*keyval) : NULL;
+    attribute_key_t *key = keyval ? fs_map_find(&keys, (unsigned)*keyval) : NULL;
     pthread_mutex_unlock(&lock);
     if (!key)
         return fs_host.Win_free_keyval(keyval);

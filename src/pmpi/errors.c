@@ -123,9 +123,11 @@ int fs_MPI_Error_string(int errorcode, char *string, int *resultlen)
 static entry_t *entry_for(MPI_Errhandler handle)
 {
     entry_t *entry = fs_map_find(&handlers, (uintptr_t)handle);
-    if (!entry && fs_map_reserve(&handlers) == FARSIDE_OK && (entry = calloc(1, sizeof *entry)))
-        fs_map_add(&handlers, (uintptr_t)handle, entry);
-    return entry;
+    if (entry || !(entry = calloc(1, sizeof *entry)) ||
+        fs_map_put(&handlers, (uintptr_t)handle, entry) == FARSIDE_OK)
+        return entry;
+    free(entry);
+    return NULL;
 }
 
 int fs_handler_adopt(fs_handler_t handler, MPI_Errhandler *handle)

@@ -102,5 +102,5 @@ bool fs_library_mentions(const void *address, const char *name)
     /* Some dynamic linkers leave the section as it is in the file. */
     if (strings < library->l_addr)
         strings += library->l_addr;
-    return memmem((const void *)strings, bytes, name, strlen(name) + 1) != NULL;
+    return strings && memmem((const void *)strings, bytes, name, strlen(name) + 1) != NULL;
 }

@@ -1,4 +1,7 @@
 /* What farside asks of the driver, and what it does when the driver refuses. It needs a fake. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "system.h"
 
 enum { NOT_NEIGHBOURS = WITH_TCP | WITH_HOSTS | WITH_RDMA | WITH_FRAMES | WITH_MIXED };
@@ -16,24 +19,47 @@ static void clear_counts(void)
     counts->calls = counts->queries = counts->copies = counts->launches = 0;
 }
 
-static void exchange_host_words(uint64_t hints)
+static void exchange_host_words(uint64_t hints, int64_t *word)
 {
     world.flavor = CREATE_HEAP;
     window_t w = open_as((window_spec_t){.bytes = 16, .hints = hints});
     OK(farside_win_lock_all(w.win, 0));
     clear_counts();
     barrier();
-    put_word(&w, &(int64_t){42}, world.next, 0);
+    *word = 42;
+    put_word(&w, word, world.next, 0);
     OK(farside_win_flush(w.win, world.next));
     CHECK_EQ(fetch_word(&w, 1, world.next, 1, FARSIDE_OP_SUM), 0);
     CHECK_EQ(get_word(&w, world.next, 0), 42);
     close_locked(&w);
 }
 
+/* Nothing but a driver can tell what lies in such a mapping. */
+static int64_t *mapped_word(void)
+{
+    return mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void known_host_memory_needs_no_query(void)
+{
+    static int64_t in_data;
+    int64_t on_stack, *from_farside, *in_brk_heap = sbrk(4096);
+    OK(farside_alloc(world.context, 8, 0, (void **)&from_farside));
+    int64_t *words[] = {&in_data, &on_stack, in_brk_heap, from_farside};
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        exchange_host_words(0, words[i]);
+        /* The heap is looked up on the way to a first query. */
+        CHECK_EQ(fake()->counts.queries, words[i] == from_farside);
+    }
+    exchange_host_words(0, from_farside);
+    CHECK_EQ(fake()->counts.queries, 0);
+    OK(farside_free(world.context, from_farside));
+}
+
 static void a_host_program_makes_no_context(void)
 {
-    exchange_host_words(0);
-    CHECK(fake()->counts.queries > 0);
+    exchange_host_words(0, mapped_word());
+    CHECK_EQ(fake()->counts.queries, 1);
     CHECK(!fake()->initialised);
     CHECK_EQ(fake()->active_contexts + fake()->live_objects, 0);
 }
@@ -41,7 +67,7 @@ static void a_host_program_makes_no_context(void)
 static void the_hint_for_host_origins_stops_all_queries(void)
 {
     join_gpu();
-    exchange_host_words(FARSIDE_HINT_HOST_ORIGINS);
+    exchange_host_words(FARSIDE_HINT_HOST_ORIGINS, mapped_word());
     CHECK_EQ(fake()->counts.queries + fake()->counts.calls, 0);
 }
 
@@ -170,6 +196,7 @@ static void the_context_gives_everything_back(void)
 }
 
 static const case_t cases[] = {
+    CASE(known_host_memory_needs_no_query, 2, ALONE),
     CASE(a_host_program_makes_no_context, 2, ALONE),
     CASE(a_driver_may_start_after_the_window, 2, ALONE),
     CASE(without_ipc_frames_carry_it, 2, ALONE, .except = NOT_NEIGHBOURS),

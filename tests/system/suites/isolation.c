@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -174,7 +175,9 @@ static void *hand_over_and_leave(void *unused)
     check_direct_windows();
     first = pthread_self();
     CHECK_EQ(pthread_create(&second, NULL, outlive_and_check, &first), 0);
-    pthread_exit(unused);
+    /* As pthread_exit, but that would unwind the frames in which the launcher keeps its group. */
+    syscall(SYS_exit, 0);
+    return unused;
 }
 
 static void after_the_first_thread_has_left(void)

@@ -61,14 +61,15 @@ static void a_map_survives_a_failure_to_grow(void **state)
     fs_map_t map = {0};
     for (uint64_t i = 0; i < sizeof values; i++) {
         allocations.fail_in = 1;
-        farside_status_t status = fs_map_reserve(&map);
+        farside_status_t status = fs_map_put(&map, i << 40, &values[i]);
         assert_int_equal(status, allocation_failed() ? FARSIDE_ERR_NO_MEMORY : FARSIDE_OK);
-        assert_ok(fs_map_reserve(&map));
-        assert_null(fs_map_find(&map, i << 40));
-        fs_map_add(&map, i << 40, &values[i]);
+        assert_int_equal(fs_map_find(&map, i << 40) != NULL, status == FARSIDE_OK);
+        assert_ok(fs_map_put(&map, i << 40, &values[i]));
     }
+    for (uint64_t i = 0; i < 2 * sizeof values; i += 2)
+        fs_map_remove(&map, i << 40);
     for (uint64_t i = 0; i < sizeof values; i++)
-        assert_ptr_equal(fs_map_find(&map, i << 40), &values[i]);
+        assert_ptr_equal(fs_map_find(&map, i << 40), i % 2 ? &values[i] : NULL);
     fs_map_destroy(&map);
     assert_int_equal(allocations.live, 0);
 }

@@ -1,7 +1,7 @@
 #include "phantoms.h"
 
 #include "net/message.h"
-#include "rma/window/bootstrap.h"
+#include "rma/core/member.h"
 
 /* Phantom r's context and worker are both known by this plus r. */
 #define FIRST_ID (UINT64_C(1) << 48)

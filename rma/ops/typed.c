@@ -1,7 +1,8 @@
-/* From a call's counts and types to an operation. */
-#include "rma/ops/operation.h"
+#include "rma/ops/typed.h"
 
 #include <inttypes.h>
+
+#include "rma/ops/issue.h"
 
 FS_INLINE farside_status_t measure(const fs_side_t *side, const char *name, int rank,
                                    fs_span_t *span)
@@ -104,16 +105,15 @@ static fs_range_t hull_of(const fs_side_t *side)
 /* No route reads an atomic's origin after its call has returned, so the copy may end here. */
 static FS_NOINLINE farside_status_t issue_from_a_copy(farside_win_t *win, fs_operation_t *operation)
 {
-    char few[FS_INLINE_BYTES];
+    char few[256];
     int64_t bytes = operation->span.bytes;
-    char *memory = bytes <= FS_INLINE_BYTES ? few : malloc((size_t)bytes);
+    char *memory = bytes <= (int64_t)sizeof few ? few : malloc((size_t)bytes);
     if (!memory)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "no memory to copy %" PRId64 " bytes that the result for rank %d overlaps",
                        bytes, operation->rank);
     fs_buffer_t *origin = &operation->action.origin, copy = fs_host_bytes(memory);
-    farside_status_t status =
-        win->origin_may_be_device ? fs_buffer_locate(win, origin) : FARSIDE_OK;
+    farside_status_t status = fs_buffer_locate(win, origin);
     if (status == FARSIDE_OK)
         status = fs_buffer_copy(&copy, 0, origin, 0, bytes);
     *origin = copy;

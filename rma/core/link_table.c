@@ -1,10 +1,8 @@
-#include "rma/core/link.h"
+#include "rma/core/link_table.h"
 
+#include "net/membership.h"
+#include "rma/core/member.h"
 #include "rma/core/pending.h"
-#include "rma/core/type_cache.h"
-#include "rma/epoch/region.h"
-#include "rma/target/dispatch.h"
-#include "rma/window/bootstrap.h"
 
 farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
                                 uint64_t remote_window, fs_link_t **created)
@@ -16,6 +14,7 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->rank = rank;
     link->peer = peer;
     link->remote_window = remote_window;
+    link->mark_at = FS_MARK_EVERY;
     link->target_state.refused_for = -1;
     fs_list_t *lists[] = {&link->retired_regions,
                           &link->replies,
@@ -34,26 +33,6 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     atomic_store_explicit(&win->links[rank], link, memory_order_release);
     *created = link;
     return FARSIDE_OK;
-}
-
-void fs_link_destroy(fs_link_t *link)
-{
-    fs_peer_stream_t *stream = fs_stream_of(link->peer);
-    if (stream->sending == link)
-        stream->sending = NULL;
-    if (stream->receiving == link)
-        stream->receiving = NULL;
-    if (!fs_list_empty(&link->replies))
-        fs_link_break(link, FS_FAIL(FARSIDE_ERR_SYNC, "the window was freed"));
-    fs_list_remove(&link->stream_node);
-    fs_list_remove(&link->window_node);
-    fs_target_drop(link);
-    fs_list_remove(&link->target_state.lock_node);
-    fs_regions_drop(link);
-    fs_type_cache_free(link);
-    fs_fault_clear(&link->broken);
-    fs_fault_clear(&link->fault);
-    free(link);
 }
 
 static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_peer_t **peer)
@@ -83,44 +62,4 @@ farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **l
     if (status != FARSIDE_OK || *link)
         return status;
     return fs_link_create(win, rank, peer, info->window, link);
-}
-
-farside_status_t fs_link_lost(const fs_link_t *link)
-{
-    farside_status_t status = fs_fault_raise(&link->peer->fault);
-    if (status == FARSIDE_ERR_PEER_FAILED)
-        return FS_FAIL(status, "rank %d has failed: %s", link->rank, farside_last_error());
-    return FS_FAIL(status, "rank %d is out of reach: %s", link->rank, farside_last_error());
-}
-
-void fs_link_break(fs_link_t *link, farside_status_t status)
-{
-    fs_fault_keep(&link->broken, status);
-    for (fs_list_t *node; (node = fs_list_pop(&link->replies));)
-        fs_pending_finish(FS_CONTAINER_OF(node, fs_pending_t, node), fs_link_health(link));
-    link->answered = link->asked;
-}
-
-bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding)
-{
-    fs_record_t record = {FS_RECORD_BIND, .bytes = sizeof binding, .value = window};
-    char *at = fs_frame_append(peer, sizeof record + sizeof binding);
-    if (at)
-        memcpy(mempcpy(at, &record, sizeof record), &binding, sizeof binding);
-    fs_stream_of(peer)->sending = NULL;
-    return at != NULL;
-}
-
-bool fs_link_bind(fs_link_t *link)
-{
-    fs_binding_t binding = {link->win->handle, link->win->rank, link->rank};
-    if (!fs_stream_bind(link->peer, link->remote_window, binding))
-        return false;
-    fs_stream_of(link->peer)->sending = link;
-    return true;
-}
-
-void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
-{
-    fs_link_append(link, (fs_record_t){kind, .value = value}, 0);
 }

@@ -1,0 +1,50 @@
+/* farside_progress. It runs inside the host's own loop, so it never sleeps. */
+#include <sched.h>
+
+#include "net/poll.h"
+#include "rma/core/request.h"
+
+enum { LINGERING_POLLS = 48, MOST_LINGERING_POLLS = 1024 };
+
+/* A same-host origin's next frame often comes sooner than the host's loop would come back. */
+static void linger(farside_context_t *context)
+{
+    fs_net_t *net = &context->net;
+    if (net->ucx_users || net->oversubscribed)
+        return;
+    for (int idle = 0, polls = 0;
+         idle < LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
+         fs_list_empty(&context->finished) && !fs_mutex_contended(&net->mutex);
+         polls++)
+        idle = fs_net_poll(net) ? 0 : idle + 1;
+}
+
+static bool progress(farside_context_t *context)
+{
+    /* Whoever has the mutex may be waiting for this core. */
+    if (!fs_mutex_try(&context->net.mutex)) {
+        sched_yield();
+        return false;
+    }
+    bool worked = fs_net_poll(&context->net);
+    if (worked)
+        linger(context);
+    fs_pause_t pause = fs_backoff_after_poll(&context->progress_backoff, &context->net, worked);
+    if (!fs_list_empty(&context->finished))
+        worked |= fs_requests_call_back(context);
+    fs_context_unlock(context);
+    if (pause != FS_PAUSE_NONE)
+        sched_yield();
+    return worked;
+}
+
+farside_status_t farside_progress(farside_context_t *context, bool *busy)
+{
+    if (!context)
+        return fs_return(__func__, FS_NULL_ARGUMENT("context"));
+    bool worked =
+        atomic_load_explicit(&context->started, memory_order_acquire) && progress(context);
+    if (busy)
+        *busy = worked;
+    return FARSIDE_OK;
+}

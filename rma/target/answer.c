@@ -1,0 +1,73 @@
+#include "rma/target/answer.h"
+
+#include "rma/core/pending.h"
+#include "rma/core/region_table.h"
+#include "rma/core/type_cache.h"
+
+static farside_status_t take_gap(const fs_pending_t *pending, const char *body, size_t bytes)
+{
+    if (!pending || !pending->result.view.base || bytes != sizeof(fs_range_t))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a peer describes unattached memory out of turn");
+    memcpy(pending->result.view.base, body, bytes);
+    return FARSIDE_OK;
+}
+
+static farside_status_t raise_error(const fs_link_t *link, const fs_record_t *record,
+                                    const char *text)
+{
+    bool known = record->value > FARSIDE_OK && record->value <= FARSIDE_ERR_SYSTEM;
+    return FS_FAIL(known ? (farside_status_t)record->value : FARSIDE_ERR_PROTOCOL,
+                   "on rank %d: %.*s", link->rank, (int)fs_min(record->bytes, FS_MESSAGE_BYTES),
+                   text);
+}
+
+static farside_status_t take_data(fs_link_t *link, fs_pending_t *pending, const char *data,
+                                  int64_t bytes)
+{
+    if (FS_UNLIKELY(bytes > pending->bytes))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent more data than was asked for");
+    if (bytes > 0)
+        fs_pending_report(pending, fs_pending_fill(pending, data, bytes));
+    if (pending->bytes == 0) {
+        link->answered++;
+        fs_pending_finish(pending, FARSIDE_OK);
+    }
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    if (FS_UNLIKELY(link->broken.status))
+        return FARSIDE_OK;
+    if (FS_UNLIKELY(record->kind == FS_RECORD_ERROR))
+        fs_type_cache_forget(link);
+    if (FS_UNLIKELY(record->kind == FS_RECORD_ERROR && !record->op)) {
+        fs_fault_keep(&link->fault, raise_error(link, record, body));
+        return FARSIDE_OK;
+    }
+    if (FS_UNLIKELY(link->answered == link->asked))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it answered a question that was not asked");
+    fs_pending_t *pending = FS_CONTAINER_OF(link->replies.next, fs_pending_t, node);
+    bool awaited = !fs_list_empty(&link->replies) && pending->ticket == link->answered + 1;
+    if (FS_LIKELY(record->kind == FS_RECORD_REPLY && awaited))
+        return take_data(link, pending, body, record->bytes);
+
+    farside_status_t status = FARSIDE_OK;
+    if (record->kind == FS_RECORD_ERROR)
+        status = raise_error(link, record, body);
+    else if (awaited ? pending->bytes > 0 : record->bytes > 0)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "its answer does not fit the question");
+    else if (record->kind == FS_RECORD_DESCRIPTION)
+        status = fs_region_learn(link, body, record->bytes, record->op);
+    else if (record->kind == FS_RECORD_GAP)
+        status = take_gap(awaited ? pending : NULL, body, record->bytes);
+    link->answered++;
+    /* A lock that was refused keeps the other routes shut. */
+    if (status == FARSIDE_ERR_PEER_FAILED && link->lock_asked)
+        link->gate_ticket = link->asked + 1;
+    if (awaited)
+        fs_pending_finish(pending, status);
+    else
+        fs_keep_first(&link->fault, status);
+    return FARSIDE_OK;
+}

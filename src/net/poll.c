@@ -1,0 +1,108 @@
+#include "net/poll.h"
+
+#include "net/frame.h"
+#include "net/membership.h"
+#include "net/message.h"
+#include "net/ring.h"
+#include "net/ucx.h"
+#include "net/wakeup.h"
+
+enum {
+    POLLS_PER_CLOCK = 16,
+    POLLS_PER_UNUSED_UCX = 256, /* polling TCP is a system call */
+    POLLS_BEFORE_REAPING = 4096
+};
+
+static bool take_in(fs_net_t *net, bool with_ucx)
+{
+    bool busy = fs_mailbox_poll(net, fs_peer_learn);
+    if (with_ucx && net->ucx.worker) {
+        busy |= ucp_worker_progress(net->ucx.worker) != 0;
+        if (FS_UNLIKELY(!fs_list_empty(&net->holding)))
+            busy |= fs_messages_deliver_held(net, fs_peer_learn);
+    }
+    return busy;
+}
+
+/* What a peer sent before it ended still counts, such as its part of a last barrier. */
+static FS_COLD void reap(fs_net_t *net)
+{
+    for (int i = 0; i < POLLS_BEFORE_REAPING && take_in(net, true); i++)
+        continue;
+    fs_peers_reap(net);
+}
+
+static void read_clock(fs_net_t *net)
+{
+    net->now = fs_now();
+    if (FS_UNLIKELY(net->now >= net->next_audit)) {
+        net->next_audit = net->now + FS_AUDIT_PERIOD;
+        net->client->audit(net);
+    }
+}
+
+void fs_net_audit_by(fs_net_t *net, int64_t time)
+{
+    if (time < net->next_audit) {
+        net->next_audit = time;
+        fs_helper_wake(&net->helper);
+    }
+}
+
+static bool turn(fs_net_t *net, bool with_ucx)
+{
+    fs_frames_send_all(net);
+    bool busy = take_in(net, with_ucx);
+    if (FS_UNLIKELY(net->retries))
+        busy |= net->client->retry(net);
+    if (FS_UNLIKELY(!fs_list_empty(&net->failing))) {
+        reap(net);
+        busy = true;
+    }
+    fs_frames_send_all(net);
+    return busy;
+}
+
+bool fs_net_poll(fs_net_t *net)
+{
+    bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
+    if (++net->polls % POLLS_PER_CLOCK == 0 || (busy && net->ucx_users)) {
+        read_clock(net);
+        atomic_store_explicit(&net->helper.application_polled_at, net->now, memory_order_relaxed);
+    }
+    return busy;
+}
+
+bool fs_net_serve(fs_net_t *net)
+{
+    read_clock(net);
+    return turn(net, true);
+}
+
+fs_arming_t fs_net_arm(fs_net_t *net)
+{
+    if (fs_net_serve(net))
+        return FS_WORKED;
+    /* A backlog moves when its reader does, which wakes nobody. */
+    if (net->retries || !fs_list_empty(&net->mailbox.backlogged))
+        return FS_UNARMED;
+    fs_mailbox_set_sleeping(net, true);
+    fs_memory_fence();
+    if (fs_mailbox_poll(net, fs_peer_learn)) {
+        fs_mailbox_set_sleeping(net, false);
+        return FS_WORKED;
+    }
+    return !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK ? FS_ARMED : FS_UNARMED;
+}
+
+/* The wakeup is left for the helper, which would otherwise sleep on with nobody to wake it. */
+void fs_net_sleep(fs_net_t *net, int64_t time)
+{
+    fs_arming_t outcome = fs_net_arm(net);
+    if (outcome == FS_WORKED)
+        return;
+    int event_fd = outcome == FS_ARMED ? net->ucx.event_fd : -1;
+    fs_mutex_unlock(&net->mutex);
+    fs_wakeup_await(&net->helper, event_fd, time, !net->helper.running);
+    fs_mutex_lock(&net->mutex);
+}

@@ -1,0 +1,115 @@
+/*
+ * A context's connection to its peers. One mutex guards it and all that is built on it; unless a
+ * function of this layer says otherwise, its caller holds that mutex. None of them waits.
+ */
+#ifndef FS_NET_STATE_H
+#define FS_NET_STATE_H
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/heap.h"
+#include "base/map.h"
+#include "base/mutex.h"
+#include "base/pool.h"
+#include "base/settings.h"
+#include "net/address.h"
+#include "net/fd_server.h"
+
+/* How often slow checks, such as those for dead peers, are made. */
+#define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
+
+typedef struct fs_net fs_net_t;
+typedef struct fs_peer fs_peer_t;
+
+/* The layer above. Its functions may run on the helper thread, and never wait. */
+typedef struct fs_net_client {
+    size_t peer_bytes; /* of its own struct, which starts with an fs_peer_t */
+    void (*peer_added)(fs_peer_t *peer);
+    /* A peer's frames come in the order of sending, at any alignment. */
+    void (*deliver)(fs_peer_t *from, const char *frame, size_t bytes);
+    /* Comes once, after the last frame. */
+    void (*peer_failed)(fs_peer_t *peer);
+    /* Comes every FS_AUDIT_PERIOD while anybody polls. */
+    void (*audit)(fs_net_t *net);
+    /* Comes at each poll while `retries` is set. Returns whether it got anywhere. */
+    bool (*retry)(fs_net_t *net);
+    /* This one may wait: the helper calls it without the mutex. True asks for another call soon. */
+    bool (*run_deferred)(fs_net_t *net);
+} fs_net_client_t;
+
+/* UCX, and what it offers here. */
+typedef struct fs_ucx {
+    struct ucp_context *context;
+    struct ucp_worker *worker; /* null until a peer needs it, since it listens on the network */
+    int event_fd;              /* -1 until then */
+    bool has_tcp;
+    bool has_shared_memory;
+    bool has_hardware; /* a network card that does RDMA */
+    bool new_protocols;
+    uint64_t memory_types;
+    char transports[256];
+} fs_ucx_t;
+
+/* The rings that same-host peers write to. */
+typedef struct fs_mailbox {
+    struct fs_mailbox_head *head; /* null if there is none */
+    uint32_t accepted;
+    fs_list_t readers;
+    fs_list_t backlogged;
+} fs_mailbox_t;
+
+typedef struct fs_helper {
+    _Atomic int64_t application_polled_at;
+    atomic_bool stopping;
+    bool running;
+    int pid;
+    int wakeup_fd[2]; /* a pipe, which peers can open anew, unlike an eventfd */
+    pthread_t thread;
+} fs_helper_t;
+
+struct fs_net {
+    fs_mutex_t mutex;
+    unsigned polls;
+    int64_t now; /* as of a recent poll */
+    int64_t next_audit;
+    size_t ucx_users; /* endpoints and registrations */
+    fs_list_t open_frames;
+    size_t open_frame_count;
+    fs_list_t holding; /* peers with messages that could not be delivered on arrival */
+    fs_list_t failing; /* peers whose failure the client has not been told yet */
+    bool retries;      /* the client has work that waits for another process, which wakes nobody */
+    fs_mailbox_t mailbox;
+    fs_ucx_t ucx;
+
+    const fs_net_client_t *client;
+    const fs_settings_t *settings;
+    fs_address_t *address; /* null until started */
+    fs_peer_t *self;
+    fs_map_t peers_by_id;
+    fs_list_t peers;
+    int on_this_machine;
+    bool endpoints_closed; /* its endpoints are closed, so nothing that comes can be answered */
+    bool oversubscribed;   /* ranks outnumber processors */
+
+    size_t message_bytes;
+    fs_pool_t small_messages;
+    fs_pool_t large_messages;
+    fs_pool_t transfers;
+    size_t bounce_bytes;
+    size_t bounce_count;
+    fs_list_t free_bounces;
+    fs_list_t idle_mappings;
+    size_t idle_mapping_count;
+    int64_t idle_mapping_bytes;
+    uint64_t frames_sent;
+    uint64_t endpoints;
+
+    fs_topology_t topology;
+    fs_heap_t heap;
+    void *presence; /* in our own heap */
+    fs_fd_server_t fd_server;
+    fs_helper_t helper;
+};
+
+#endif

@@ -1,0 +1,15 @@
+/* The pipe that ends the sleep of the helper thread, or of a waiting one. */
+#ifndef FS_NET_WAKEUP_H
+#define FS_NET_WAKEUP_H
+
+#include "net/state.h"
+
+farside_status_t fs_wakeup_open(fs_helper_t *helper);
+void fs_wakeup_close(fs_helper_t *helper);
+void fs_wakeup_signal(int fd);
+void fs_helper_wake(fs_helper_t *helper);
+
+/* Until a wakeup comes, `event_fd` is ready or the time is up. Called without the mutex. */
+void fs_wakeup_await(const fs_helper_t *helper, int event_fd, int64_t time, bool consumes);
+
+#endif
