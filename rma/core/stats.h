@@ -39,6 +39,12 @@ static inline uint64_t fs_stats_operations(const farside_stats_t *stats)
     return stats->direct.operations + stats->rdma.operations + stats->frames.operations;
 }
 
+FS_INLINE void fs_traffic_count(farside_traffic_t *traffic, int64_t bytes)
+{
+    traffic->operations++;
+    traffic->bytes += (uint64_t)bytes;
+}
+
 static inline farside_traffic_t *fs_stats_traffic(farside_stats_t *stats, farside_route_t route)
 {
     if (route == FARSIDE_ROUTE_FRAMES)

@@ -12,8 +12,8 @@ enum { FS_WINDOW_DEVICES = 16, FS_TALLY_BITS = 5 };
 
 /* What one thread keeps of a window, so that the direct route writes nothing that others read. */
 typedef struct fs_tally {
-    uintptr_t thread;
     uint64_t operations;
+    uintptr_t thread; /* between the two, which a compiler would add as one slow vector */
     uint64_t bytes;
     uint8_t countdown; /* wraps; at zero a call that never waits polls all the same */
     uint8_t queries;   /* of a GPU driver; wraps */

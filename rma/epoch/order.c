@@ -36,7 +36,7 @@ farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path)
     return status;
 }
 
-static void describe(fs_link_t *link, fs_region_t *region)
+void fs_link_set_region(fs_link_t *link, fs_region_t *region)
 {
     const memory_order release = memory_order_release;
     fs_access_t *access = &link->access;
@@ -47,16 +47,4 @@ static void describe(fs_link_t *link, fs_region_t *region)
     access->region = region;
     if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions)))
         fs_regions_sweep(link);
-}
-
-void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t path)
-{
-    fs_link_note_path(link, path);
-    if (!region || link->paths != path || !link->epoch || link->broken.status ||
-        region->memory.device || fs_list_linked(&region->retired_node))
-        return;
-    if (region != link->access.region)
-        describe(link, region);
-    fs_access_set_paths(&link->access, fs_region_path(link, region, false) & path,
-                        fs_region_path(link, region, true) & path);
 }

@@ -33,16 +33,28 @@ static inline fs_path_t fs_region_path(const fs_link_t *link, const fs_region_t 
 /* Before an operation on `path`: waits for the other paths, and passes or asks the gate. */
 farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path);
 
-/* After that: publishes the access descriptor if the link is on no other path. `region` may be
- * null. */
-void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t path);
-
-/* After the operation too: while it waited, another thread may have found the path finished. */
+/* After an operation, as well as before: while it waited, another thread may have found the path
+ * finished. */
 static inline void fs_link_note_path(fs_link_t *link, fs_path_t path)
 {
     link->paths |= path;
     if (FS_UNLIKELY(link->paths != path))
         fs_access_withdraw(&link->access);
+}
+
+void fs_link_set_region(fs_link_t *link, fs_region_t *region);
+
+/* Once the path is open: publishes the access descriptor, unless the link is on another too. */
+FS_INLINE void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t path)
+{
+    fs_link_note_path(link, path);
+    if (!region || link->paths != path || !link->epoch || link->broken.status ||
+        region->memory.device || fs_list_linked(&region->retired_node))
+        return;
+    if (region != link->access.region)
+        fs_link_set_region(link, region);
+    fs_access_set_paths(&link->access, fs_region_path(link, region, false) & path,
+                        fs_region_path(link, region, true) & path);
 }
 
 #endif

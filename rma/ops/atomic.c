@@ -1,6 +1,5 @@
 /* Accumulates and atomics. */
 #include "rma/ops/issue.h"
-#include "rma/ops/route_direct.h"
 #include "rma/ops/typed.h"
 
 static fs_record_kind_t fetch_kind(farside_op_t op)
@@ -31,16 +30,6 @@ FS_INLINE bool try_direct(farside_win_t *win, fs_action_t action, int64_t bytes,
                       action, bytes, rank, disp, request));
 }
 
-FS_INLINE farside_status_t issue_simple(farside_win_t *win, fs_action_t action, int64_t bytes,
-                                        int rank, int64_t disp, farside_request_t **request)
-{
-    fs_operation_t operation;
-    fs_operation_init(&operation, action.kind, rank, disp, request);
-    operation.action = action;
-    operation.span = (fs_span_t){bytes, 0, bytes, true};
-    return fs_operation_issue(win, &operation);
-}
-
 FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs_side_t *result,
                                   int rank, int64_t disp, fs_side_t target, farside_op_t op,
                                   farside_request_t **request)
@@ -55,7 +44,7 @@ FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs
                   result ? (void *)result->base : NULL, bytes))
         return try_direct(win, action, bytes, rank, disp, request)
                    ? FARSIDE_OK
-                   : issue_simple(win, action, bytes, rank, disp, request);
+                   : fs_issue_contiguous(win, action, bytes, rank, disp, request);
     fs_operation_t operation;
     fs_operation_init(&operation, kind, rank, disp, request);
     operation.action.op = op;
@@ -183,7 +172,8 @@ static FS_NOINLINE farside_status_t compare_and_swap_slowly(farside_win_t *win, 
     status = read_value(win, values, origin, bytes);
     if (status == FARSIDE_OK)
         status = read_value(win, values + bytes, compare, bytes);
-    return status == FARSIDE_OK ? issue_simple(win, action, bytes, rank, disp, NULL) : status;
+    return status == FARSIDE_OK ? fs_issue_contiguous(win, action, bytes, rank, disp, NULL)
+                                : status;
 }
 
 FS_INLINE bool try_swap(farside_win_t *win, const void *origin, const void *compare, void *result,

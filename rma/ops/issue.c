@@ -9,8 +9,7 @@
 #include "rma/epoch/flush.h"
 #include "rma/epoch/order.h"
 #include "rma/epoch/region.h"
-#include "rma/ops/route.h"
-#include "rma/ops/route_direct.h"
+#include "rma/ops/route_rdma.h"
 
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
 {
@@ -257,11 +256,8 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
     }
     if (FS_UNLIKELY(operation->notifies) && status == FARSIDE_OK)
         status = notify(way.link, way.path, operation->counter);
-    if (FS_LIKELY(status == FARSIDE_OK)) {
-        farside_traffic_t *traffic = fs_stats_traffic(&win->stats, route_of(way.path));
-        traffic->operations++;
-        traffic->bytes += (uint64_t)operation->span.bytes;
-    }
+    if (FS_LIKELY(status == FARSIDE_OK))
+        fs_traffic_count(fs_stats_traffic(&win->stats, route_of(way.path)), operation->span.bytes);
     return status;
 }
 

@@ -2,12 +2,30 @@
 #ifndef FS_RMA_OPS_ISSUE_H
 #define FS_RMA_OPS_ISSUE_H
 
-#include "rma/ops/operation.h"
+#include "rma/ops/route_direct.h"
+#include "rma/ops/route_frames.h"
 
 /* These are called without the mutex. */
 farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operation);
 
 /* Finds the device of a caller's buffer. */
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer);
+
+/* Issues contiguous bytes with buffers that are in order, after the direct route has declined. */
+FS_INLINE farside_status_t fs_issue_contiguous(farside_win_t *win, fs_action_t action,
+                                               int64_t bytes, int rank, int64_t disp,
+                                               farside_request_t **request)
+{
+    const char *origin = action.kind == FS_RECORD_COMPARE_AND_SWAP ? NULL : action.origin.view.base;
+    if (win && bytes > 0 &&
+        (!win->origin_may_be_device || fs_tally_for(win, origin, action.result.view.base)) &&
+        fs_frames_try(win, action, bytes, rank, disp, request))
+        return FARSIDE_OK;
+    fs_operation_t operation;
+    fs_operation_init(&operation, action.kind, rank, disp, request);
+    operation.action = action;
+    operation.span = (fs_span_t){bytes, 0, bytes, true};
+    return fs_operation_issue(win, &operation);
+}
 
 #endif

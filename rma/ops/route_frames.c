@@ -1,19 +1,8 @@
-/* The frames route at the origin: an operation becomes records, a frame's worth at a time. */
-#include "rma/core/pending.h"
-#include "rma/core/type_cache.h"
+#include "rma/ops/route_frames.h"
+
 #include "rma/core/wait.h"
-#include "rma/epoch/gate.h"
-#include "rma/ops/route.h"
 
 enum { GETS_IN_FLIGHT = 4 };
-
-/* The target parks records behind a gate or the accumulate lock, so we never run far ahead. */
-FS_INLINE bool may_send(fs_link_t *link, const farside_type_t *type)
-{
-    if (FS_LIKELY(!fs_link_is_gated(link)))
-        return link->sent <= link->mark_at;
-    return link->sent + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
-}
 
 static void send_mark(fs_link_t *link)
 {
@@ -33,7 +22,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
             return fs_link_health(link);
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
-        bool allowed = may_send(link, type);
+        bool allowed = fs_link_may_send(link, type);
         if (allowed && fs_link_has_credit(link, bytes, reply_bytes))
             return FARSIDE_OK;
         if (!allowed && fs_link_is_gated(link)) {
@@ -53,7 +42,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
 FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
                                  size_t reply_bytes)
 {
-    if (FS_LIKELY(link->peer->carrier && may_send(link, type) &&
+    if (FS_LIKELY(link->peer->carrier && fs_link_may_send(link, type) &&
                   fs_link_has_credit(link, bytes, reply_bytes)))
         return FARSIDE_OK;
     return await_slowly(link, type, bytes, reply_bytes);

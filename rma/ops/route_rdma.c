@@ -1,9 +1,8 @@
-/* The RDMA route: UCX's put and get, straight from the caller's buffer or through bounce buffers.
- */
+/* Straight from the caller's buffer, or through bounce buffers. */
+#include "rma/ops/route_rdma.h"
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/flush.h"
-#include "rma/ops/route.h"
 
 enum {
     RUNS_IN_PIECE = 256,

@@ -4,7 +4,7 @@
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/flush.h"
-#include "rma/ops/route.h"
+#include "rma/ops/route_rdma.h"
 
 enum { MOST_UNORDERED = 1024 };
 

@@ -2,20 +2,24 @@
 #include <inttypes.h>
 
 #include "rma/ops/issue.h"
-#include "rma/ops/route_direct.h"
 #include "rma/ops/typed.h"
 
 static const char *const byte_calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
                                              {"farside_put_bytes", "farside_rput_bytes"}};
 
+FS_INLINE fs_action_t copy_of(const void *origin, bool is_put)
+{
+    return (fs_action_t){is_put ? FS_RECORD_PUT : FS_RECORD_GET, FARSIDE_OP_REPLACE,
+                         FARSIDE_ELEMENT_BYTE, fs_host_bytes(is_put ? origin : NULL),
+                         fs_host_bytes(is_put ? NULL : origin)};
+}
+
 FS_INLINE bool try_direct(farside_win_t *win, const void *origin, int64_t bytes, int rank,
                           int64_t disp, farside_request_t **request, bool is_put)
 {
-    fs_action_t action = {is_put ? FS_RECORD_PUT : FS_RECORD_GET, .origin = fs_host_bytes(origin),
-                          .result = fs_host_bytes(origin)};
-    return FS_LIKELY(
-        win && origin && bytes > 0 &&
-        fs_direct_try(win, fs_tally_for(win, origin, NULL), action, bytes, rank, disp, request));
+    return FS_LIKELY(win && origin && bytes > 0 &&
+                     fs_direct_try(win, fs_tally_for(win, origin, NULL), copy_of(origin, is_put),
+                                   bytes, rank, disp, request));
 }
 
 FS_INLINE farside_status_t issue_bytes(farside_win_t *win, const void *origin, int64_t bytes,
@@ -27,11 +31,8 @@ FS_INLINE farside_status_t issue_bytes(farside_win_t *win, const void *origin, i
         return fs_return(call, FS_FAIL(FARSIDE_ERR_ARG,
                                        "%" PRId64 " bytes at %p are no buffer, for rank %d", bytes,
                                        origin, rank));
-    fs_operation_t operation;
-    fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
-    operation.span = (fs_span_t){bytes, 0, bytes, true};
-    *(is_put ? &operation.action.origin : &operation.action.result) = fs_host_bytes(origin);
-    return fs_return(call, fs_operation_issue(win, &operation));
+    return fs_return(call,
+                     fs_issue_contiguous(win, copy_of(origin, is_put), bytes, rank, disp, request));
 }
 
 /* All arguments of these two fit registers, so that the way to them is a jump. */
@@ -112,9 +113,11 @@ FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t o
                                     int64_t disp, fs_side_t target, farside_request_t **request)
 {
     int64_t bytes;
-    if (fs_sides_are_alike(&origin, &target, &bytes) &&
-        try_direct(win, origin.base, bytes, rank, disp, request, is_put))
-        return FARSIDE_OK;
+    if (fs_sides_are_alike(&origin, &target, &bytes) && origin.base && bytes > 0)
+        return try_direct(win, origin.base, bytes, rank, disp, request, is_put)
+                   ? FARSIDE_OK
+                   : fs_issue_contiguous(win, copy_of(origin.base, is_put), bytes, rank, disp,
+                                         request);
     fs_operation_t operation;
     fs_operation_init(&operation, is_put ? FS_RECORD_PUT : FS_RECORD_GET, rank, disp, request);
     return fs_operation_run(win, &operation, &origin, &origin, &target);

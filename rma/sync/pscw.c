@@ -6,7 +6,7 @@
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
 #include "rma/epoch/gate.h"
-#include "rma/ops/route.h"
+#include "rma/ops/route_frames.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
 

@@ -1,0 +1,73 @@
+/* The frames route at the origin: an operation becomes records, a frame's worth at a time. */
+#ifndef FS_RMA_OPS_ROUTE_FRAMES_H
+#define FS_RMA_OPS_ROUTE_FRAMES_H
+
+#include "rma/core/pending.h"
+#include "rma/core/type_cache.h"
+#include "rma/epoch/gate.h"
+#include "rma/ops/operation.h"
+
+/* Any operation that has been placed, once the gate has been asked. It may wait. */
+farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation);
+
+/* Waits until a signal may be appended without anything piling up. */
+farside_status_t fs_frames_await_room(fs_link_t *link);
+
+/* The target parks records behind a gate or the accumulate lock, so we never run far ahead. */
+FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type)
+{
+    if (FS_LIKELY(!fs_link_is_gated(link)))
+        return link->sent <= link->mark_at;
+    return link->sent + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
+}
+
+FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64_t offset,
+                                      size_t bytes, farside_request_t **wanted)
+{
+    farside_context_t *context = link->win->context;
+    size_t payload = fs_record_payloads(action.kind) * bytes;
+    bool answered = fs_record_is_answered(action.kind);
+    if (FS_UNLIKELY(!link->peer->carrier || !fs_link_may_send(link, NULL) ||
+                    !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
+                    (answered && !fs_pool_reserve(&context->pendings)) ||
+                    (answered && wanted && !fs_pool_reserve(&context->requests))))
+        return false;
+    fs_record_t record = {action.kind, action.op,       action.element,
+                          0,           (uint32_t)bytes, (uint64_t)offset};
+    char *body = fs_link_append(link, record, payload);
+    if (FS_UNLIKELY(!body))
+        return false;
+    if (payload)
+        fs_copy_bytes(body, action.origin.view.base, payload);
+    fs_link_owe(link, answered ? 0 : FS_OWES_FRAMES);
+    farside_request_t *request = NULL;
+    fs_pending_t *pending;
+    /* Neither can fail, as the pools have spares. The pending part is the request's only one. */
+    if (answered && wanted && fs_request_create(link, &request) == FARSIDE_OK)
+        request->parts = 0;
+    if (answered && fs_pending_create(link, request, &pending) == FARSIDE_OK)
+        fs_pending_expect_reply(pending, &action.result, 0, (int64_t)bytes);
+    if (wanted)
+        *wanted = request;
+    fs_traffic_count(&link->win->stats.frames, (int64_t)bytes);
+    return true;
+}
+
+/* As fs_direct_try, for an operation that is one short record and need not wait. */
+FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t bytes, int rank,
+                             int64_t disp, farside_request_t **request)
+{
+    enum { SHORT_BYTES = 256 };
+    fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
+    if (!link || bytes > SHORT_BYTES)
+        return false;
+    fs_place_t place;
+    fs_context_lock(win->context);
+    bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind), FS_PATH_FRAMES,
+                                    disp, 0, (uint64_t)bytes, &place) &&
+                  fs_frames_append_whole(link, action, place.offset, (size_t)bytes, request);
+    fs_context_unlock(win->context);
+    return issued;
+}
+
+#endif
