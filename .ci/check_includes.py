@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Checks that includes run one way, from each layer to those below it."""
+"""Checks that includes run one way, from each layer to those below it, and in no cycle."""
 
 import argparse
+import graphlib
 import os
 import re
 import sys
@@ -10,6 +11,9 @@ from pathlib import Path
 
 PUBLIC = "include/farside"
 
+BELOW_RMA = {"src/base", "src/layout", "gpu", "src/net"}
+ROOMS = [f"rma/{room}" for room in ("core", "target", "epoch", "ops", "sync", "window", "exchange")]
+
 # What each folder may include besides itself and the public API.
 LAYERS: dict[str, set[str]] = {
     PUBLIC: set(),
@@ -17,7 +21,7 @@ LAYERS: dict[str, set[str]] = {
     "src/layout": {"src/base"},
     "gpu": {"src/base", "src/layout"},
     "src/net": {"src/base", "src/layout", "gpu"},
-    "rma": {"src/base", "src/layout", "gpu", "src/net"},
+    **{room: BELOW_RMA | set(ROOMS[:level]) for level, room in enumerate(ROOMS)},
     "src/launch": {"src/base"},
     "src/mpi": set(),
     "src/netmod": {"src/mpi"},
@@ -35,9 +39,9 @@ UTILITIES: dict[str, set[str]] = {
 
 # Other people's headers, and the only folders that may name them.
 CONFINED: dict[str, set[str]] = {
-    r"uc[ptsm]/": {"src/net"},
+    r"uc[ptsm]/(?!datastruct/khash)": {"src/net"},
     r"cuda|nvrtc|hip/|(rccl/)?[nr]ccl": {"gpu"},
-    r"hwloc": {"src/base", "src/launch", "src/net", "rma"},
+    r"hwloc": {"src/base", "src/launch", "src/net"},
     r"pmix": {"src/launch"},
     r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "docs", f"{PUBLIC}/mpix.h"},
 }
@@ -69,7 +73,16 @@ def objection(root: Path, source: Path, layer: str, name: str, quoted: bool) -> 
     return None
 
 
+def cycle_in(uses: dict[Path, set[Path]]) -> Iterator[str]:
+    """A source file and its header are one unit."""
+    try:
+        graphlib.TopologicalSorter({unit: used - {unit} for unit, used in uses.items()}).prepare()
+    except graphlib.CycleError as error:
+        yield "these include each other: " + ", ".join(map(str, error.args[1][1:]))
+
+
 def problems(root: Path) -> Iterator[str]:
+    uses: dict[Path, set[Path]] = {}
     for top in sorted({layer.split("/")[0] for layer in LAYERS}):
         for file in sorted((root / top).rglob("*.[ch]")):
             source = file.relative_to(root)
@@ -81,6 +94,9 @@ def problems(root: Path) -> Iterator[str]:
                 match = INCLUDE.match(line)
                 if match and (why := objection(root, source, layer, match[2], match[1] == '"')):
                     yield f"{source}:{number}: {why}"
+                if match and (header := resolve(root, source, match[2], match[1] == '"')):
+                    uses.setdefault(source.with_suffix(""), set()).add(header.with_suffix(""))
+    yield from cycle_in(uses)
 
 
 def main() -> int:

@@ -87,7 +87,7 @@ farside_find_backend(
   PREFIXES /opt/rocm
   PACKAGES "HIP's headers (ROCm's hip-dev, or Debian's libamdhip64-dev)")
 
-set(sources device.c engine.c ipc.c issue.c loader.c memory.c pattern.c pipeline.c symbols.c
+set(sources device.c engine.c ipc.c issue.c loader.c pattern.c pipeline.c registry.c symbols.c
             transfer.c)
 if(TARGET farside_cuda_headers)
   list(APPEND sources cuda.c)

@@ -2,8 +2,8 @@
 #ifndef FS_GPU_BACKEND_H
 #define FS_GPU_BACKEND_H
 
-#include "gpu/device.h"
 #include "gpu/kernel/job.h"
+#include "gpu/memory.h"
 
 /* A loaded library. Each back end extends it with its entry points, in one block from malloc. */
 typedef struct fs_driver {

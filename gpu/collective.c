@@ -1,5 +1,5 @@
 /* The life of a communicator, and the order of its rounds, whichever library it belongs to. */
-#include "gpu/collective_library.h"
+#include "gpu/collective.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

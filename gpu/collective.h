@@ -5,30 +5,10 @@
 #ifndef FS_GPU_COLLECTIVE_H
 #define FS_GPU_COLLECTIVE_H
 
+#include "gpu/collective_library.h"
 #include "gpu/device.h"
 
 typedef struct fs_collective fs_collective_t;
-
-/* What the ranks of a communicator meet by. Plain bytes, sent as they are. */
-typedef struct fs_collective_id {
-    char bytes[128];
-} fs_collective_id_t;
-
-/* Contiguous device memory, to or from one rank. */
-typedef struct fs_message {
-    void *address;
-    int64_t bytes;
-    int peer;
-    bool incoming;
-} fs_message_t;
-
-/* Messages that are sent and received as one group. */
-typedef struct fs_round {
-    fs_message_t *messages;
-    int count;
-    void *stream;
-    uint64_t ticket; /* its place among the rounds of the communicator, from 1 */
-} fs_round_t;
 
 /* "NCCL" or "RCCL". */
 const char *fs_collective_name(fs_memory_kind_t kind);

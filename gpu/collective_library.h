@@ -2,7 +2,28 @@
 #ifndef FS_GPU_COLLECTIVE_LIBRARY_H
 #define FS_GPU_COLLECTIVE_LIBRARY_H
 
-#include "gpu/collective.h"
+#include "base/status.h"
+
+/* What the ranks of a communicator find each other by. Plain bytes, sent as they are. */
+typedef struct fs_collective_id {
+    char bytes[128];
+} fs_collective_id_t;
+
+/* Contiguous device memory, to or from one rank. */
+typedef struct fs_message {
+    void *address;
+    int64_t bytes;
+    int peer;
+    bool incoming;
+} fs_message_t;
+
+/* Messages that are sent and received as one group. */
+typedef struct fs_round {
+    fs_message_t *messages;
+    int count;
+    void *stream;
+    uint64_t ticket; /* its place among the rounds of the communicator, from 1 */
+} fs_round_t;
 
 /* The library's entry points and its communicator, in one block from malloc. */
 typedef struct fs_collective_handle fs_collective_handle_t;

@@ -1,4 +1,6 @@
 /* Single driver calls, each in its device's context. */
+#include "gpu/device.h"
+
 #include "gpu/engine.h"
 
 typedef struct call {

@@ -23,6 +23,19 @@ typedef struct fs_buffer {
     fs_device_t *device; /* null for memory that the CPU may touch */
 } fs_buffer_t;
 
+/* The same bytes in every process of a host for one physical device, whatever its ordinal there. */
+typedef struct fs_identity {
+    char bytes[16];
+} fs_identity_t;
+
+typedef farside_status_t (*fs_work_t)(void *arg);
+
+/*
+ * Does `work` with the device's context current, and returns its status. It may be done on another
+ * thread while this one waits. Work may make any call of this layer.
+ */
+farside_status_t fs_device_run(fs_device_t *device, fs_work_t work, void *arg);
+
 /* Loads no driver yet. */
 farside_status_t fs_gpu_create(const fs_settings_t *settings, fs_gpu_t **gpu);
 void fs_gpu_destroy(fs_gpu_t *gpu);

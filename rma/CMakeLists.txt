@@ -1,8 +1,8 @@
 target_sources(
   farside_objects
   PRIVATE core/action.c core/control.c core/dynamic.c core/exposure.c core/link_table.c
-          core/pending.c core/probe.c core/progress.c core/region_table.c core/registry.c
-          core/request.c core/stream.c core/tally.c core/type_cache.c core/wait.c
+          core/pending.c core/progress.c core/region_table.c core/request.c core/stream.c
+          core/tally.c core/type_cache.c core/wait.c
           target/answer.c target/dispatch.c target/execute.c target/lock_queue.c
           epoch/epoch.c epoch/flush.c epoch/gate.c epoch/order.c epoch/region.c
           ops/atomic.c ops/issue.c ops/notify.c ops/route_direct.c ops/route_frames.c

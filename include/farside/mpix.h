@@ -73,7 +73,8 @@ FARSIDE_MPIX int MPIX_Win_get_notify_value(MPI_Win win, int counter, MPI_Count *
 /** Sets a counter to zero and, if @p value is not null, gives what it held, in one atomic step. */
 FARSIDE_MPIX int MPIX_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value);
 
-/** Waits until one of this rank's counters is @p at_least. */
+/** Waits until one of this rank's counters is @p at_least, which every counter is if that is
+ * negative. */
 FARSIDE_MPIX int MPIX_Win_wait_notify(MPI_Win win, int counter, MPI_Count at_least);
 
 #endif

@@ -40,8 +40,7 @@ FS_INLINE bool fs_is_host_run(const fs_buffer_t *buffer)
     return !buffer->view.type && !buffer->device;
 }
 
-/* As fs_buffer_copy. Here and below, only the inline part is left where the buffers are constant.
- */
+/* As fs_buffer_copy. Here and below, constant buffers leave only the inline part. */
 FS_INLINE farside_status_t fs_copy(fs_buffer_t to, int64_t to_position, fs_buffer_t from,
                                    int64_t from_position, int64_t bytes)
 {

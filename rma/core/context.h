@@ -7,7 +7,6 @@
 #include "base/host_memory.h"
 #include "gpu/memory.h"
 #include "net/backoff.h"
-#include "rma/core/registry.h"
 #include "rma/core/stats.h"
 
 /* What the exchange plans of one context share. It starts as zeros, and owns nothing. */
@@ -31,12 +30,15 @@ struct farside_context {
     fs_gpu_t *gpu;
     fs_host_memory_t host_memory; /* known once a GPU driver has been found */
 
-    fs_registry_t windows;
-    fs_map_t known_groups; /* by size and rank: the latest group whose addresses all ranks have */
-    fs_list_t contended;   /* windows whose lock has a queue */
-    fs_list_t unblocked;   /* links whose parked records may run */
-    fs_list_t retrying;    /* links whose next record has found the accumulate lock taken */
-    fs_list_t finished;    /* requests whose callback is due */
+    fs_list_t windows;
+    fs_map_t windows_by_handle;
+    size_t window_count;
+    uint64_t latest_handle; /* they count up, so none ever names a later window */
+    fs_map_t known_groups;  /* by size and rank: the latest group whose addresses all ranks have */
+    fs_list_t contended;    /* windows whose lock has a queue */
+    fs_list_t unblocked;    /* links whose parked records may run */
+    fs_list_t retrying;     /* links whose next record has found the accumulate lock taken */
+    fs_list_t finished;     /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;
     fs_history_t history;

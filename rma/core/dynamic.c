@@ -1,8 +1,10 @@
 #include "rma/core/dynamic.h"
 
+#include <errno.h>
 #include <inttypes.h>
-
-#include "rma/core/probe.h"
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 typedef struct checker {
     uint64_t base;
@@ -72,12 +74,34 @@ static fs_range_t gap_within(farside_win_t *win, fs_range_t bounds, uint64_t add
     return (fs_range_t){lower, upper - lower};
 }
 
+/*
+ * Futex calls give EFAULT where an access would give a signal, on every kernel and under every
+ * container's filter. This one compares the word, and then wakes and moves nobody.
+ */
+static bool can_read(uint64_t word)
+{
+    uint32_t unused = 0;
+    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &unused, 0) >= 0 ||
+           errno == EAGAIN;
+}
+
+/* It adds zero atomically. A waiter on the word is woken only if the word has an unlikely value. */
+static bool can_write(uint64_t word)
+{
+    enum { UNLIKELY_VALUE = 0x7a5 };
+    uint32_t unused = 0;
+    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, UNLIKELY_VALUE)) >= 0;
+}
+
 static farside_status_t find_unattached_page(const farside_win_t *win, uint64_t address,
                                              bool writes, fs_range_t *page)
 {
     if (!win->optional_attach)
         return not_attached(address);
-    if (!fs_probe_page(address, writes, page))
+    uint64_t bytes = (uint64_t)getpagesize(), word = address - address % sizeof(uint32_t);
+    *page = (fs_range_t){address - address % bytes, bytes};
+    if (!(writes ? can_write(word) : can_read(word)))
         return FS_FAIL(FARSIDE_ERR_RANGE, "the address 0x%" PRIx64 " is neither attached nor %s",
                        address, writes ? "writable" : "readable");
     return FARSIDE_OK;

@@ -55,6 +55,8 @@ static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_pee
 
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link)
 {
+    if (fs_window_check_rank(win, rank) != FARSIDE_OK)
+        return FARSIDE_ERR_RANK;
     const fs_rank_info_t *info = &fs_member_of(win, rank)->info;
     fs_peer_t *peer = fs_member_peer(win, rank);
     farside_status_t status = peer ? FARSIDE_OK : look_up(win, rank, &peer);

@@ -72,8 +72,8 @@ farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *requ
     return FARSIDE_OK;
 }
 
-static farside_status_t ask(fs_link_t *link, fs_record_t question, const char *what,
-                            fs_range_t *gap)
+farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
+                             fs_range_t *gap)
 {
     farside_request_t *request;
     farside_status_t status = fs_link_health(link);
@@ -91,14 +91,4 @@ static farside_status_t ask(fs_link_t *link, fs_record_t question, const char *w
     }
     fs_request_end_part(request, status);
     return fs_request_await(request, what);
-}
-
-farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what)
-{
-    return ask(link, question, what, NULL);
-}
-
-farside_status_t fs_link_ask_about(fs_link_t *link, uint64_t address, fs_range_t *gap)
-{
-    return ask(link, (fs_record_t){FS_RECORD_QUERY, .op = true, .value = address}, "its keys", gap);
 }

@@ -94,10 +94,8 @@ static inline bool fs_link_transferred(const fs_link_t *link, uint64_t ticket)
            FS_CONTAINER_OF(link->transfers.next, fs_pending_t, node)->ticket > ticket;
 }
 
-/* Sends a record that is answered without data, and waits for the answer. */
-farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what);
-
-/* Asks what lies at an address. An attachment becomes a region; a gap is written to `gap`. */
-farside_status_t fs_link_ask_about(fs_link_t *link, uint64_t address, fs_range_t *gap);
+/* Sends a flush or a query, and waits for the answer. One that is a gap is written to `gap`. */
+farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
+                             fs_range_t *gap);
 
 #endif

@@ -20,8 +20,7 @@ typedef enum fs_record_kind {
     FS_RECORD_COMPARE_AND_SWAP, /* answered; the new value, then the comparand */
     FS_RECORD_FLUSH,            /* answered */
     FS_RECORD_QUERY,            /* answered; about the window, or with `op` the address `value` */
-    FS_RECORD_TYPE, /* part of the `value` bytes for `slot`, with `op` a later one; zero empties it
-                     */
+    FS_RECORD_TYPE,   /* part of `value` bytes for `slot`, with `op` a later one; 0 empties it */
     FS_RECORD_NOTIFY, /* raises counter `value` */
     FS_RECORD_UNLOCK,
     FS_RECORD_COMPLETE,

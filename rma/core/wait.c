@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <stdio.h>
 
 #include "base/log.h"
-#include "net/helper.h"
 #include "net/membership.h"
 #include "net/poll.h"
+#include "net/wakeup.h"
 #include "rma/core/stream.h"
 
 /* A shorter wait does not ask whether its peer is alive. */
@@ -17,14 +18,11 @@ enum { STEPS_PER_HOSTS_TURN = 64 };
 static void log_stall(fs_wait_t *wait, int64_t waited)
 {
     const farside_win_t *win = wait->win;
-    double seconds = (double)waited / FS_SECOND;
-    uint64_t number = fs_handle_generation(win->handle);
+    char from[32] = "";
     if (wait->link)
-        fs_log("rank %d of window %" PRIu64 " has waited %.1f s for %s from rank %d", win->rank,
-               number, seconds, wait->what, wait->link->rank);
-    else
-        fs_log("rank %d of window %" PRIu64 " has waited %.1f s for %s", win->rank, number, seconds,
-               wait->what);
+        snprintf(from, sizeof from, " from rank %d", wait->link->rank);
+    fs_log("rank %d of window %" PRIu64 " has waited %.1f s for %s%s", win->rank, win->handle,
+           (double)waited / FS_SECOND, wait->what, from);
     wait->logged = true;
 }
 

@@ -59,6 +59,7 @@ struct farside_win {
     farside_group_t group;
     int rank;
     uint64_t handle;
+    fs_list_t context_node;
     farside_flavor_t flavor;
     uint64_t hints;
     bool partial_receives;
@@ -122,6 +123,11 @@ static inline farside_status_t fs_window_return(const char *call, farside_win_t 
     fs_context_unlock(win->context);
     return fs_return(call, status);
 }
+
+/* The body of a public call that does all its work under the mutex. */
+#define FS_WINDOW_CALL(win, work) \
+    ((win) ? (fs_context_lock((win)->context), fs_window_return(__func__, win, work)) \
+           : fs_return(__func__, FS_NULL_ARGUMENT("window")))
 
 /* Keeps the first error of several steps that must all run. */
 static inline void fs_keep_first(fs_fault_t *first, farside_status_t status)

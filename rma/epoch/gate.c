@@ -80,5 +80,5 @@ farside_status_t fs_link_pass_gate_slowly(fs_link_t *link)
     if (!fs_link_is_gated(link))
         return FARSIDE_OK;
     return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
-                       link->lock_asked ? "a lock" : "a post");
+                       link->lock_asked ? "a lock" : "a post", NULL);
 }

@@ -131,7 +131,7 @@ static farside_status_t learn_whole(fs_link_t *link)
     if (member->info.flags & FS_RANK_DESCRIBED)
         return fs_region_learn(link, &member->description, FS_INLINE_DESCRIPTION, false);
     if (!is_self(link))
-        return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its keys");
+        return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its keys", NULL);
     char own[FS_LARGEST_DESCRIPTION];
     return fs_region_learn(link, own, fs_exposure_describe(win, &win->exposure, own, sizeof own),
                            false);
@@ -158,7 +158,8 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
     /* Behind the gate, since the target may attach at any time before it opens the epoch. */
     if (!fs_ranges_find(&link->regions, address)) {
         fs_link_ask_gate(link);
-        farside_status_t status = fs_link_ask_about(link, address, gap);
+        farside_status_t status = fs_link_ask(
+            link, (fs_record_t){FS_RECORD_QUERY, true, .value = address}, "its keys", gap);
         if (status != FARSIDE_OK)
             return status;
     }

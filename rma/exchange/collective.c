@@ -48,8 +48,7 @@ static farside_status_t copy_own_block(farside_exchange_t *plan)
 static farside_status_t start(farside_exchange_t *plan)
 {
     courier_t *courier = plan->state;
-    /* A first copy may wait for the whole device, so it comes before the kernel that awaits peers.
-     */
+    /* A first copy may wait for the whole device, so it precedes the kernel that awaits peers. */
     farside_status_t status = copy_own_block(plan);
     if (status == FARSIDE_OK)
         status = stage(plan, false);

@@ -1,6 +1,5 @@
 /* Accumulates and atomics. */
 #include "rma/ops/issue.h"
-#include "rma/ops/typed.h"
 
 static fs_record_kind_t fetch_kind(farside_op_t op)
 {

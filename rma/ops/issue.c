@@ -301,9 +301,7 @@ farside_status_t farside_win_route(farside_win_t *win, int rank, int64_t disp,
     fs_link_t *link;
     fs_region_t *region;
     fs_context_lock(win->context);
-    farside_status_t status = fs_window_check_rank(win, rank);
-    if (status == FARSIDE_OK)
-        status = fs_link_find(win, rank, &link);
+    farside_status_t status = fs_link_find(win, rank, &link);
     if (status == FARSIDE_OK)
         status = fs_link_describe(link);
     if (status != FARSIDE_OK)

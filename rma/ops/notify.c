@@ -3,7 +3,7 @@
 #include "rma/core/exposure.h"
 #include "rma/core/link_table.h"
 #include "rma/core/wait.h"
-#include "rma/ops/typed.h"
+#include "rma/ops/issue.h"
 
 static farside_status_t run(farside_win_t *win, fs_record_kind_t kind, fs_side_t origin, int rank,
                             int64_t disp, fs_side_t target, farside_op_t op, int counter,
@@ -53,39 +53,32 @@ farside_status_t farside_accumulate_notify(farside_win_t *win, const void *origi
 
 static farside_status_t find_counter(farside_win_t *win, int counter, _Atomic uint64_t **word)
 {
-    if (!win)
-        return FS_NULL_ARGUMENT("window");
     farside_status_t status = fs_check_counter(counter, win->rank, win->counter_count);
     if (status == FARSIDE_OK)
         *word = &fs_control_counters(win->control, win->reader_slots)[counter];
     return status;
 }
 
-farside_status_t farside_notify_read(farside_win_t *win, int counter, uint64_t *value)
+static farside_status_t read_counter(farside_win_t *win, int counter, bool resets, uint64_t *value)
 {
     _Atomic uint64_t *word;
     farside_status_t status =
         value ? find_counter(win, counter, &word) : FS_NULL_ARGUMENT("pointer to the value");
     if (status != FARSIDE_OK)
-        return fs_return(__func__, status);
-    fs_context_lock(win->context);
+        return status;
     fs_poll_once(win->context);
-    *value = atomic_load(word);
-    return fs_window_return(__func__, win, fs_window_make_visible(win));
+    *value = resets ? atomic_exchange(word, 0) : atomic_load(word);
+    return fs_window_make_visible(win);
+}
+
+farside_status_t farside_notify_read(farside_win_t *win, int counter, uint64_t *value)
+{
+    return FS_WINDOW_CALL(win, read_counter(win, counter, false, value));
 }
 
 farside_status_t farside_notify_reset(farside_win_t *win, int counter, uint64_t *value)
 {
-    _Atomic uint64_t *word;
-    farside_status_t status = find_counter(win, counter, &word);
-    if (status != FARSIDE_OK)
-        return fs_return(__func__, status);
-    fs_context_lock(win->context);
-    fs_poll_once(win->context);
-    uint64_t held = atomic_exchange(word, 0);
-    if (value)
-        *value = held;
-    return fs_window_return(__func__, win, fs_window_make_visible(win));
+    return FS_WINDOW_CALL(win, read_counter(win, counter, true, value ? value : &(uint64_t){0}));
 }
 
 /* In a large group, only the ranks that this one has dealt with. */
@@ -107,20 +100,17 @@ static farside_status_t watch_all(farside_win_t *win)
     return status;
 }
 
-static farside_status_t await_counter(farside_win_t *win, _Atomic uint64_t *word, uint64_t at_least,
-                                      int from)
+static farside_status_t await_counter(farside_win_t *win, int counter, uint64_t at_least, int from)
 {
     const fs_net_t *net = &win->context->net;
     fs_wait_t wait = {win, .what = "a notification", .account = &win->stats.sync_wait_ns};
-    farside_status_t status = FARSIDE_OK;
-    if (from != FARSIDE_ANY_RANK) {
-        status = fs_window_check_rank(win, from);
-        if (status == FARSIDE_OK)
-            status = fs_link_find(win, from, &wait.link);
-        if (status != FARSIDE_OK)
-            return status;
-        wait.on_call = true;
-    }
+    _Atomic uint64_t *word;
+    farside_status_t status = find_counter(win, counter, &word);
+    wait.on_call = from != FARSIDE_ANY_RANK;
+    if (status == FARSIDE_OK && wait.on_call)
+        status = fs_link_find(win, from, &wait.link);
+    if (status != FARSIDE_OK)
+        return status;
     int64_t next_watch = net->now + FS_AUDIT_PERIOD;
     while (atomic_load(word) < at_least) {
         if (status != FARSIDE_OK)
@@ -139,10 +129,5 @@ static farside_status_t await_counter(farside_win_t *win, _Atomic uint64_t *word
 
 farside_status_t farside_notify_wait(farside_win_t *win, int counter, uint64_t at_least, int from)
 {
-    _Atomic uint64_t *word;
-    farside_status_t status = find_counter(win, counter, &word);
-    if (status != FARSIDE_OK)
-        return fs_return(__func__, status);
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, await_counter(win, word, at_least, from));
+    return FS_WINDOW_CALL(win, await_counter(win, counter, at_least, from));
 }

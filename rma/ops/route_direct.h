@@ -7,8 +7,7 @@
 #include "rma/core/wait.h"
 #include "rma/ops/operation.h"
 
-/* The accumulate lock is released between pieces, so that a bulk update keeps nobody out for long.
- */
+/* The accumulate lock is released between pieces, so that nobody is kept out for long. */
 enum { FS_ACC_PIECE = 64 << 10 };
 
 /* Any operation that has been placed. `device` is the target's. */

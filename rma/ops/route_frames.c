@@ -27,7 +27,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
             return FARSIDE_OK;
         if (!allowed && fs_link_is_gated(link)) {
             farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
-                                                  link->lock_asked ? "a lock" : "a post");
+                                                  link->lock_asked ? "a lock" : "a post", NULL);
             if (status != FARSIDE_OK)
                 return status;
         } else if (!allowed && link->answered >= link->mark_ticket) {
@@ -69,13 +69,10 @@ static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
 FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
                                          int64_t position, int64_t bytes)
 {
-    const fs_buffer_t *origin = &action->origin;
-    if (FS_LIKELY(fs_is_host_run(origin))) {
-        fs_frame_fill(link->peer, to, origin->view.base + position, (size_t)bytes);
-        return FARSIDE_OK;
-    }
-    fs_buffer_t frame = fs_host_bytes(to);
-    return fs_buffer_copy(&frame, 0, origin, position, bytes);
+    if (FS_UNLIKELY(!fs_is_host_run(&action->origin)))
+        return fs_copy(fs_host_bytes(to), 0, action->origin, position, bytes);
+    fs_frame_fill(link->peer, to, action->origin.view.base + position, (size_t)bytes);
+    return FARSIDE_OK;
 }
 
 FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operation, uint8_t slot,

@@ -76,8 +76,7 @@ static farside_status_t issue_piece(piece_t piece, fs_operation_t *operation, bo
         if (bounced)
             fs_pending_expect(piece.transfer->arg, local, position, bytes);
     } else {
-        fs_buffer_t bounce = fs_host_bytes(piece.local);
-        status = fs_buffer_copy(&bounce, 0, local, position, bytes);
+        status = fs_copy(fs_host_bytes(piece.local), 0, *local, position, bytes);
     }
     if (status == FARSIDE_OK)
         fs_type_walk(operation->type, position, bytes, move_runs, &piece);

@@ -74,9 +74,9 @@ static farside_status_t run_by_swapping(fs_link_t *link, const fs_action_t *acti
         if (status != FARSIDE_OK)
             return status;
     } while (found != word.operand);
-    fs_buffer_t old = fs_host_bytes(&found);
-    return action->kind == FS_RECORD_FETCH ? fs_buffer_copy(&action->result, 0, &old, 0, bytes)
-                                           : FARSIDE_OK;
+    return action->kind == FS_RECORD_FETCH
+               ? fs_copy(action->result, 0, fs_host_bytes(&found), 0, bytes)
+               : FARSIDE_OK;
 }
 
 static bool translate(const fs_action_t *action, int64_t bytes, word_t *word)
@@ -127,10 +127,9 @@ farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region
     fs_remote_t remote = {region->atomic_key,
                           region->description.address + (uint64_t)operation->place.offset};
     word_t word = {0};
-    fs_buffer_t operand = fs_host_bytes(&word.operand);
     farside_status_t status = check(link, operation, remote.address);
     if (status == FARSIDE_OK && action->kind != FS_RECORD_ATOMIC_GET)
-        status = fs_buffer_copy(&operand, 0, &action->origin, 0, bytes);
+        status = fs_copy(fs_host_bytes(&word.operand), 0, action->origin, 0, bytes);
     bool fetches = fs_record_is_answered(action->kind);
     if (status == FARSIDE_OK && fetches)
         status = fs_operation_track(link, operation);

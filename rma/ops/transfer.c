@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "rma/ops/issue.h"
-#include "rma/ops/typed.h"
 
 static const char *const byte_calls[2][2] = {{"farside_get_bytes", "farside_rget_bytes"},
                                              {"farside_put_bytes", "farside_rput_bytes"}};

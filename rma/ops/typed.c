@@ -1,5 +1,4 @@
-#include "rma/ops/typed.h"
-
+/* From a call's counts and types to an operation. */
 #include <inttypes.h>
 
 #include "rma/ops/issue.h"

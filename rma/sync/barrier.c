@@ -73,6 +73,7 @@ void fs_barrier_among_survivors(farside_win_t *win)
     for (int rank = 0; rank < win->size; rank++) {
         fs_link_t *link = fs_link_at(win, rank);
         if (rank != win->rank && link)
-            (void)fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH}, "the window's end");
+            (void)fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH}, "the window's end",
+                              NULL);
     }
 }

@@ -94,9 +94,7 @@ static farside_status_t check_lockable(const farside_win_t *win, int rank)
 
 static farside_status_t prepare_lock(farside_win_t *win, int rank, fs_link_t **link)
 {
-    farside_status_t status = fs_window_check_rank(win, rank);
-    if (status == FARSIDE_OK)
-        status = fs_link_find(win, rank, link);
+    farside_status_t status = fs_link_find(win, rank, link);
     if (status == FARSIDE_OK)
         status = fs_link_health(*link);
     if (status == FARSIDE_OK && (*link)->peer->same_host)
@@ -155,13 +153,9 @@ FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int ra
 farside_status_t farside_win_lock(farside_win_t *win, farside_lock_kind_t kind, int rank,
                                   unsigned assertions)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win,
-                            !assertions && lock_at_once(win, kind, rank)
-                                ? FARSIDE_OK
-                                : lock(win, kind, rank, assertions));
+    return FS_WINDOW_CALL(win, !assertions && lock_at_once(win, kind, rank)
+                                   ? FARSIDE_OK
+                                   : lock(win, kind, rank, assertions));
 }
 
 static farside_status_t unlock(farside_win_t *win, int rank)
@@ -185,10 +179,7 @@ static farside_status_t unlock(farside_win_t *win, int rank)
 
 farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, unlock(win, rank));
+    return FS_WINDOW_CALL(win, unlock(win, rank));
 }
 
 static farside_status_t release_all(farside_win_t *win)
@@ -248,10 +239,7 @@ static farside_status_t lock_all(farside_win_t *win, unsigned assertions)
 
 farside_status_t farside_win_lock_all(farside_win_t *win, unsigned assertions)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, lock_all(win, assertions));
+    return FS_WINDOW_CALL(win, lock_all(win, assertions));
 }
 
 farside_status_t farside_win_unlock_all(farside_win_t *win)

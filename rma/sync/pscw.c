@@ -19,9 +19,7 @@ static farside_status_t prepare_group(farside_win_t *win, const int *ranks, int 
     farside_status_t status = fs_check_assertions(assertions);
     for (int i = 0; i < count && status == FARSIDE_OK; i++) {
         fs_link_t *link;
-        status = fs_window_check_rank(win, ranks[i]);
-        if (status == FARSIDE_OK)
-            status = fs_link_find(win, ranks[i], &link);
+        status = fs_link_find(win, ranks[i], &link);
     }
     int marked = 0;
     for (; marked < count && status == FARSIDE_OK; marked++) {
@@ -63,10 +61,7 @@ static farside_status_t post(farside_win_t *win, const int *ranks, int count, un
 farside_status_t farside_win_post(farside_win_t *win, const int *ranks, int count,
                                   unsigned assertions)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, post(win, ranks, count, assertions));
+    return FS_WINDOW_CALL(win, post(win, ranks, count, assertions));
 }
 
 static farside_status_t start(farside_win_t *win, const int *ranks, int count, unsigned assertions)
@@ -96,10 +91,7 @@ static farside_status_t start(farside_win_t *win, const int *ranks, int count, u
 farside_status_t farside_win_start(farside_win_t *win, const int *ranks, int count,
                                    unsigned assertions)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, start(win, ranks, count, assertions));
+    return FS_WINDOW_CALL(win, start(win, ranks, count, assertions));
 }
 
 static farside_status_t send_complete(fs_link_t *link)
@@ -184,10 +176,7 @@ static farside_status_t not_posted(void)
 
 farside_status_t farside_win_wait(farside_win_t *win)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, win->posted ? end_exposure(win) : not_posted());
+    return FS_WINDOW_CALL(win, win->posted ? end_exposure(win) : not_posted());
 }
 
 static bool exposure_has_ended(farside_win_t *win)

@@ -1,4 +1,5 @@
-#include "rma/target/answer.h"
+/* What a target sends back to us. */
+#include "rma/target/records.h"
 
 #include "rma/core/pending.h"
 #include "rma/core/region_table.h"

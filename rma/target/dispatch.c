@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "net/helper.h"
 #include "net/wakeup.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
@@ -12,9 +11,8 @@
 #include "rma/core/region_table.h"
 #include "rma/core/type_cache.h"
 #include "rma/core/wait.h"
-#include "rma/target/answer.h"
-#include "rma/target/execute.h"
 #include "rma/target/lock_queue.h"
+#include "rma/target/records.h"
 
 enum {
     /* An honest origin overshoots its allowance by a frame and a type at most. */
@@ -344,7 +342,7 @@ static farside_status_t bind_stream(fs_peer_t *peer, const fs_record_t *record, 
     stream->receiving = NULL;
     stream->told_gone = false;
     farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
-    farside_win_t *win = fs_registry_find(&context->windows, record->value);
+    farside_win_t *win = fs_map_find(&context->windows_by_handle, record->value);
     int rank = binding->sender_rank;
     if (!win || binding->receiver_rank != win->rank || rank < 0 || rank >= win->size)
         return FARSIDE_OK;

@@ -1,4 +1,5 @@
-#include "rma/target/execute.h"
+/* The frame handler's puts, gets and accumulates, each checked before memory is touched. */
+#include "rma/target/records.h"
 
 #include <inttypes.h>
 
@@ -23,8 +24,7 @@ FS_INLINE farside_status_t read_placement(const fs_link_t *link, const fs_record
     if (!type)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "type slot %u is empty", record->slot);
     fs_span_t span;
-    int64_t lower;
-    int64_t upper;
+    int64_t lower, upper;
     if (placement.count < 0 || !fs_span_of(type, placement.count, &span) ||
         __builtin_add_overflow((int64_t)record->value, span.lower, &lower) ||
         __builtin_add_overflow((int64_t)record->value, span.upper, &upper) ||

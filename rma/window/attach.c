@@ -1,4 +1,5 @@
-#include "rma/window/attach.h"
+/* Attaching memory to a dynamic window, and detaching it. */
+#include "rma/window/parts.h"
 
 #include <inttypes.h>
 
@@ -156,10 +157,7 @@ static farside_status_t attach(farside_win_t *win, void *base, int64_t bytes)
 
 farside_status_t farside_win_attach(farside_win_t *win, void *base, int64_t bytes)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, attach(win, base, bytes));
+    return FS_WINDOW_CALL(win, attach(win, base, bytes));
 }
 
 /* Where an empty region and another start together, the empty one goes first: that is harmless. */
@@ -184,8 +182,5 @@ static farside_status_t detach(farside_win_t *win, const void *base)
 
 farside_status_t farside_win_detach(farside_win_t *win, const void *base)
 {
-    if (!win)
-        return fs_return(__func__, FS_NULL_ARGUMENT("window"));
-    fs_context_lock(win->context);
-    return fs_window_return(__func__, win, detach(win, base));
+    return FS_WINDOW_CALL(win, detach(win, base));
 }

@@ -1,4 +1,5 @@
-#include "rma/window/context.h"
+/* Making, starting and ending a context. */
+#include "rma/window/parts.h"
 
 #include <inttypes.h>
 
@@ -8,7 +9,7 @@
 #include "rma/core/pending.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
-#include "rma/window/report.h"
+#include "rma/window/parts.h"
 
 static void on_peer_added(fs_peer_t *peer)
 {
@@ -93,6 +94,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
         return fs_return(__func__, status);
     }
     fs_net_init(&context->net, &context->settings, &client);
+    fs_list_init(&context->windows);
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
     fs_list_init(&context->retrying);
@@ -119,7 +121,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
     fs_context_lock(context);
-    size_t windows = context->windows.count;
+    size_t windows = context->window_count;
     if (context->settings.stats)
         fs_stats_report(context);
     fs_requests_call_back(context);
@@ -132,7 +134,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
     fs_pool_drain(&context->pendings);
     fs_pool_drain(&context->requests);
     fs_map_destroy(&context->known_groups);
-    free(context->windows.slots);
+    fs_map_destroy(&context->windows_by_handle);
     free(context);
     return FARSIDE_OK;
 }

@@ -1,4 +1,5 @@
-#include "rma/window/report.h"
+/* Adding the counters up, and the report that FARSIDE_STATS asks for. */
+#include "rma/window/parts.h"
 
 #include <inttypes.h>
 
@@ -43,8 +44,8 @@ static void remember(fs_history_t *history, const farside_win_t *win)
             busiest[at] = busiest[at - 1];
     if (at < FS_REPORTED_WINDOWS)
         busiest[at] = (fs_window_summary_t){
-            fs_handle_generation(win->handle), win->flavor,       win->rank, win->size,
-            win->exposure.range.bytes,         win->slow_reasons, stats};
+            win->handle,       win->flavor, win->rank, win->size, win->exposure.range.bytes,
+            win->slow_reasons, stats};
 }
 
 void fs_stats_retire(const farside_win_t *win)
@@ -55,9 +56,8 @@ void fs_stats_retire(const farside_win_t *win)
 static void remember_live(fs_history_t *history, const farside_context_t *context)
 {
     *history = context->history;
-    for (size_t i = 0; i < context->windows.capacity; i++)
-        if (context->windows.slots[i].win)
-            remember(history, context->windows.slots[i].win);
+    FS_LIST_EACH (node, &context->windows)
+        remember(history, FS_CONTAINER_OF(node, farside_win_t, context_node));
 }
 
 static farside_status_t hand_over(farside_context_t *context, farside_stats_t found,

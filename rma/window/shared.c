@@ -1,4 +1,5 @@
-#include "rma/window/shared.h"
+/* Shared windows. */
+#include "rma/window/parts.h"
 
 #include <unistd.h>
 
@@ -126,8 +127,6 @@ static farside_status_t query(farside_win_t *win, int rank, void **base, int64_t
     fs_link_t *link;
     const fs_region_t *region = NULL;
     farside_status_t status = rank == FARSIDE_ANY_RANK ? find_lowest(win, &rank) : FARSIDE_OK;
-    if (status == FARSIDE_OK)
-        status = fs_window_check_rank(win, rank);
     if (status == FARSIDE_OK)
         status = find_mapped(win, rank, &link, &region);
     if (status == FARSIDE_OK)

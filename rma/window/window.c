@@ -13,10 +13,7 @@
 #include "rma/epoch/flush.h"
 #include "rma/sync/barrier.h"
 #include "rma/target/dispatch.h"
-#include "rma/window/attach.h"
-#include "rma/window/context.h"
-#include "rma/window/report.h"
-#include "rma/window/shared.h"
+#include "rma/window/parts.h"
 
 /* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
 enum { FEWEST_READER_SLOTS = 16 };
@@ -84,9 +81,9 @@ static farside_status_t new_window(const fs_vote_t *vote, const plan_t *plan, fa
     win->dead_rank = -1;
     win->tally.thread = fs_thread_id();
     win->stats = (farside_stats_t){.windows = 1};
-    fs_list_t *lists[] = {&win->all_links,      &win->lock_queue, &win->lock_holders,
-                          &win->contended_node, &win->exposed,    &win->active,
-                          &win->dirty};
+    fs_list_t *lists[] = {&win->all_links,      &win->lock_queue,  &win->lock_holders,
+                          &win->contended_node, &win->exposed,     &win->active,
+                          &win->dirty,          &win->context_node};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
     *made = win;
@@ -113,7 +110,7 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
 static bool wants_ucx_memory(const farside_win_t *win, const plan_t *plan)
 {
     return plan->flavor == FARSIDE_FLAVOR_ALLOCATE && plan->bytes > 0 &&
-           win->context->windows.count < MOST_UCX_WINDOWS && fs_context_registers(win->context) &&
+           win->context->window_count < MOST_UCX_WINDOWS && fs_context_registers(win->context) &&
            !fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_DIRECT);
 }
 
@@ -146,6 +143,20 @@ static bool surely_needs_worker(const farside_context_t *context, const plan_t *
            ((plan->options.hints & FARSIDE_HINT_WORD_ATOMICS) && fs_context_registers(context));
 }
 
+static farside_status_t enlist(farside_context_t *context, farside_win_t *win)
+{
+    if (context->window_count == FARSIDE_MAX_WINDOWS)
+        return FS_FAIL(FARSIDE_ERR_LIMIT, "a context can have %d windows", FARSIDE_MAX_WINDOWS);
+    farside_status_t status =
+        fs_map_put(&context->windows_by_handle, context->latest_handle + 1, win);
+    if (status == FARSIDE_OK) {
+        win->handle = ++context->latest_handle;
+        context->window_count++;
+        fs_list_append(&context->windows, &win->context_node);
+    }
+    return status;
+}
+
 /* Afterwards the window can be served, which a peer may ask for before our allgather returns. */
 static farside_status_t prepare(const fs_vote_t *vote, const plan_t *plan, farside_win_t **win)
 {
@@ -159,8 +170,7 @@ static farside_status_t prepare(const fs_vote_t *vote, const plan_t *plan, farsi
         status = allocate_control(*win, plan->options.counters);
     if (status == FARSIDE_OK)
         status = expose(*win, plan);
-    return status == FARSIDE_OK ? fs_registry_add(&context->windows, *win, &(*win)->handle)
-                                : status;
+    return status == FARSIDE_OK ? enlist(context, *win) : status;
 }
 
 static void destroy_link(fs_link_t *link)
@@ -187,8 +197,9 @@ static void destroy_link(fs_link_t *link)
 static void destroy(farside_win_t *win)
 {
     farside_context_t *context = win->context;
-    if (win->handle)
-        fs_registry_remove(&context->windows, win->handle);
+    fs_map_remove(&context->windows_by_handle, win->handle);
+    context->window_count -= win->handle != 0;
+    fs_list_remove(&win->context_node);
     fs_list_remove(&win->contended_node);
     FS_LIST_EACH (node, &win->all_links)
         destroy_link(FS_CONTAINER_OF(node, fs_link_t, window_node));

@@ -11,6 +11,7 @@
 #define FS_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define FS_INLINE static inline __attribute__((always_inline))
 #define FS_NOINLINE __attribute__((noinline))
+#define FS_HIDDEN __attribute__((visibility("hidden")))
 #define FS_COLD __attribute__((cold, noinline))
 #define FS_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define FS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

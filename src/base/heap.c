@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "base/heap_slab.h"
-
 enum {
     SMALLEST_BLOCK = FS_CACHE_LINE,
     COARSE_UP_TO = 16 << 10, /* classes double up to here, and then grow in quarters */

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/heap_slab.h"
+#include "base/heap.h"
 #include "base/log.h"
 
 static bool has_data_to_copy(const fs_heap_t *heap)

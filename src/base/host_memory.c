@@ -43,8 +43,7 @@ fs_host_memory_t fs_host_memory_survey(void)
     return known;
 }
 
-/* Without a limit the first thread's stack is said to reach further than Linux keeps free for it.
- */
+/* Without a limit, the first thread's is said to reach further than Linux keeps free for it. */
 fs_range_t fs_own_stack(void)
 {
     enum { KEPT_FREE = 128 << 20 };

@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #include "base/clock.h"
-#include "base/settings.h"
 
 #define KIB INT64_C(1024)
 

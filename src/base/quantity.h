@@ -2,7 +2,14 @@
 #ifndef FS_BASE_QUANTITY_H
 #define FS_BASE_QUANTITY_H
 
+#include <farside/inspect.h>
+
 #include "base/compiler.h"
+
+/* A size that follows from the machine or the transport. */
+enum { FS_AUTO = -1 };
+
+enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
 
 enum { FS_QUANTITY_TEXT = 64 };
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/quantity.h"
 
 #define PREFIX "FARSIDE_"
 #define UCX_PREFIX PREFIX "UCX_"

@@ -2,14 +2,8 @@
 #ifndef FS_BASE_SETTINGS_H
 #define FS_BASE_SETTINGS_H
 
-#include <farside/inspect.h>
-
+#include "base/quantity.h"
 #include "base/status.h"
-
-/* A size that follows from the machine or the transport. */
-enum { FS_AUTO = -1 };
-
-enum fs_progress_mode { FS_PROGRESS_THREAD, FS_PROGRESS_MANUAL };
 
 /* X(field, NAME, kind, default, help); settings.c has the kinds. Times are in nanoseconds. */
 #define FS_SETTINGS(X) \

@@ -9,11 +9,7 @@
 
 #include "layout/view.h"
 
-enum {
-    FS_ELEMENT_COUNT = FARSIDE_ELEMENT_FLOAT16_COMPLEX + 1,
-    FS_OP_COUNT = FARSIDE_OP_NO_OP + 1,
-    FS_LARGEST_ELEMENT = 32
-};
+enum { FS_ELEMENT_COUNT = FARSIDE_ELEMENT_FLOAT16_COMPLEX + 1, FS_OP_COUNT = FARSIDE_OP_NO_OP + 1 };
 
 /* The packed size of each element; zero for FARSIDE_ELEMENT_MIXED. */
 extern const uint8_t fs_element_bytes[FS_ELEMENT_COUNT];

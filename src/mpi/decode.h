@@ -5,24 +5,6 @@
 #include "mpi/host.h"
 #include "mpi/predefined.h"
 
-typedef enum fs_mpi_kind {
-    FS_MPI_BYTE,
-    FS_MPI_BOOL,
-    FS_MPI_SIGNED,
-    FS_MPI_UNSIGNED,
-    FS_MPI_REAL,
-    FS_MPI_BRAIN_REAL, /* bfloat16 */
-    FS_MPI_COMPLEX,
-    FS_MPI_EXTENDED, /* long double */
-    FS_MPI_EXTENDED_COMPLEX,
-    FS_MPI_INTEGER_AND_INT,
-    FS_MPI_REAL_AND_INT,
-    FS_MPI_TWO_REALS
-} fs_mpi_kind_t;
-
-/* FARSIDE_ELEMENT_MIXED if farside has none of that kind and size. */
-farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
-
 /* The kind of a named type that only some releases of the host have; else FS_MPI_BYTE. */
 fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype);
 
@@ -58,13 +40,6 @@ typedef struct fs_mpi_darray {
 
 farside_status_t fs_mpi_darray(const fs_mpi_darray_t *array, const farside_type_t *inner,
                                farside_type_t **type);
-
-static inline farside_type_info_t fs_mpi_type_info(const farside_type_t *type)
-{
-    farside_type_info_t info = {.struct_size = sizeof info};
-    farside_type_query(type, &info);
-    return info;
-}
 
 /* A product that does not fit comes out as a value that farside refuses as an overflow. */
 static inline int64_t fs_mpi_times(int64_t a, int64_t b)

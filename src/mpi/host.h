@@ -5,8 +5,7 @@
 #ifndef FS_MPI_HOST_H
 #define FS_MPI_HOST_H
 
-#include "mpi/error.h"
-#include "mpi/operation.h"
+#include "mpi/predefined.h"
 
 /* A datatype's constructor and its arguments, as MPI_Type_get_contents_c lays them out. */
 typedef struct fs_mpi_contents {
@@ -28,10 +27,6 @@ typedef struct fs_mpi_contents {
 int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents);
 void fs_mpi_host_release_contents(fs_mpi_contents_t *contents);
 
-/* As MPI_Type_size and MPI_Type_get_extent, for predefined and derived types. */
-int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bound,
-                         int64_t *extent);
-
 /* The type of a datatype that is not predefined: the one kept with it, or else a translation. */
 int fs_mpi_host_type(MPI_Datatype datatype, const farside_type_t **type);
 
@@ -44,10 +39,5 @@ static inline int fs_mpi_type_find(MPI_Datatype datatype, const farside_type_t *
     *type = predefined->type;
     return MPI_SUCCESS;
 }
-
-/* These check a notified operation, issue it and raise its error, as the MPI call `call`. */
-int fs_mpi_host_notify(const char *call, MPI_Win win, fs_mpi_operation_t *operation);
-int fs_mpi_host_notify_with_request(const char *call, MPI_Win win, fs_mpi_operation_t *operation,
-                                    MPI_Request *request);
 
 #endif

@@ -2,6 +2,32 @@
 
 #include "mpi/host.h"
 
+int fs_mpi_check_target(int flavor, int rank, MPI_Aint disp)
+{
+    if (rank < 0)
+        return FS_MPI_FAIL(MPI_ERR_RANK, "the target rank %d is negative", rank);
+    if (disp < 0 && flavor != MPI_WIN_FLAVOR_DYNAMIC)
+        return FS_MPI_FAIL(MPI_ERR_DISP, "the displacement %td is negative", (ptrdiff_t)disp);
+    return MPI_SUCCESS;
+}
+
+int fs_mpi_check_op(MPI_Op op, bool fetches)
+{
+    if (fs_mpi_op(op) == FS_MPI_OP_INVALID)
+        return FS_MPI_FAIL(MPI_ERR_OP, "the operation is not a predefined one");
+    if (op == MPI_NO_OP && !fetches)
+        return FS_MPI_FAIL(MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch");
+    return MPI_SUCCESS;
+}
+
+int fs_mpi_check(const fs_mpi_operation_t *operation, int flavor)
+{
+    int error = fs_mpi_check_target(flavor, operation->rank, operation->disp);
+    if (!error && operation->verb >= FS_MPI_ACCUMULATE)
+        error = fs_mpi_check_op(operation->op, operation->verb == FS_MPI_GET_ACCUMULATE);
+    return error;
+}
+
 /* Most calls name one datatype twice, so that of the `known` side, if any, is tried first. */
 static inline int translate_side(fs_mpi_side_t *side, const fs_mpi_side_t *known)
 {

@@ -38,7 +38,12 @@ typedef struct fs_mpi_operation {
                            __VA_ARGS__})
 #define FS_MPI_WITH_RESULT .result = {result_addr, result_count, result_datatype, NULL}
 
-/* Checks the counts and finds the types of the sides that are used. Returns an error class. */
+/* These return an error class. The flavour is MPI's. */
+int fs_mpi_check_target(int flavor, int rank, MPI_Aint disp);
+int fs_mpi_check_op(MPI_Op op, bool fetches);
+int fs_mpi_check(const fs_mpi_operation_t *operation, int flavor);
+
+/* Checks the counts and finds the types of the sides that are used. */
 int fs_mpi_translate(fs_mpi_operation_t *operation);
 
 /* Issues it, once translated. `pending` is null unless a request is wanted. It may wait. */

@@ -1,7 +1,5 @@
 #include "mpi/predefined.h"
 
-#include "mpi/decode.h"
-
 fs_mpi_predefined_t fs_mpi_predefined_table[1 << FS_MPI_PREDEFINED_BITS];
 
 typedef struct named {

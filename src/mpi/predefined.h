@@ -16,8 +16,36 @@ typedef struct fs_mpi_predefined {
 
 enum { FS_MPI_PREDEFINED_BITS = 9 };
 
-extern __attribute__((visibility("hidden")))
-fs_mpi_predefined_t fs_mpi_predefined_table[1 << FS_MPI_PREDEFINED_BITS];
+extern FS_HIDDEN fs_mpi_predefined_t fs_mpi_predefined_table[1 << FS_MPI_PREDEFINED_BITS];
+
+typedef enum fs_mpi_kind {
+    FS_MPI_BYTE,
+    FS_MPI_BOOL,
+    FS_MPI_SIGNED,
+    FS_MPI_UNSIGNED,
+    FS_MPI_REAL,
+    FS_MPI_BRAIN_REAL, /* bfloat16 */
+    FS_MPI_COMPLEX,
+    FS_MPI_EXTENDED, /* long double */
+    FS_MPI_EXTENDED_COMPLEX,
+    FS_MPI_INTEGER_AND_INT,
+    FS_MPI_REAL_AND_INT,
+    FS_MPI_TWO_REALS
+} fs_mpi_kind_t;
+
+/* FARSIDE_ELEMENT_MIXED if farside has none of that kind and size. */
+farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
+
+static inline farside_type_info_t fs_mpi_type_info(const farside_type_t *type)
+{
+    farside_type_info_t info = {.struct_size = sizeof info};
+    farside_type_query(type, &info);
+    return info;
+}
+
+/* From the integration: as MPI_Type_size and MPI_Type_get_extent, for any datatype. */
+int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bound,
+                         int64_t *extent);
 
 /* Fills the table. Call it once the host's datatypes exist, before any look-up. */
 int fs_mpi_predefined_init(void);

@@ -1,4 +1,5 @@
-#include "net/helper.h"
+/* The thread that serves peers while the application is elsewhere. */
+#include "net/net.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -9,7 +9,6 @@
 
 #include "net/endpoint.h"
 #include "net/frame.h"
-#include "net/helper.h"
 #include "net/local.h"
 #include "net/membership.h"
 #include "net/message.h"

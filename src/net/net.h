@@ -18,6 +18,10 @@ farside_status_t fs_net_start_worker(fs_net_t *net);
 /* Called without the mutex. It waits a little for what has been sent to leave. */
 void fs_net_destroy(fs_net_t *net);
 
+/* The helper thread inherits the caller's signal mask. It is stopped without the mutex. */
+farside_status_t fs_helper_start(fs_net_t *net);
+void fs_helper_stop(fs_helper_t *helper);
+
 typedef void (*fs_describe_t)(void *arg, const char *section, const char *key, const char *value);
 void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg);
 

@@ -127,9 +127,7 @@ static farside_status_t query_memory_types(fs_ucx_t *ucx)
 
 farside_status_t fs_ucx_start(fs_ucx_t *ucx)
 {
-    unsigned major;
-    unsigned minor;
-    unsigned release;
+    unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
     *ucx = (fs_ucx_t){.event_fd = -1, .new_protocols = major > 1 || minor >= 16};
     farside_status_t status = open_tuned_context(ucx);

@@ -7,8 +7,7 @@
 #include "gpu/memory.h"
 #include "net/peer.h"
 
-/* A frame of this size is one TCP segment. It is fixed, as a sender must not exceed its receiver.
- */
+/* A frame of this size is one TCP segment. It is fixed, as both ends must agree. */
 enum { FS_TCP_FRAME = 256 << 10 };
 
 /* A failed start must be stopped too, here and below. */

@@ -9,6 +9,11 @@ void fs_wakeup_close(fs_helper_t *helper);
 void fs_wakeup_signal(int fd);
 void fs_helper_wake(fs_helper_t *helper);
 
+static inline bool fs_helper_is_caller(const fs_helper_t *helper)
+{
+    return helper->running && pthread_equal(helper->thread, pthread_self());
+}
+
 /* Until a wakeup comes, `event_fd` is ready or the time is up. Called without the mutex. */
 void fs_wakeup_await(const fs_helper_t *helper, int event_fd, int64_t time, bool consumes);
 

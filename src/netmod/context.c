@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "mpi/datatype.h"
+#include "mpi/notify.h"
 
 enum { IDLE_POLLS_PER_YIELD = 256, BARRIER_NAP_MICROSECONDS = 100 };
 
@@ -15,7 +16,7 @@ static farside_context_t *the_context;
 static pid_t context_owner;
 static bool finalizing;
 
-static void drive_mpich(void *unused)
+void fs_mpi_host_progress(void *unused)
 {
     (void)unused;
     fs_mpich_enter();
@@ -29,7 +30,7 @@ int fs_mpich_context(farside_context_t **context)
         farside_context_options_t options = {
             .struct_size = sizeof options,
             .flags = MPIR_ThreadInfo.isThreaded ? FARSIDE_CONTEXT_THREADS : 0,
-            .idle = drive_mpich,
+            .idle = fs_mpi_host_progress,
         };
         int error_class = fs_mpi_predefined_init();
         if (!error_class)

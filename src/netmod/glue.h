@@ -77,6 +77,12 @@ static inline int fs_mpich_return(farside_status_t status)
     return fs_mpich_code(status);
 }
 
+static inline int fs_mpich_return_class(int error_class)
+{
+    fs_mpich_enter();
+    return error_class ? fs_mpich_error(error_class) : MPI_SUCCESS;
+}
+
 /* Null once the window is freed. */
 static inline farside_win_t *fs_mpich_farside(const MPIR_Win *win)
 {
@@ -111,10 +117,10 @@ int fs_mpich_context_of_all(MPIR_Comm *comm, farside_context_t **context);
 int fs_mpich_close_window(MPIR_Win *win);
 
 /* Windows and requests under way. MPICH polls farside only while there are some. */
-extern __attribute__((visibility("hidden"))) int64_t fs_mpich_users;
+extern FS_HIDDEN int64_t fs_mpich_users;
 
 /* Blocks from MPI_Alloc_mem that are farside's and not yet freed. */
-extern __attribute__((visibility("hidden"))) int64_t fs_mpich_allocations;
+extern FS_HIDDEN int64_t fs_mpich_allocations;
 
 /* Its datatypes are valid and committed. `request` is null unless one is wanted. */
 int fs_mpich_issue(fs_mpi_operation_t *operation, MPIR_Win *win, MPIR_Request **request);

@@ -46,48 +46,6 @@ int fs_mpich_rget_accumulate(const void *origin_addr, MPI_Aint origin_count,
     return ISSUE(.verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT);
 }
 
-int fs_mpich_put(const void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype,
-                 int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype,
-                 MPIR_Win *win)
-{
-    return fs_mpich_rput(origin_addr, origin_count, origin_datatype, rank, disp, target_count,
-                         target_datatype, win, NULL);
-}
-
-int fs_mpich_get(void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype, int rank,
-                 MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype, MPIR_Win *win)
-{
-    return fs_mpich_rget(origin_addr, origin_count, origin_datatype, rank, disp, target_count,
-                         target_datatype, win, NULL);
-}
-
-int fs_mpich_accumulate(const void *origin_addr, MPI_Aint origin_count,
-                        MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
-                        MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
-                        MPIR_Win *win)
-{
-    return fs_mpich_raccumulate(origin_addr, origin_count, origin_datatype, rank, disp,
-                                target_count, target_datatype, op, win, NULL);
-}
-
-int fs_mpich_get_accumulate(const void *origin_addr, MPI_Aint origin_count,
-                            MPI_Datatype origin_datatype, void *result_addr, MPI_Aint result_count,
-                            MPI_Datatype result_datatype, int rank, MPI_Aint disp,
-                            MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
-                            MPIR_Win *win)
-{
-    return fs_mpich_rget_accumulate(origin_addr, origin_count, origin_datatype, result_addr,
-                                    result_count, result_datatype, rank, disp, target_count,
-                                    target_datatype, op, win, NULL);
-}
-
-int fs_mpich_fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype type, int rank,
-                          MPI_Aint disp, MPI_Op op, MPIR_Win *win)
-{
-    return fs_mpich_get_accumulate(origin_addr, 1, type, result_addr, 1, type, rank, disp, 1, type,
-                                   op, win);
-}
-
 int fs_mpich_compare_and_swap(const void *origin_addr, const void *compare, void *result_addr,
                               MPI_Datatype type, int rank, MPI_Aint disp, MPIR_Win *win)
 {

@@ -45,8 +45,7 @@ int FS_WRAPPER(MPIR_Request_completion_processing)(MPIR_Request *request, MPI_St
 
 FS_DECLARE_WRAPPER(MPIR_Err_return_comm);
 
-/* MPICH would raise such a request's error on the world. If the window is gone, so is its handler.
- */
+/* MPICH would raise such a request's error on the world. A freed window has no handler. */
 int FS_WRAPPER(MPIR_Err_return_comm)(MPIR_Comm *comm, const char *call, int code)
 {
     if (!failed_window)

@@ -10,6 +10,7 @@
 #include "netmod/glue.h"
 
 #include "mpi/modes.h"
+#include "mpi/notify.h"
 #include "mpi/predefined.h"
 
 static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status)
@@ -83,78 +84,45 @@ FS_INLINE bool is_common_update(MPI_Op op)
     return op == MPI_SUM || op == MPI_REPLACE;
 }
 
-FS_REPLACE_BINDING(Put);
+#define PARAMETERS(buffer_t) \
+    buffer_t origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, \
+        MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win
+#define ARGUMENTS \
+    origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, \
+        target_datatype, win
+#define ARE_BYTES(object) \
+    ((object) && origin_addr && none_negative(origin_count, target_rank, target_disp) && \
+     same_bytes(origin_count, origin_datatype, target_count, target_datatype))
+#define BYTES(object) \
+    fs_mpich_farside(object), origin_addr, bytes_of(origin_count, origin_datatype), target_rank, \
+        target_disp
 
-int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-             int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
-             MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || !origin_addr ||
-                    !none_negative(origin_count, target_rank, target_disp) ||
-                    !same_bytes(origin_count, origin_datatype, target_count, target_datatype)))
-        return fs_mpich_checked_Put(origin_addr, origin_count, origin_datatype, target_rank,
-                                    target_disp, target_count, target_datatype, win);
-    return finish(object, "MPI_Put",
-                  farside_put_bytes(fs_mpich_farside(object), origin_addr,
-                                    bytes_of(origin_count, origin_datatype), target_rank,
-                                    target_disp));
-}
+#define DEFINE_TRANSFER(name, buffer_t, move_bytes) \
+    FS_REPLACE_BINDING(name); \
+    int PMPI_##name(PARAMETERS(buffer_t)) \
+    { \
+        MPIR_Win *object = fs_mpich_find_window(win); \
+        if (FS_UNLIKELY(!ARE_BYTES(object))) \
+            return fs_mpich_checked_##name(ARGUMENTS); \
+        return finish(object, "MPI_" #name, move_bytes(BYTES(object))); \
+    }
 
-FS_REPLACE_BINDING(Get);
+#define DEFINE_RTRANSFER(name, buffer_t, move_bytes) \
+    FS_REPLACE_BINDING(name); \
+    int PMPI_##name(PARAMETERS(buffer_t), MPI_Request *request) \
+    { \
+        MPIR_Win *object = fs_mpich_find_window(win); \
+        if (FS_UNLIKELY(!ARE_BYTES(object) || !request)) \
+            return fs_mpich_checked_##name(ARGUMENTS, request); \
+        farside_request_t *pending = NULL; \
+        farside_status_t status = move_bytes(BYTES(object), &pending); \
+        return finish_request(object, "MPI_" #name, status, pending, request); \
+    }
 
-int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
-             MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || !origin_addr ||
-                    !none_negative(origin_count, target_rank, target_disp) ||
-                    !same_bytes(origin_count, origin_datatype, target_count, target_datatype)))
-        return fs_mpich_checked_Get(origin_addr, origin_count, origin_datatype, target_rank,
-                                    target_disp, target_count, target_datatype, win);
-    return finish(object, "MPI_Get",
-                  farside_get_bytes(fs_mpich_farside(object), origin_addr,
-                                    bytes_of(origin_count, origin_datatype), target_rank,
-                                    target_disp));
-}
-
-FS_REPLACE_BINDING(Rput);
-
-int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-              int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
-              MPI_Win win, MPI_Request *request)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(
-            !object || !origin_addr || !none_negative(origin_count, target_rank, target_disp) ||
-            !same_bytes(origin_count, origin_datatype, target_count, target_datatype) || !request))
-        return fs_mpich_checked_Rput(origin_addr, origin_count, origin_datatype, target_rank,
-                                     target_disp, target_count, target_datatype, win, request);
-    farside_request_t *pending = NULL;
-    farside_status_t status = farside_rput_bytes(fs_mpich_farside(object), origin_addr,
-                                                 bytes_of(origin_count, origin_datatype),
-                                                 target_rank, target_disp, &pending);
-    return finish_request(object, "MPI_Rput", status, pending, request);
-}
-
-FS_REPLACE_BINDING(Rget);
-
-int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
-              MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
-              MPI_Request *request)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(
-            !object || !origin_addr || !none_negative(origin_count, target_rank, target_disp) ||
-            !same_bytes(origin_count, origin_datatype, target_count, target_datatype) || !request))
-        return fs_mpich_checked_Rget(origin_addr, origin_count, origin_datatype, target_rank,
-                                     target_disp, target_count, target_datatype, win, request);
-    farside_request_t *pending = NULL;
-    farside_status_t status = farside_rget_bytes(fs_mpich_farside(object), origin_addr,
-                                                 bytes_of(origin_count, origin_datatype),
-                                                 target_rank, target_disp, &pending);
-    return finish_request(object, "MPI_Rget", status, pending, request);
-}
+DEFINE_TRANSFER(Put, const void *, farside_put_bytes)
+DEFINE_TRANSFER(Get, void *, farside_get_bytes)
+DEFINE_RTRANSFER(Rput, const void *, farside_rput_bytes)
+DEFINE_RTRANSFER(Rget, void *, farside_rget_bytes)
 
 FS_REPLACE_BINDING(Accumulate);
 
@@ -237,22 +205,14 @@ int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, voi
                                            result_addr, guess->element, target_rank, target_disp));
 }
 
-static FS_COLD int refuse_lock_type(MPIR_Win *win, int lock_type)
-{
-    fs_mpich_enter();
-    int code = FS_MPICH_FAIL(MPI_ERR_LOCKTYPE, "%d is not a lock type", lock_type);
-    code = fs_mpich_raise(win, "MPI_Win_lock", code);
-    fs_mpich_leave();
-    return code;
-}
-
 FS_REPLACE_BINDING(Win_lock);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     if (FS_UNLIKELY(object && !fs_mpi_is_lock_type(lock_type)))
-        return refuse_lock_type(object, lock_type);
+        return fs_mpi_host_raise("MPI_Win_lock", win,
+                                 FS_MPI_FAIL(MPI_ERR_LOCKTYPE, "%d is not a lock type", lock_type));
     if (FS_UNLIKELY(!object || rank < 0 || (assert & ~FS_MPI_ACCESS_MODES)))
         return fs_mpich_checked_Win_lock(lock_type, rank, assert, win);
     return finish(object, "MPI_Win_lock",
@@ -260,67 +220,32 @@ int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
                                    fs_mpi_assertions(assert)));
 }
 
-FS_REPLACE_BINDING(Win_unlock);
+#define DEFINE_FOR_RANK(name, function) \
+    FS_REPLACE_BINDING(name); \
+    int PMPI_##name(int rank, MPI_Win win) \
+    { \
+        MPIR_Win *object = fs_mpich_find_window(win); \
+        if (FS_UNLIKELY(!object || rank < 0)) \
+            return fs_mpich_checked_##name(rank, win); \
+        return finish(object, "MPI_" #name, function(fs_mpich_farside(object), rank)); \
+    }
 
-int PMPI_Win_unlock(int rank, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || rank < 0))
-        return fs_mpich_checked_Win_unlock(rank, win);
-    return finish(object, "MPI_Win_unlock", farside_win_unlock(fs_mpich_farside(object), rank));
-}
+#define DEFINE_FOR_WINDOW(name, function) \
+    FS_REPLACE_BINDING(name); \
+    int PMPI_##name(MPI_Win win) \
+    { \
+        MPIR_Win *object = fs_mpich_find_window(win); \
+        if (FS_UNLIKELY(!object)) \
+            return fs_mpich_checked_##name(win); \
+        return finish(object, "MPI_" #name, function(fs_mpich_farside(object))); \
+    }
 
-FS_REPLACE_BINDING(Win_flush);
-
-int PMPI_Win_flush(int rank, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || rank < 0))
-        return fs_mpich_checked_Win_flush(rank, win);
-    return finish(object, "MPI_Win_flush", farside_win_flush(fs_mpich_farside(object), rank));
-}
-
-FS_REPLACE_BINDING(Win_flush_local);
-
-int PMPI_Win_flush_local(int rank, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object || rank < 0))
-        return fs_mpich_checked_Win_flush_local(rank, win);
-    return finish(object, "MPI_Win_flush_local",
-                  farside_win_flush_local(fs_mpich_farside(object), rank));
-}
-
-FS_REPLACE_BINDING(Win_flush_all);
-
-int PMPI_Win_flush_all(MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object))
-        return fs_mpich_checked_Win_flush_all(win);
-    return finish(object, "MPI_Win_flush_all", farside_win_flush_all(fs_mpich_farside(object)));
-}
-
-FS_REPLACE_BINDING(Win_flush_local_all);
-
-int PMPI_Win_flush_local_all(MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object))
-        return fs_mpich_checked_Win_flush_local_all(win);
-    return finish(object, "MPI_Win_flush_local_all",
-                  farside_win_flush_local_all(fs_mpich_farside(object)));
-}
-
-FS_REPLACE_BINDING(Win_sync);
-
-int PMPI_Win_sync(MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(!object))
-        return fs_mpich_checked_Win_sync(win);
-    return finish(object, "MPI_Win_sync", farside_win_sync(fs_mpich_farside(object)));
-}
+DEFINE_FOR_RANK(Win_unlock, farside_win_unlock)
+DEFINE_FOR_RANK(Win_flush, farside_win_flush)
+DEFINE_FOR_RANK(Win_flush_local, farside_win_flush_local)
+DEFINE_FOR_WINDOW(Win_flush_all, farside_win_flush_all)
+DEFINE_FOR_WINDOW(Win_flush_local_all, farside_win_flush_local_all)
+DEFINE_FOR_WINDOW(Win_sync, farside_win_sync)
 
 /* The request of an operation that was complete when its call returned holds nothing to free. */
 FS_INLINE void end_complete(MPI_Request *request, MPI_Status *status)

@@ -2,52 +2,32 @@
 #include "netmod/glue.h"
 
 #include "mpi/modes.h"
+#include "mpi/window.h"
 
-typedef farside_status_t open_epoch_t(farside_win_t *, const int *, int, unsigned);
-
-enum { FEW_RANKS = 32 };
-
-/* `ranks` has room for twice the group. A process outside the window gets a negative rank. */
-static int ranks_in_window(MPIR_Group *group, MPIR_Win *win, int *ranks)
+static int translate(const fs_mpi_group_t *group, const int *members, int *ranks)
 {
-    int *members = ranks + group->size;
-    for (int i = 0; i < group->size; i++)
-        members[i] = i;
-    MPIR_Group *everyone;
-    int code = MPIR_Comm_group_impl(win->comm_ptr, &everyone);
-    if (code)
-        return code;
-    code = MPIR_Group_translate_ranks_impl(group, group->size, members, everyone, ranks);
-    MPIR_Group_release(everyone);
+    fs_mpich_enter();
+    int code =
+        MPIR_Group_translate_ranks_impl(group->own, group->count, members, group->windows, ranks);
+    fs_mpich_leave();
     return code;
 }
 
-static int open_with_group(open_epoch_t *open_epoch, MPIR_Group *group, int modes, MPIR_Win *win)
+static int open_epoch(fs_mpi_open_t *open, MPIR_Group *group, int modes, MPIR_Win *win)
 {
-    int few[2 * FEW_RANKS];
-    int count = group->size;
-    int *ranks = count <= FEW_RANKS ? few : malloc(2 * (size_t)count * sizeof *ranks);
-    if (!ranks)
-        return FS_MPICH_FAIL(MPI_ERR_NO_MEM, "no memory for a group of %d ranks", count);
-    int code = ranks_in_window(group, win, ranks);
-    if (code == MPI_SUCCESS) {
-        fs_mpich_leave();
-        code = fs_mpich_return(
-            open_epoch(fs_mpich_farside(win), ranks, count, fs_mpi_assertions(modes)));
-    }
-    if (ranks != few)
-        free(ranks);
-    return code;
+    fs_mpi_group_t members = {group->size, translate, group, win->comm_ptr->local_group};
+    fs_mpich_leave();
+    return fs_mpich_return_class(fs_mpi_open_epoch(open, fs_mpich_farside(win), &members, modes));
 }
 
 int fs_mpich_post(MPIR_Group *group, int modes, MPIR_Win *win)
 {
-    return open_with_group(farside_win_post, group, modes, win);
+    return open_epoch(farside_win_post, group, modes, win);
 }
 
 int fs_mpich_start(MPIR_Group *group, int modes, MPIR_Win *win)
 {
-    return open_with_group(farside_win_start, group, modes, win);
+    return open_epoch(farside_win_start, group, modes, win);
 }
 
 int fs_mpich_test(MPIR_Win *win, int *done)
@@ -60,75 +40,26 @@ int fs_mpich_test(MPIR_Win *win, int *done)
     return code || ended ? code : MPID_Progress_test(NULL);
 }
 
-int fs_mpich_complete(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_complete(fs_mpich_farside(win)));
-}
+/* The arguments are those that follow farside's window. */
+#define DEFINE(name, parameters, ...) \
+    int fs_mpich_##name parameters \
+    { \
+        fs_mpich_leave(); \
+        return fs_mpich_return(farside_win_##name(fs_mpich_farside(win), ##__VA_ARGS__)); \
+    }
 
-int fs_mpich_wait(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_wait(fs_mpich_farside(win)));
-}
-
-int fs_mpich_fence(int modes, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_fence(fs_mpich_farside(win), fs_mpi_assertions(modes)));
-}
-
-int fs_mpich_lock(int kind, int rank, int modes, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_lock(fs_mpich_farside(win), fs_mpi_lock_kind(kind), rank,
-                                            fs_mpi_assertions(modes)));
-}
-
-int fs_mpich_unlock(int rank, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_unlock(fs_mpich_farside(win), rank));
-}
-
-int fs_mpich_lock_all(int modes, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_lock_all(fs_mpich_farside(win), fs_mpi_assertions(modes)));
-}
-
-int fs_mpich_unlock_all(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_unlock_all(fs_mpich_farside(win)));
-}
-
-int fs_mpich_flush(int rank, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_flush(fs_mpich_farside(win), rank));
-}
-
-int fs_mpich_flush_local(int rank, MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_flush_local(fs_mpich_farside(win), rank));
-}
-
-int fs_mpich_flush_all(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_flush_all(fs_mpich_farside(win)));
-}
-
-int fs_mpich_flush_local_all(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_flush_local_all(fs_mpich_farside(win)));
-}
-
-int fs_mpich_sync(MPIR_Win *win)
-{
-    fs_mpich_leave();
-    return fs_mpich_return(farside_win_sync(fs_mpich_farside(win)));
-}
+/* clang-format off */
+DEFINE(complete, (MPIR_Win *win))
+DEFINE(wait, (MPIR_Win *win))
+DEFINE(fence, (int modes, MPIR_Win *win), fs_mpi_assertions(modes))
+DEFINE(lock, (int kind, int rank, int modes, MPIR_Win *win), fs_mpi_lock_kind(kind), rank,
+       fs_mpi_assertions(modes))
+DEFINE(unlock, (int rank, MPIR_Win *win), rank)
+DEFINE(lock_all, (int modes, MPIR_Win *win), fs_mpi_assertions(modes))
+DEFINE(unlock_all, (MPIR_Win *win))
+DEFINE(flush, (int rank, MPIR_Win *win), rank)
+DEFINE(flush_local, (int rank, MPIR_Win *win), rank)
+DEFINE(flush_all, (MPIR_Win *win))
+DEFINE(flush_local_all, (MPIR_Win *win))
+DEFINE(sync, (MPIR_Win *win))
+/* clang-format on */

@@ -183,21 +183,11 @@ int MPIDI_UCX_mpi_win_detach(MPIR_Win *win, const void *base)
 
 int fs_mpich_shared_query(MPIR_Win *win, int rank, MPI_Aint *bytes, int *disp_unit, void *base)
 {
-    void *address = NULL;
-    int64_t size = 0;
-    int64_t unit = 0;
-    int target = rank == MPI_PROC_NULL ? FARSIDE_ANY_RANK : rank;
+    MPI_Aint unit = 0;
     fs_mpich_leave();
-    int code = fs_mpich_return(
-        farside_win_shared_query(fs_mpich_farside(win), target, &address, &size, &unit));
-    if (code)
-        return code;
-    if (size == 0)
-        address = NULL;
-    memcpy(base, &address, sizeof address);
-    *bytes = size;
+    int error_class = fs_mpi_shared_query(fs_mpich_farside(win), rank, bytes, &unit, base);
     *disp_unit = (int)unit;
-    return MPI_SUCCESS;
+    return fs_mpich_return_class(error_class);
 }
 
 int MPIDI_UCX_mpi_win_set_info(MPIR_Win *win, MPIR_Info *info)

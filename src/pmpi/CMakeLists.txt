@@ -7,8 +7,8 @@ get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 
 set(sources
     atomic.c attributes.c contents.c creation.c entry.c errors.c hardware.c host.c imports.c info.c
-    lookup.c memory.c notify.c operation.c progress.c request.c roll_call.c runtime.c spawn.c sync.c
-    transfer.c types.c vote.c wait.c window.c)
+    lifetime.c lookup.c memory.c notify.c operation.c progress.c request.c roll_call.c runtime.c
+    spawn.c sync.c transfer.c types.c vote.c wait.c window.c window_memory.c)
 set(mpich_sources bindings_mpich.c hook_mpich.c)
 set(openmpi_sources bindings_openmpi.c handles.c hook_openmpi.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -30,9 +30,9 @@ static FS_NOINLINE int general_fetch_and_op(const void *origin_addr, void *resul
         return MPI_SUCCESS;
     const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
     farside_element_t element = predefined ? predefined->element : FARSIDE_ELEMENT_MIXED;
-    int error = fs_check_target(window, rank, disp);
+    int error = fs_mpi_check_target(window->flavor, rank, disp);
     if (!error)
-        error = fs_check_op(op, true);
+        error = fs_mpi_check_op(op, true);
     if (!error && !predefined)
         error = find_element(datatype, &element);
     if (!error)
@@ -79,7 +79,7 @@ static FS_NOINLINE int general_compare_and_swap(const void *origin_addr, const v
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
     farside_element_t element;
-    int error = fs_check_target(window, rank, disp);
+    int error = fs_mpi_check_target(window->flavor, rank, disp);
     if (!error)
         error = find_element(datatype, &element);
     if (error)

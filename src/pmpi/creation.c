@@ -7,6 +7,7 @@
 #include "pmpi/errors.h"
 #include "pmpi/hardware.h"
 #include "pmpi/info.h"
+#include "pmpi/lifetime.h"
 #include "pmpi/vote.h"
 
 /* In place of an error class: all ranks are to call the host. */

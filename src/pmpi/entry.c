@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "pmpi/host.h"
 #include "pmpi/lookup.h"
 #include "pmpi/runtime.h"
 

@@ -1,13 +1,11 @@
-#include "pmpi/hook.h"
+#include "pmpi/progress.h"
 
 #include <pthread.h>
 
 #include "pmpi/host.h"
 #include "pmpi/lookup.h"
-#include "pmpi/progress.h"
 
-/* From 4.3 on, MPICH polls a task until it says that it is done, and only then begins to finalise.
- */
+/* From 4.3 on, MPICH polls a task until it is done, and only then begins to finalise. */
 enum { TASK_GOES_ON = 0, TASK_IS_DONE = 1, NO_STREAM = 0x3c000000 };
 
 static void *(*state_of_task)(void *task);
@@ -76,7 +74,7 @@ static void find_host_worker(void)
 {
     prober = pthread_self();
     next_progress = note_host_worker;
-    fs_progress_host(NULL);
+    fs_mpi_host_progress(NULL);
     next_progress = ucx_progress;
 }
 

@@ -1,7 +1,6 @@
-#include "pmpi/hook.h"
+#include "pmpi/progress.h"
 
 #include "pmpi/lookup.h"
-#include "pmpi/progress.h"
 
 static int on_host_progress(void)
 {

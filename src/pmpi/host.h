@@ -5,8 +5,6 @@
 #include "base/compiler.h"
 #include "pmpi/calls.h"
 
-#define FS_HIDDEN __attribute__((visibility("hidden")))
-
 typedef enum fs_host_state {
     FS_HOST_ABSENT, /* the process has loaded no MPI so far */
     FS_HOST_UNFIT,  /* nothing of it may be used, not even a constant */

@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "pmpi/hardware.h"
+#include "pmpi/host.h"
 #include "pmpi/info.h"
-#include "pmpi/runtime.h"
+#include "pmpi/lifetime.h"
 
 /* The launchers of MPICH and Open MPI say so. */
 static bool is_alone_on_host(void)

@@ -25,8 +25,4 @@ static inline int fs_finish_request(const fs_window_t *window, const char *call,
     return MPI_SUCCESS;
 }
 
-/* These return an error class, and raise nothing. */
-int fs_check_target(const fs_window_t *window, int rank, MPI_Aint disp);
-int fs_check_op(MPI_Op op, bool fetches);
-
 #endif

@@ -1,6 +1,6 @@
 #include "pmpi/progress.h"
 
-#include "pmpi/hook.h"
+#include "pmpi/host.h"
 #include "pmpi/runtime.h"
 
 static atomic_bool active;
@@ -8,7 +8,7 @@ static atomic_bool active;
 /* Asking after it runs the host's whole loop. A probe on a private communicator would not. */
 static MPI_Request unending;
 
-void fs_progress_host(void *unused)
+void fs_mpi_host_progress(void *unused)
 {
     (void)unused;
     int done;

@@ -2,15 +2,19 @@
 #ifndef FS_PMPI_PROGRESS_H
 #define FS_PMPI_PROGRESS_H
 
-#include <stdbool.h>
+#include "mpi/notify.h"
 
 void fs_progress_start(void);
 void fs_progress_stop(void);
 
-/* Polls the host once. The argument is ignored. */
-void fs_progress_host(void *unused);
-
 /* Polls farside once, and says whether there was work. A failure is left to the call it hits. */
 bool fs_progress_windows(void);
+
+/* Getting called from the host's loop. Without such a hook, the helper serves windows. */
+void fs_hook_add(void);
+void fs_hook_remove(void);
+
+/* The host is about to finalise, or to end a session. */
+void fs_hook_before_finalize(void);
 
 #endif

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "base/log.h"
+#include "pmpi/host.h"
 #include "pmpi/runtime.h"
 
 enum { NAME_BYTES = 64, MOST_NAMED = 16, LIST_BYTES = MOST_NAMED * 16 };

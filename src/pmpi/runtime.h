@@ -7,7 +7,6 @@
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "mpi/error.h"
-#include "pmpi/host.h"
 
 typedef struct fs_runtime {
     farside_context_t *context;
@@ -21,14 +20,6 @@ extern FS_HIDDEN fs_runtime_t fs_runtime;
 
 /* After a bad value, which keeps the context from starting, the later ones are zero. */
 const fs_settings_t *fs_runtime_settings(void);
-
-/* Counts a window that is about to be made over `comm`, and starts all that it needs. */
-int fs_runtime_add_window(MPI_Comm comm);
-void fs_runtime_drop_window(void);
-
-/* Memory that ranks on this host can map. These say whether it was to be had, and was ours. */
-bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory);
-bool fs_runtime_free(void *memory);
 
 /* For locks that only matter under MPI_THREAD_MULTIPLE. */
 static inline void fs_runtime_lock(fs_mutex_t *mutex)

@@ -1,7 +1,6 @@
 /* Epochs and flushes. */
-#include <stdlib.h>
-
 #include "mpi/modes.h"
+#include "mpi/window.h"
 #include "pmpi/errors.h"
 #include "pmpi/progress.h"
 
@@ -78,58 +77,29 @@ int fs_MPI_Win_fence(int modes, MPI_Win win)
     return fs_finish(window, __func__, farside_win_fence(window->core, fs_mpi_assertions(modes)));
 }
 
-/* `ranks` has room for twice `count`. */
-static int translate(const fs_window_t *window, MPI_Group group, int count, int *ranks)
+static int translate(const fs_mpi_group_t *group, const int *members, int *ranks)
 {
-    int *members = ranks + count;
-    for (int i = 0; i < count; i++)
-        members[i] = i;
-    if (count > 0 && PMPI_Group_translate_ranks(group, count, members, window->group, ranks))
-        return FS_MPI_FAIL(MPI_ERR_GROUP, "the MPI library could not translate the group");
-    for (int i = 0; i < count; i++)
-        if (ranks[i] == MPI_UNDEFINED)
-            return FS_MPI_FAIL(MPI_ERR_GROUP, "rank %d of the group is not in the window", i);
-    return MPI_SUCCESS;
+    return PMPI_Group_translate_ranks(*(MPI_Group *)group->own, group->count, members,
+                                      *(MPI_Group *)group->windows, ranks);
 }
 
-typedef farside_status_t open_epoch_t(farside_win_t *win, const int *ranks, int count,
-                                      unsigned assertions);
+#define DEFINE_FOR_GROUP(name, function, allowed_modes) \
+    int fs_MPI_##name(MPI_Group group, int modes, MPI_Win win) \
+    { \
+        fs_window_t *window = fs_window_of(win); \
+        if (!window) \
+            return fs_host.name(group, modes, fs_host_window(win)); \
+        if (modes & ~(allowed_modes)) \
+            return raise_bad_modes(window, __func__, modes); \
+        fs_mpi_group_t members = {0, translate, &group, &window->group}; \
+        if (group == MPI_GROUP_NULL || PMPI_Group_size(group, &members.count) != MPI_SUCCESS) \
+            return FS_RAISE(window, MPI_ERR_GROUP, "the group is not valid"); \
+        int error = fs_mpi_open_epoch(function, window->core, &members, modes); \
+        return error ? fs_raise(window, __func__, error) : MPI_SUCCESS; \
+    }
 
-static int open_on_group(const fs_window_t *window, const char *call, open_epoch_t *open_epoch,
-                         MPI_Group group, int modes)
-{
-    int few[64], count;
-    if (group == MPI_GROUP_NULL || PMPI_Group_size(group, &count) != MPI_SUCCESS)
-        return fs_raise(window, call, FS_MPI_FAIL(MPI_ERR_GROUP, "the group is not valid"));
-    int *ranks = 2 * (size_t)count <= FS_COUNT_OF(few) ? few : calloc(count, 2 * sizeof *ranks);
-    int error = ranks ? translate(window, group, count, ranks)
-                      : FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for a group of %d", count);
-    if (!error)
-        error = fs_mpi_result(open_epoch(window->core, ranks, count, fs_mpi_assertions(modes)));
-    if (ranks != few)
-        free(ranks);
-    return error ? fs_raise(window, call, error) : MPI_SUCCESS;
-}
-
-int fs_MPI_Win_post(MPI_Group group, int modes, MPI_Win win)
-{
-    fs_window_t *window = fs_window_of(win);
-    if (!window)
-        return fs_host.Win_post(group, modes, fs_host_window(win));
-    if (modes & ~FS_MPI_POST_MODES)
-        return raise_bad_modes(window, __func__, modes);
-    return open_on_group(window, __func__, farside_win_post, group, modes);
-}
-
-int fs_MPI_Win_start(MPI_Group group, int modes, MPI_Win win)
-{
-    fs_window_t *window = fs_window_of(win);
-    if (!window)
-        return fs_host.Win_start(group, modes, fs_host_window(win));
-    if (modes & ~FS_MPI_ACCESS_MODES)
-        return raise_bad_modes(window, __func__, modes);
-    return open_on_group(window, __func__, farside_win_start, group, modes);
-}
+DEFINE_FOR_GROUP(Win_post, farside_win_post, FS_MPI_POST_MODES)
+DEFINE_FOR_GROUP(Win_start, farside_win_start, FS_MPI_ACCESS_MODES)
 
 int fs_MPI_Win_test(MPI_Win win, int *flag)
 {
@@ -142,6 +112,6 @@ int fs_MPI_Win_test(MPI_Win win, int *flag)
     farside_status_t status = farside_win_test(window->core, &done);
     *flag = done;
     if (!done && status == FARSIDE_OK)
-        fs_progress_host(NULL);
+        fs_mpi_host_progress(NULL);
     return fs_finish(window, __func__, status);
 }

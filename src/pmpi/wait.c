@@ -94,7 +94,7 @@ static bool test_one(MPI_Request request)
 {
     bool done = fs_request_test(request);
     if (!done)
-        fs_progress_host(NULL);
+        fs_mpi_host_progress(NULL);
     return done;
 }
 
@@ -302,7 +302,7 @@ static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI
             error = test_any_of_host(&mixed, index, status);
             if (error || *index != MPI_UNDEFINED)
                 break;
-            fs_progress_host(NULL);
+            fs_mpi_host_progress(NULL);
         } while (block && (ours = first_done(count, requests)) == MPI_UNDEFINED);
         close_mixed(&mixed);
     }
@@ -345,7 +345,7 @@ static FS_NOINLINE int complete_some(const char *call, bool block, int count, MP
         hosts = hosts == MPI_UNDEFINED ? 0 : hosts;
         *outcount = list_done(count, requests, hosts, indices);
         if (*outcount == 0)
-            fs_progress_host(NULL);
+            fs_mpi_host_progress(NULL);
     } while (block && *outcount == 0 && !error);
     close_mixed(&mixed);
     results_t results = {*outcount, statuses, error};
@@ -409,7 +409,7 @@ int fs_MPI_Request_get_status_any(int count, const MPI_Request requests[], int *
     int error = open_mixed(&mixed, __func__, count, requests);
     if (error)
         return error;
-    fs_progress_host(NULL);
+    fs_mpi_host_progress(NULL);
     error = fs_host.Request_get_status_any(count, mixed.hosts, index, flag, status);
     *flag = *flag && *index != MPI_UNDEFINED;
     close_mixed(&mixed);
@@ -427,7 +427,7 @@ int fs_MPI_Request_get_status_some(int count, const MPI_Request requests[], int 
     int hosts = 0, error = open_mixed(&mixed, __func__, count, requests);
     if (error)
         return error;
-    fs_progress_host(NULL);
+    fs_mpi_host_progress(NULL);
     error = fs_host.Request_get_status_some(count, mixed.hosts, &hosts, indices, statuses);
     close_mixed(&mixed);
     hosts = hosts == MPI_UNDEFINED ? 0 : hosts;

@@ -3,6 +3,7 @@
 #define FS_PMPI_WINDOW_H
 
 #include "mpi/hints.h"
+#include "pmpi/host.h"
 #include "pmpi/runtime.h"
 
 typedef struct fs_window {

@@ -39,32 +39,32 @@ foreach(runtime IN LISTS runtimes)
   endforeach()
 endforeach()
 
-function(add_mpi_test name)
-  add_test(NAME gpu.${name} COMMAND ${ARGN})
-  set_tests_properties(
-    gpu.${name}
-    PROPERTIES LABELS mpi TIMEOUT 240 PROCESSORS 2 SKIP_REGULAR_EXPRESSION "skipped: "
-               ENVIRONMENT "UCX_NET_DEVICES=lo;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+# add_mpi_test(HOST ARGUMENT...): the arguments tell tests/mpi/run.py of the host.
+function(add_mpi_test host)
+  foreach(runtime IN LISTS runtimes)
+    add_test(NAME gpu.${runtime}.${host}
+             COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/mpi/run.py ${ARGN} --programs
+                     ${CMAKE_CURRENT_BINARY_DIR} gpu)
+    set_tests_properties(
+      gpu.${runtime}.${host} PROPERTIES LABELS mpi TIMEOUT 240 PROCESSORS 2 SKIP_RETURN_CODE 77
+                                        ENVIRONMENT GPU_RUNTIME=${${runtime}_argument})
+  endforeach()
 endfunction()
 
-set(mpich_options -hosts 127.0.0.1 -iface lo)
-set(openmpi_options --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo)
+find_package(Python3 3.10 COMPONENTS Interpreter)
 get_property(families GLOBAL PROPERTY FARSIDE_MPI_FAMILIES)
 list(REMOVE_ITEM runtimes fake_hip5)
 foreach(family IN LISTS families)
-  add_executable(gpu-${family} mpi_program.c)
-  target_link_libraries(gpu-${family} PRIVATE gpu_test_runtime farside_mpi_${family})
-  add_dependencies(gpu-${family} farside-${family})
+  add_executable(gpu_test_${family} mpi_cases.c ../mpi/harness.c)
+  target_link_libraries(gpu_test_${family} PRIVATE gpu_test_runtime farside_mpi_${family})
   get_target_property(mpiexec farside_mpi_${family} MPIEXEC)
-  foreach(runtime IN LISTS runtimes)
-    add_mpi_test(${runtime}.${family} ${mpiexec} ${${family}_options} -n 2 env
-                 LD_PRELOAD=$<TARGET_FILE:farside-${family}> $<TARGET_FILE:gpu-${family}>
-                 ${${runtime}_argument})
-  endforeach()
-endforeach()
-foreach(runtime IN LISTS runtimes)
-  add_mpi_test(${runtime}.netmod ${CMAKE_CURRENT_SOURCE_DIR}/run-netmod.sh
-               ${PROJECT_BINARY_DIR}/mpich ${${runtime}_argument})
+  if(Python3_FOUND)
+    add_mpi_test(${family} --preload $<TARGET_FILE:farside-${family}> --mpiexec ${mpiexec})
+  endif()
+  if(Python3_FOUND AND family STREQUAL mpich)
+    add_mpi_test(netmod --netmod ${PROJECT_BINARY_DIR}/mpich)
+    add_mpi_test(netmod.tcp --netmod ${PROJECT_BINARY_DIR}/mpich --network tcp)
+  endif()
 endforeach()
 
 if(TARGET farside-bench)

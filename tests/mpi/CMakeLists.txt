@@ -15,8 +15,8 @@ function(farside_mpi_test family name labels script)
 endfunction()
 
 foreach(family IN LISTS families)
-  add_executable(mpi_test_${family} accepted.c atomics.c completion.c datatypes.c errors.c harness.c
-                                    notify.c objects.c requests.c)
+  add_executable(mpi_test_${family} accepted.c atomics.c cases.c completion.c datatypes.c errors.c
+                                    harness.c netmod.c notify.c objects.c requests.c)
   target_include_directories(mpi_test_${family} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(mpi_test_${family} PRIVATE farside_mpi_${family} Threads::Threads)
   add_executable(lifetime_${family} lifetime.c)

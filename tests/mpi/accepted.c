@@ -123,6 +123,10 @@ static void shared_window_is_aligned_for_its_owner(void)
     MPI_Info_set(info, "mpi_minimum_memory_alignment", "1048576");
     MPI_Win_allocate_shared(me == count - 1 ? 100 : 0, 1, info, host, &base, &win);
     CHECK(me < count - 1 || (uintptr_t)base % 1048576 == 0);
+    MPI_Aint bytes;
+    int unit;
+    MPI_Win_shared_query(win, 0, &bytes, &unit, &base);
+    CHECK(count == 1 || (bytes == 0 && base == NULL));
     MPI_Win_free(&win);
     MPI_Info_free(&info);
     MPI_Comm_free(&host);

@@ -51,7 +51,7 @@ class Suite:
         return self.scratch / name
 
     def program(self, name: str) -> Path:
-        """mpi_test or lifetime: CMake's build of it, or a new one."""
+        """CMake's build of it; or, of mpi_test and lifetime, a new one."""
         if self.args.programs:
             return Path(f"{self.args.programs}/{name}_{self.host.family}")
         if not (self.scratch / name).exists():
@@ -63,9 +63,12 @@ class Suite:
     def library(self, name: str, *arguments: str | Path) -> Path:
         return self.compile(self.host.mpicc, name, "-shared", "-fPIC", *arguments)
 
-    def passes(self, run: Run, carried: bool = True) -> None:
+    def passes(self, run: Run, carried: bool | None = True) -> None:
+        """With None for `carried`, farside must only have made a window."""
         expect(run.status == 0 and "passed" in run.out, "the program to pass", run)
-        if carried:
+        if carried is None:
+            expect(run.counters["windows"], "a window of farside's", run)
+        elif carried:
             expect(self.host.carried(run.counters), f"traffic by {self.host.route}", run)
             print(f"    farside carried: {hosts.describe(run.counters)}")
         else:

@@ -8,6 +8,7 @@ typedef enum memory { ALLOCATE, CREATE, CREATE_ALLOC_MEM, DYNAMIC, MEMORY_KINDS 
 static const char *const memory_names[] = {"allocate", "create", "create on Alloc_mem", "dynamic"};
 
 int rank, ranks, next, previous;
+void (*after_finalize)(void);
 static memory_t memory;
 static const char *running = "start";
 static atomic_int failures;
@@ -17,6 +18,11 @@ void check_failed(const char *file, int line, const char *text, long long got, l
     if (failures++ < 5)
         fprintf(stderr, "%s:%d: %s (%s), rank %d: %s is %lld, not %lld\n", file, line, running,
                 memory_names[memory], rank, text, got, expected);
+}
+
+bool has_failed(void)
+{
+    return failures > 0;
 }
 
 int error_class(int code)
@@ -118,19 +124,19 @@ void settle(const window_t *window)
     MPI_Win_sync(window->win);
 }
 
-static bool is_named(const char *name, int count, char **names)
+static bool is_chosen(const test_case_t *test, int count, char **names)
 {
     for (int i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
+        if (strcmp(names[i], test->name) == 0)
             return true;
-    return count == 0;
+    return count == 0 && !(test->flags & BY_NAME);
 }
 
 static int run_cases(const test_case_t *cases, bool threads, int count, char **names)
 {
     int runs = 0;
     for (const test_case_t *test = cases; test->name; test++) {
-        if (!is_named(test->name, count, names) || (test->flags & THREADS && !threads))
+        if (!is_chosen(test, count, names) || (test->flags & THREADS && !threads))
             continue;
         running = test->name;
         if (rank == 0)
@@ -155,11 +161,9 @@ int main(int argc, char **argv)
     previous = (rank + ranks - 1) % ranks;
     CHECK(granted >= wanted && ranks >= 2);
 
-    const test_case_t *lists[] = {object_cases,  error_cases,    completion_cases, atomic_cases,
-                                  request_cases, datatype_cases, notify_cases,     accepted_cases};
     int runs = 0, mine, all;
-    for (int i = 0; i < COUNT_OF(lists); i++)
-        runs += run_cases(lists[i], threads, argc - 1 - threads, argv + 1 + threads);
+    for (int i = 0; case_lists[i]; i++)
+        runs += run_cases(case_lists[i], threads, argc - 1 - threads, argv + 1 + threads);
     CHECK(runs > 0);
     mine = failures;
     MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -167,5 +171,7 @@ int main(int argc, char **argv)
         puts(all ? "FAILED" : "passed");
     fflush(stdout);
     MPI_Finalize();
+    if (after_finalize)
+        after_finalize();
     return all != 0;
 }

@@ -26,7 +26,11 @@ static inline void check_equal(const char *file, int line, const char *text, lon
 #define CHECK(condition) CHECK_EQUAL(!!(condition), 1)
 #define CHECK_CLASS(call, expected) CHECK_EQUAL(error_class(call), expected)
 
+bool has_failed(void);
 int error_class(int code);
+
+/* For a case to set. */
+extern void (*after_finalize)(void);
 
 /* Zeroed; never null. */
 void *allocate(size_t count, size_t size);
@@ -65,6 +69,7 @@ MPI_Datatype strided(int count, int stride, MPI_Datatype element);
 
 enum {
     ONE_FLAVOR = 1 << 0, /* it makes its own windows */
+    BY_NAME = 1 << 2,    /* it runs only if it is named */
     THREADS = 1 << 1     /* it needs MPI_THREAD_MULTIPLE */
 };
 
@@ -78,8 +83,7 @@ typedef struct test_case {
 #define CASE(function, flags) {#function, function, flags}
 /* clang-format on */
 
-/* Each list ends with an empty case. */
-extern const test_case_t accepted_cases[], atomic_cases[], completion_cases[], datatype_cases[],
-    error_cases[], notify_cases[], object_cases[], request_cases[];
+/* The program has these. A list ends with an empty case, and the lists with null. */
+extern const test_case_t *const case_lists[];
 
 #endif

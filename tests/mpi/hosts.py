@@ -14,7 +14,7 @@ from pathlib import Path
 
 SKIPPED = 77
 TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
-STATISTICS = re.compile(r"farside\[.*\]: (window \d|  )")
+STATISTICS = re.compile(r"farside\[.*\]: (total:|window \d+ \(|the \d+ busiest|  )")
 ROUTES = ("direct", "rdma", "frames")
 
 
@@ -35,14 +35,17 @@ class Run:
         return total
 
     @property
+    def complaints(self) -> list[str]:
+        """The error output, apart from farside's statistics."""
+        return [line for line in self.err.splitlines() if not STATISTICS.match(line)]
+
+    @property
     def messages(self) -> list[str]:
-        """What farside said, apart from its statistics."""
-        lines = [line for line in self.err.splitlines() if line.startswith("farside[")]
-        return [line for line in lines if not STATISTICS.match(line) and not TOTALS.match(line)]
+        """The part of that which is farside's."""
+        return [line for line in self.complaints if line.startswith("farside[")]
 
     def __str__(self) -> str:
-        errors = [line for line in self.err.splitlines() if not STATISTICS.match(line)]
-        lines = [*self.out.splitlines()[-16:], *errors[:20]]
+        lines = [*self.out.splitlines()[-16:], *self.complaints[:20]]
         ending = "timed out" if self.status is None else f"exit status {self.status}"
         return "\n    ".join([ending, *lines])
 

@@ -18,6 +18,7 @@ static void notified_operations(void)
     MPIX_Put_notify(sent, COUNT, MPI_INT, next, at, 1, type, PUT, w.win);
     MPIX_Accumulate_notify(sent, COUNT, MPI_INT, next, at + 4, 1, type, MPI_SUM, ADD, w.win);
     MPIX_Put_notify(NULL, 0, MPI_INT, next, at, 0, MPI_INT, EMPTY, w.win);
+    CHECK_CLASS(MPIX_Win_wait_notify(w.win, PUT, -1), MPI_SUCCESS);
     MPIX_Win_wait_notify(w.win, PUT, 1);
     MPIX_Win_wait_notify(w.win, ADD, 1);
     for (int i = 0; i < 2 * COUNT; i++)

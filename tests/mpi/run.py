@@ -29,6 +29,8 @@ from checks import (  # noqa: E402
     python_with_mpi4py,
 )
 
+import netmod  # noqa: E402
+
 
 def cases(suite: Suite) -> None:
     suite.passes(suite.host.run(2, suite.program("mpi_test"), *suite.args.case))
@@ -71,6 +73,14 @@ def mpi4py(suite: Suite) -> None:
     suite.passes(suite.host.run(2, python_with_mpi4py(suite), HERE / "one_sided.py"))
 
 
+def gpu(suite: Suite) -> None:
+    """The cases of tests/gpu, which CMake has built, on the library that GPU_RUNTIME names."""
+    run = suite.host.run(2, suite.program("gpu_test"))
+    if skipped := re.search("skipped: (.*)", run.out):
+        raise Unavailable(skipped[1])
+    suite.passes(run)
+
+
 FOR_BOTH: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py, *applications.CHECKS]
 FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
 
@@ -89,7 +99,7 @@ def attempt(check: Check, suite: Suite) -> str:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in FOR_BOTH + FOR_PRELOAD}
+    checks = {check.__name__: check for check in [*FOR_BOTH, *FOR_PRELOAD, *netmod.CHECKS, gpu]}
     p = hosts.parser(__doc__)
     p.add_argument("checks", nargs="*", help=f"of {', '.join(checks)}; all that apply by default")
     p.add_argument("--case", action="append", default=[], help="only this case of mpi_test")
@@ -99,7 +109,8 @@ def main() -> int:
     args = p.parse_args()
     if unknown := set(args.checks) - set(checks):
         p.error(f"no such check: {', '.join(unknown)}")
-    chosen = [checks[name] for name in args.checks] or FOR_BOTH + FOR_PRELOAD * bool(args.preload)
+    own = FOR_PRELOAD if args.preload else netmod.CHECKS
+    chosen = [checks[name] for name in args.checks] or FOR_BOTH + own
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(hosts.choose(args), args, Path(scratch))
         verdicts = [attempt(check, suite) for check in chosen]

@@ -1,9 +1,5 @@
 # These need the target mpich-netmod, and are skipped until that has been built.
 
-add_test(NAME netmod.glue COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-glue-tests
-                                  ${PROJECT_BINARY_DIR}/mpich)
-set_tests_properties(netmod.glue PROPERTIES LABELS mpi SKIP_RETURN_CODE 77 TIMEOUT 300 PROCESSORS 2)
-
 # netmod_cases(NAME ARGUMENT...): the arguments are those of tests/mpi/run.py.
 function(netmod_cases name)
   add_test(NAME netmod.cases.${name}
@@ -14,8 +10,8 @@ function(netmod_cases name)
 endfunction()
 
 if(Python3_FOUND)
-  netmod_cases(shm --network shm cases hook)
-  netmod_cases(tcp --network tcp cases hook)
+  netmod_cases(shm --network shm cases hook glue lost_peer fortran)
+  netmod_cases(tcp --network tcp cases hook glue finalize)
   netmod_cases(rdma --routes rdma cases)
   netmod_cases(applications global_arrays coarray_components)
 endif()

@@ -7,13 +7,20 @@ import unittest
 from pathlib import Path
 
 CHECK = Path(__file__).resolve().parents[2] / ".ci/check_includes.py"
-HEADERS = ["include/farside/type.h", "src/base/log.h", "src/net/peer.h", "rma/core/window.h"]
+HEADERS = [
+    "include/farside/type.h",
+    "src/base/log.h",
+    "src/net/peer.h",
+    "rma/core/window.h",
+    "rma/ops/issue.h",
+]
+TREE = dict.fromkeys(HEADERS, "") | {"src/net/frame.h": '#include "net/peer.h"'}
 
 
 class IncludeCheck(unittest.TestCase):
     def accepts(self, source: str, include: str) -> bool:
         with tempfile.TemporaryDirectory() as root:
-            for name, text in [*((name, "") for name in HEADERS), (source, f"#include {include}")]:
+            for name, text in [*TREE.items(), (source, f"#include {include}")]:
                 Path(root, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(root, name).write_text(text)
             result = subprocess.run([sys.executable, CHECK, root], capture_output=True, check=False)
@@ -21,7 +28,7 @@ class IncludeCheck(unittest.TestCase):
         return result.returncode == 0
 
     def test_allowed(self) -> None:
-        self.assertTrue(self.accepts("rma/put.c", '"net/peer.h"'))
+        self.assertTrue(self.accepts("rma/ops/put.c", '"net/peer.h"'))
         self.assertTrue(self.accepts("src/net/peer.c", "<ucp/api/ucp.h>"))
         self.assertTrue(self.accepts("src/tools/bench.c", "<farside/type.h>"))
 
@@ -30,8 +37,16 @@ class IncludeCheck(unittest.TestCase):
         self.assertFalse(self.accepts("src/base/log.c", '"../net/peer.h"'))
         self.assertFalse(self.accepts("src/tools/bench.c", "<base/log.h>"))
 
+    def test_rooms(self) -> None:
+        self.assertTrue(self.accepts("rma/sync/fence.c", '"rma/ops/issue.h"'))
+        self.assertFalse(self.accepts("rma/epoch/gate.c", '"rma/ops/issue.h"'))
+
+    def test_cycle(self) -> None:
+        self.assertTrue(self.accepts("src/net/net.c", '"net/frame.h"'))
+        self.assertFalse(self.accepts("src/net/peer.c", '"net/frame.h"'))
+
     def test_confined(self) -> None:
-        self.assertFalse(self.accepts("rma/put.c", "<ucp/api/ucp.h>"))
+        self.assertFalse(self.accepts("rma/ops/put.c", "<ucp/api/ucp.h>"))
         self.assertFalse(self.accepts("src/net/peer.c", "<cuda.h>"))
 
     def test_unknown_folder(self) -> None:

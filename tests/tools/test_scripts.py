@@ -21,7 +21,12 @@ class Chart(ToolTest):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "figures.json"
             path.write_text(json.dumps(figures))
-            command = [sys.executable, SOURCE / "tests/measure/chart.py", f"shm & <TCP>={path}", *options]
+            command = [
+                sys.executable,
+                SOURCE / "tests/measure/chart.py",
+                f"shm & <TCP>={path}",
+                *options,
+            ]
             return self.call(*command, status=status)
 
     def test_the_table_has_wins_losses_and_failures(self):
@@ -55,7 +60,13 @@ class Measure(ToolTest):
             bench = Path(folder) / "farside-bench"
             bench.write_text(f"#!/bin/sh\n{bench_script}\n")
             bench.chmod(0o755)
-            command = [sys.executable, SOURCE / "tests/measure/measure.py", "--build", folder, "--only"]
+            command = [
+                sys.executable,
+                SOURCE / "tests/measure/measure.py",
+                "--build",
+                folder,
+                "--only",
+            ]
             return self.call(*command, "gpu", "--markdown", status=status).stdout
 
     def test_verdicts(self):

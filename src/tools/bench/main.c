@@ -60,10 +60,16 @@ static int rank_main(const farside_group_t *group, void *arg)
     return EXIT_SUCCESS;
 }
 
+static void list_benchmarks(void)
+{
+    for (const benchmark_t *benchmark = catalog; benchmark->name; benchmark++)
+        printf("  %-10s %s\n", benchmark->name, benchmark->summary);
+}
+
 int main(int argc, char **argv)
 {
     job_t job;
-    options_parse(&job.options, argc, argv);
+    options_parse(&job.options, argc, argv, list_benchmarks);
     catalog_check(&job.options);
     check_settings();
     choose_network(job.options.network);

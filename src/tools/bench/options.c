@@ -9,7 +9,7 @@
 
 #include <farside/launch.h>
 
-#include "catalog.h"
+#include "../tool.h"
 
 #define LARGEST_SIZE (INT64_C(1) << 40)
 #define USUAL_SECONDS 0.1
@@ -71,13 +71,14 @@ static const struct option long_options[] = {{"ranks", required_argument, NULL, 
                                              {"version", no_argument, NULL, 'V'},
                                              {NULL, 0, NULL, 0}};
 
+static void (*list_benchmarks)(void);
+
 static _Noreturn void show_help(void)
 {
     puts("Usage: farside-bench [OPTION]... [BENCHMARK]...\n"
          "Measures farside and checks the data that it moves. With no benchmark, a short tour.\n\n"
          "Benchmarks:");
-    for (const benchmark_t *benchmark = catalog; benchmark->name; benchmark++)
-        printf("  %-10s %s\n", benchmark->name, benchmark->summary);
+    list_benchmarks();
     printf("\n%s", help_options);
     exit_after_output();
 }
@@ -234,8 +235,9 @@ static void settle_memory(options_t *options, bool flavor_given)
                      flavor_names[options->flavor], memory_names[target]);
 }
 
-void options_parse(options_t *options, int argc, char **argv)
+void options_parse(options_t *options, int argc, char **argv, void (*list)(void))
 {
+    list_benchmarks = list;
     *options =
         (options_t){.flavor = FARSIDE_FLAVOR_ALLOCATE, .block = 8, .stride = 2, .batch = 1024};
     bool flavor_given = false;

@@ -45,7 +45,7 @@ typedef struct options {
 } options_t;
 
 /* Exits after --help, --version or a mistake. */
-void options_parse(options_t *options, int argc, char **argv);
+void options_parse(options_t *options, int argc, char **argv, void (*list_benchmarks)(void));
 
 static inline bool on_tour(const options_t *options)
 {

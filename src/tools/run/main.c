@@ -8,6 +8,7 @@
 
 #include "../tool.h"
 #include "detect.h"
+#include "program.h"
 
 static const char help[] =
     "Usage: mpiexec -n 2 farside-run [OPTION]... PROGRAM [ARGUMENT]...\n"

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "../tool.h"
-#include "detect.h"
 
 #define USUAL_PATH "/bin:/usr/bin"
 #define BLANKS " \t\r\n"

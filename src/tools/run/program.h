@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* As env(1) has them. */
+enum { EXIT_NOT_STARTED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
 /* The file that execvp() would run, or null. */
 char *program_find(const char *command);
 

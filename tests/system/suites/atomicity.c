@@ -1,4 +1,8 @@
 /* All origins and routes on the same elements at once, the target itself among them. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "support/harness.h"
 
 enum { TURNS = 1200, BATCH = 12, WORDS = 300, TICKET = 150 };
@@ -139,7 +143,58 @@ static void spin_lock_guards_plain_data(void)
     close_locked(&w);
 }
 
+enum { HOLDER, BY_FRAMES, OWNER, HOLDS = 1, SYNCED };
+
+static int64_t *forbidden;
+
+/* The fault comes inside the accumulate, with the target's lock held. */
+static void hold_on(int signal)
+{
+    (void)signal;
+    reach_step(HOLDS);
+    while (world.board->ranks[BY_FRAMES].step < SYNCED || world.board->ranks[OWNER].step < SYNCED)
+        usleep(1000);
+    usleep(200000);
+    mprotect(forbidden, 1, PROT_READ);
+}
+
+static void add_words(const window_t *w, const int64_t *words, int64_t count)
+{
+    OK(farside_accumulate(w->win, words, count, WORD, OWNER, 0, count, WORD, FARSIDE_OP_SUM));
+}
+
+/* What follows the sync is far more than a target would park, so the origin has to wait. */
+static void paused_accumulate_stalls_no_other_window(void)
+{
+    enum { LARGE = 1 << 15, BURSTS = 200 };
+    window_t held = open_locked(8 * LARGE), other = open_locked(8);
+    int64_t *ones = series(LARGE, 1, 0);
+    if (world.rank == HOLDER) {
+        forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = hold_on}, NULL);
+        add_words(&held, forbidden, 2);
+    } else {
+        await_step(HOLDER, HOLDS);
+        if (world.rank == BY_FRAMES) {
+            add_words(&held, ones, LARGE);
+            put_word(&other, ones, OWNER, 0);
+        }
+        while (get_word(&other, OWNER, 0) != 1)
+            OK(farside_win_sync(other.win));
+        CHECK_EQ(words_of(&held)[0], 0);
+        reach_step(SYNCED);
+    }
+    for (int i = 1; world.rank == BY_FRAMES && i < BURSTS; i++)
+        add_words(&held, ones, LARGE);
+    settle(&held);
+    CHECK_SERIES(words_of(&held), LARGE, world.rank == OWNER ? BURSTS : 0, 0);
+    free(ones);
+    close_locked(&other);
+    close_locked(&held);
+}
+
 static const case_t cases[] = {
+    CASE(paused_accumulate_stalls_no_other_window, 3, ALONE, .only = WITH_MIXED),
     CASE(no_value_is_fetched_twice, 4, EACH_FLAVOR),
     CASE(nor_from_a_misaligned_word, 4, BOTH_KINDS),
     CASE(nor_from_a_hinted_window, 4, EACH_FLAVOR),

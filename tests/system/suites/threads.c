@@ -240,7 +240,50 @@ static void flush_all_passes_one_that_awaits_a_lock(void)
     close_window(&w);
 }
 
+enum { PIECES = 4, ADDITIONS = 20000 };
+
+static int64_t *pieces_of[MAX_RANKS][PIECES];
+
+/* Each thread keeps moving the one descriptor to another region, under the others' eyes. */
+static void add_to_pieces_in_turn(window_t *w, int thread)
+{
+    int64_t one = 1, old;
+    for (int i = 0; i < ADDITIONS; i++) {
+        int64_t *piece = pieces_of[world.next][(i / 3 + thread) % PIECES];
+        OK(farside_fetch_and_op(w->win, &one, &old, FARSIDE_ELEMENT_INT64, world.next,
+                                (intptr_t)(piece + 1), FARSIDE_OP_SUM));
+        OK(farside_win_flush_local(w->win, world.next));
+    }
+}
+
+static void regions_change_under_each_other(void)
+{
+    window_t w = {0};
+    int64_t *own[PIECES], sum = 0;
+    OK(farside_win_create_dynamic(world.context, &world.group, NULL, &w.win));
+    for (int i = 0; i < PIECES; i++) {
+        own[i] = memset(mapped_memory.allocate(16 << 5 * i), 0, 16);
+        OK(farside_win_attach(w.win, own[i], 16));
+    }
+    allgather(own, pieces_of, sizeof own);
+    OK(farside_win_lock_all(w.win, 0));
+    in_threads(add_to_pieces_in_turn, &w);
+    settle(&w);
+    farside_stats_t stats = stats_of(&w);
+    CHECK_EQ(stats.direct.operations + stats.frames.operations, THREADS * ADDITIONS);
+    CHECK_EQ(stats.direct.bytes + stats.frames.bytes, 8 * THREADS * ADDITIONS);
+    OK(farside_win_unlock_all(w.win));
+    OK(farside_win_free(w.win));
+    for (int i = 0; i < PIECES; i++) {
+        CHECK_EQ(own[i][0], 0);
+        sum += own[i][1];
+        mapped_memory.release(own[i]);
+    }
+    CHECK_EQ(sum, THREADS * ADDITIONS);
+}
+
 static const case_t cases[] = {
+    CASE(regions_change_under_each_other, 2, .only = WITH_THREADS),
     CASE(share_one_epoch, 2, EACH_FLAVOR, .only = WITH_THREADS),
     CASE(lock_a_target_each, THREADS, BOTH_KINDS, .only = WITH_THREADS),
     CASE(fence_and_free_a_window_each, 2, BOTH_KINDS, .only = WITH_THREADS),

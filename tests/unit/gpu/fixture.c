@@ -1,5 +1,7 @@
 #include "fixture.h"
 
+#include "gpu/registry.h"
+
 enum { MARGIN = 256 };
 
 fs_gpu_t *gpu;
@@ -44,6 +46,22 @@ int tear_down(void **state)
     *runtime.fake = fake_before;
     assert_int_equal(leaked, 0);
     return 0;
+}
+
+fs_device_t *device_at(int ordinal)
+{
+    fs_device_t *device;
+    runtime_select(ordinal);
+    void *memory = runtime_alloc(DEVICE, 1);
+    OK(fs_gpu_locate(gpu, memory, &device));
+    runtime_free(DEVICE, memory);
+    runtime_select(0);
+    return device;
+}
+
+farside_status_t start_for_import(void)
+{
+    return fs_gpu_importer(gpu, vendor_kind(), &(fs_identity_t){0}, &(fs_engine_t *){NULL});
 }
 
 uint64_t random_below(uint64_t limit)

@@ -59,6 +59,12 @@ static inline fs_memory_kind_t vendor_kind(void)
     return runtime.is_cuda ? FS_MEMORY_CUDA : FS_MEMORY_HIP;
 }
 
+/* It leaves the first device selected. */
+fs_device_t *device_at(int ordinal);
+
+/* Starts the driver, as opening a peer's memory does. */
+farside_status_t start_for_import(void);
+
 uint64_t random_below(uint64_t limit);
 
 /* Memory of some kind that holds `count` copies of a type, and a model of it on the host. */

@@ -165,7 +165,7 @@ TEST(a_process_without_a_context_takes_the_owners_device)
     assert_int_equal(RUNTIME_CALL("cuCtxSetCurrent", (void *))(NULL), 0);
     OK(try_import(base, &mapping, &memory));
     assert_int_equal(runtime_current(), 0);
-    OK(fs_gpu_device(gpu, FS_MEMORY_CUDA, 1 % runtime.devices, &owners));
+    owners = device_at(1 % runtime.devices);
     assert_ptr_equal(memory.device, owners);
     fs_gpu_release(gpu, mapping);
     ask(FREE, base, 1);

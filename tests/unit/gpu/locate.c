@@ -37,10 +37,8 @@ TEST(one_device_has_one_engine_however_it_is_reached)
     void *plain = runtime_alloc(DEVICE, 64);
     void *pooled = runtime_alloc(POOLED, 64);
     fs_device_t *first = device_of(plain);
-    fs_device_t *by_ordinal;
-    OK(fs_gpu_device(gpu, vendor_kind(), 0, &by_ordinal));
     assert_ptr_equal(device_of(pooled), first);
-    assert_ptr_equal(by_ordinal, first);
+    assert_ptr_equal(device_at(0), first);
     runtime_free(DEVICE, plain);
     runtime_free(POOLED, pooled);
 }
@@ -48,10 +46,9 @@ TEST(one_device_has_one_engine_however_it_is_reached)
 TEST(devices_have_their_own_identities)
 {
     fs_device_t *devices[2];
-    assert_int_equal(fs_gpu_device(gpu, vendor_kind(), runtime.devices, devices), FARSIDE_ERR_ARG);
     SKIP_UNLESS(runtime.devices > 1, "there is only one device");
     for (int i = 0; i < 2; i++)
-        OK(fs_gpu_device(gpu, vendor_kind(), i, &devices[i]));
+        devices[i] = device_at(i);
     assert_memory_not_equal(fs_device_identity(devices[0]), fs_device_identity(devices[1]),
                             sizeof(fs_identity_t));
 }
@@ -74,8 +71,7 @@ TEST(the_setting_turns_every_query_off)
     assert_false(fs_gpu_possible(gpu));
     assert_null(device_of(&gpu));
     assert_int_equal(runtime.fake->counts.calls + runtime.fake->counts.queries, 0);
-    fs_device_t *device;
-    assert_int_equal(fs_gpu_device(gpu, vendor_kind(), 0, &device), FARSIDE_ERR_UNSUPPORTED);
+    assert_int_equal(start_for_import(), FARSIDE_ERR_UNSUPPORTED);
     assert_error_has("FARSIDE_GPU");
 }
 
@@ -96,7 +92,7 @@ TEST(visibility_follows_the_attributes)
         renew_gpu();
         clear_counts();
         fs_device_t *device;
-        OK(fs_gpu_device(gpu, vendor_kind(), 0, &device));
+        device = device_at(0);
         assert_int_equal(fs_device_visibility(device), expected);
         bool can = expected == FS_VISIBILITY_ORDERED || expected == FS_VISIBILITY_FLUSH;
         assert_int_equal(fs_device_flush_writes(device),
@@ -108,7 +104,7 @@ TEST(visibility_follows_the_attributes)
 TEST(a_device_that_offers_a_flush_does_it)
 {
     fs_device_t *device;
-    OK(fs_gpu_device(gpu, vendor_kind(), 0, &device));
+    device = device_at(0);
     SKIP_UNLESS(fs_device_visibility(device) == FS_VISIBILITY_FLUSH, "the device offers none");
     OK(fs_device_flush_writes(device));
 }
@@ -131,7 +127,7 @@ TEST(streams_and_memory_are_lent_to_other_libraries)
     void *memory;
     void *stream;
     bool idle = false;
-    OK(fs_gpu_device(gpu, vendor_kind(), runtime.devices - 1, &device));
+    device = device_at(runtime.devices - 1);
     OK(fs_device_alloc(device, 100, &memory));
     assert_ptr_equal(device_of(memory), device);
     OK(fs_device_stream_create(device, &stream));

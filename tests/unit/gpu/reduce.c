@@ -3,6 +3,8 @@
 
 #include "fixture.h"
 
+enum { LARGEST_ELEMENT = 32 };
+
 /* How many of an element's leading numbers are reals, and their size. */
 static const struct {
     int count;
@@ -45,7 +47,7 @@ static void make_element(farside_element_t element, char *packed)
 
 static void fill(const area_t *area, farside_element_t element, int64_t bytes)
 {
-    char packed[FS_LARGEST_ELEMENT];
+    char packed[LARGEST_ELEMENT];
     for (int64_t at = 0; at < bytes; at += fs_element_bytes[element]) {
         make_element(element, packed);
         fs_view_copy(area->model_view, at, (fs_view_t){packed, NULL}, 0, fs_element_bytes[element]);

@@ -70,13 +70,12 @@ TEST(no_driver)
 /* The stub, a real runtime on a machine without a GPU, or a fake with no devices. */
 TEST(no_device)
 {
-    fs_device_t *device;
     assert_null(runtime_load(library));
     renew_gpu();
     assert_null(device_of(&gpu));
     SKIP_UNLESS(runtime_start(), "this machine has a GPU");
     assert_null(device_of(&gpu));
-    assert_int_not_equal(fs_gpu_device(gpu, vendor_kind(), 0, &device), FARSIDE_OK);
+    assert_int_not_equal(start_for_import(), FARSIDE_OK);
     assert_described_as(
         by_vendor("built; no device: cu", "built; no device: hipGetDeviceCount gave"));
 }

@@ -3,6 +3,8 @@
 
 #include "model.h"
 
+enum { LARGEST_ELEMENT = 32 };
+
 #if LDBL_MANT_DIG == 113
 typedef long double wide_t;
 #else
@@ -232,7 +234,7 @@ static void randomise(uint64_t *seed, scalar_t scalar, char *to)
 
 static void random_element(uint64_t *seed, parts_t parts, char *to)
 {
-    random_fill(seed, to, FS_LARGEST_ELEMENT);
+    random_fill(seed, to, LARGEST_ELEMENT);
     randomise(seed, parts.first, to);
     if (parts.second.bytes)
         randomise(seed, parts.second, to + parts.first.bytes);
@@ -331,7 +333,7 @@ static void check_streams(uint64_t *seed, const fs_kernels_t *kernels, farside_o
     int64_t bytes = each * random_between(seed, 1, random_between(seed, 0, 3) ? 150 : 500);
     side_t to = random_side(seed, element, bytes), from = random_side(seed, element, bytes);
     for (int64_t at = 0; at < bytes; at += each) {
-        char target[FS_LARGEST_ELEMENT], origin[FS_LARGEST_ELEMENT];
+        char target[LARGEST_ELEMENT], origin[LARGEST_ELEMENT];
         random_element(seed, elements[element], target);
         random_element(seed, elements[element], origin);
         place(&to, to.arena.memory, at, target, each);

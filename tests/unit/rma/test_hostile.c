@@ -137,7 +137,7 @@ static void aim_at_freed_window(rank_t *self)
     if (self->rank == 0) {
         fs_link_t *link;
         assert_ok(fs_link_find(window.win, 1, &link));
-        assert_int_equal(link->remote_window % FARSIDE_MAX_WINDOWS, freed % FARSIDE_MAX_WINDOWS);
+        assert_int_not_equal(link->remote_window, freed);
         link->remote_window = freed;
         assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_SHARED, 1, 0));
         assert_ok(farside_put_bytes(window.win, ones, sizeof ones, 1, 0));

@@ -1,42 +1,18 @@
 /*
  * What is particular to the netmod: the shortcuts beside MPICH's bindings, the window and datatype
- * objects, MPI_Alloc_mem, and finalisation. usage: mpiexec -n RANKS glue_test CASE
+ * objects, MPI_Alloc_mem, and finalisation. Each case has a job of its own.
  */
-#include <mpi.h>
+#define FARSIDE_MPIX_WEAK
+#include <farside/mpix.h>
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include <farside/mpix.h>
+#include "harness.h"
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define CHECK_CLASS(call, expected) check(class_of(call) == (expected), #call, __LINE__)
+#if MPI_VERSION >= 4
 
 enum { WORDS = 64 };
-
-static int rank;
-static int size;
-static int next;
-static int previous;
-
-static void check(bool holds, const char *text, int line)
-{
-    if (!holds) {
-        fprintf(stderr, "rank %d, line %d: %s\n", rank, line, text);
-        _Exit(1);
-    }
-}
-
-static int class_of(int code)
-{
-    int error_class;
-    MPI_Error_class(code, &error_class);
-    return error_class;
-}
 
 /* A zeroed window of WORDS longs, with a lock on every rank, that returns its errors. */
 static MPI_Win open_window(MPI_Comm comm, long **base)
@@ -50,7 +26,7 @@ static MPI_Win open_window(MPI_Comm comm, long **base)
     return win;
 }
 
-static void settle(MPI_Win win)
+static void settle_window(MPI_Win win)
 {
     CHECK(MPI_Win_flush_all(win) == MPI_SUCCESS);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -68,7 +44,7 @@ static void check_error_classes(MPI_Win win, MPI_Datatype t)
 {
     long word = 0;
     MPI_Request request;
-    CHECK_CLASS(MPI_Put(&word, 1, t, size, 0, 1, t, win), MPI_ERR_RANK);
+    CHECK_CLASS(MPI_Put(&word, 1, t, ranks, 0, 1, t, win), MPI_ERR_RANK);
     CHECK_CLASS(MPI_Put(&word, 1, t, -7, 0, 1, t, win), MPI_ERR_RANK);
     CHECK_CLASS(MPI_Put(&word, 1, t, MPI_PROC_NULL, 0, 1, t, win), MPI_SUCCESS);
     CHECK_CLASS(MPI_Put(&word, -1, t, next, 0, -1, t, win), MPI_ERR_COUNT);
@@ -81,7 +57,7 @@ static void check_error_classes(MPI_Win win, MPI_Datatype t)
     CHECK_CLASS(MPI_Rput(&word, 1, t, next, 0, 1, t, win, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Accumulate(&word, 1, t, next, 0, 1, t, MPI_NO_OP, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Accumulate(&word, 1, t, next, 0, 1, t, MPI_MAXLOC, win), MPI_ERR_OP);
-    CHECK_CLASS(MPI_Accumulate(&word, 1, t, size, 0, 1, t, MPI_SUM, win), MPI_ERR_RANK);
+    CHECK_CLASS(MPI_Accumulate(&word, 1, t, ranks, 0, 1, t, MPI_SUM, win), MPI_ERR_RANK);
     CHECK_CLASS(MPIX_Put_notify(&word, -1, t, next, 0, -1, t, 0, win), MPI_ERR_COUNT);
     CHECK_CLASS(MPIX_Put_notify(&word, 1, t, next, -1, 1, t, 0, win), MPI_ERR_DISP);
 }
@@ -144,7 +120,7 @@ static void many_windows(void)
     MPI_Win_get_group(wins[COUNT - 1], &group);
     MPI_Group_size(group, &members);
     MPI_Group_free(&group);
-    CHECK(members == size);
+    CHECK(members == ranks);
     for (int i = 0; i < COUNT; i++) {
         MPI_Win_sync(wins[i]);
         CHECK(bases[i][3] == i);
@@ -169,7 +145,7 @@ static void reused_datatypes(void)
         MPI_Type_free(&vector);
         MPI_Accumulate(ones, 2, MPI_LONG, next, 0, 1, copy, MPI_SUM, win);
         MPI_Type_free(&copy);
-        settle(win);
+        settle_window(win);
         CHECK(base[stride] == 101 && base[stride + 1] == 0);
         MPI_Barrier(MPI_COMM_WORLD);
     }
@@ -204,7 +180,7 @@ static void polling_moves_messages(void)
     MPI_Type_free(&gappy);
 }
 
-enum { THREADS = 3, ROUNDS = 200 };
+enum { WORKERS = 3, ROUNDS = 200 };
 
 /* Waits in farside and in MPICH by turns, on a window and a communicator of its own. */
 static void *mix_waits(void *arg)
@@ -231,19 +207,25 @@ static void *mix_waits(void *arg)
 
 static void threads(void)
 {
-    pthread_t workers[THREADS];
-    MPI_Comm comms[THREADS];
-    for (int i = 0; i < THREADS; i++)
+    pthread_t workers[WORKERS];
+    MPI_Comm comms[WORKERS];
+    for (int i = 0; i < WORKERS; i++)
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
-    for (int i = 0; i < THREADS; i++)
+    for (int i = 0; i < WORKERS; i++)
         CHECK(pthread_create(&workers[i], NULL, mix_waits, &comms[i]) == 0);
-    for (int i = 0; i < THREADS; i++) {
+    for (int i = 0; i < WORKERS; i++) {
         pthread_join(workers[i], NULL);
         MPI_Comm_free(&comms[i]);
     }
 }
 
 static long *kept_memory;
+
+static void read_after_finalize(void)
+{
+    if (*kept_memory != previous)
+        _Exit(EXIT_FAILURE);
+}
 
 /* The runner sees from the counters that the put took the direct route. */
 static void alloc_mem(void)
@@ -266,6 +248,7 @@ static void alloc_mem(void)
     MPI_Accumulate(&mine, 1, MPI_LONG, next, 0, 1, MPI_LONG, MPI_REPLACE, win);
     MPI_Win_fence(0, win);
     MPI_Win_free(&win);
+    after_finalize = read_after_finalize;
 }
 
 /* Stock MPICH 4.0.2 hangs in MPI_Finalize after this, over TCP, in most runs. */
@@ -273,7 +256,7 @@ static void finalize_after_messages(void)
 {
     int sum;
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    CHECK(sum == size * (size - 1) / 2);
+    CHECK(sum == ranks * (ranks - 1) / 2);
 }
 
 static void finalize_with_window(void)
@@ -282,7 +265,7 @@ static void finalize_with_window(void)
     long one = 1;
     MPI_Win win = open_window(MPI_COMM_WORLD, &base);
     MPI_Put(&one, 1, MPI_LONG, next, 0, 1, MPI_LONG, win);
-    settle(win);
+    settle_window(win);
     CHECK(base[0] == 1);
     MPI_Win_unlock_all(win);
 }
@@ -308,7 +291,7 @@ static void lost_peer(void)
     } while (code == MPI_SUCCESS);
     CHECK(MPI_Win_unlock(1, win) != MPI_SUCCESS);
     CHECK(MPI_Win_free(&win) != MPI_SUCCESS && win == MPI_WIN_NULL);
-    puts("survived");
+    puts(has_failed() ? "FAILED" : "passed");
     fflush(stdout);
     usleep(100000);
     MPI_Abort(MPI_COMM_WORLD, 0);
@@ -329,42 +312,21 @@ static void one_rank_without_context(void)
     MPI_Win_free(&win);
 }
 
-#define CASE(name) \
-    { \
-#name, name \
-    }
+#endif
 
-static const struct {
-    const char *name;
-    void (*run)(void);
-} cases[] = {CASE(error_classes),
-             CASE(large_counts),
-             CASE(many_windows),
-             CASE(reused_datatypes),
-             CASE(polling_moves_messages),
-             CASE(threads),
-             CASE(alloc_mem),
-             CASE(lost_peer),
-             CASE(one_rank_without_context),
-             CASE(finalize_after_messages),
-             CASE(finalize_with_window)};
-
-int main(int argc, char **argv)
-{
-    size_t chosen = 0;
-    size_t count = sizeof cases / sizeof *cases;
-    while (argc == 2 && chosen < count && strcmp(argv[1], cases[chosen].name) != 0)
-        chosen++;
-    CHECK(argc == 2 && chosen < count);
-
-    int level = cases[chosen].run == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
-    MPI_Init_thread(&argc, &argv, level, &level);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    next = (rank + 1) % size;
-    previous = (rank + size - 1) % size;
-    cases[chosen].run();
-    MPI_Finalize();
-    CHECK(!kept_memory || *kept_memory == previous);
-    return 0;
-}
+const test_case_t netmod_cases[] = {
+#if MPI_VERSION >= 4
+    CASE(error_classes, ONE_FLAVOR | BY_NAME),
+    CASE(large_counts, ONE_FLAVOR | BY_NAME),
+    CASE(many_windows, ONE_FLAVOR | BY_NAME),
+    CASE(reused_datatypes, ONE_FLAVOR | BY_NAME),
+    CASE(polling_moves_messages, ONE_FLAVOR | BY_NAME),
+    CASE(threads, ONE_FLAVOR | BY_NAME | THREADS),
+    CASE(alloc_mem, ONE_FLAVOR | BY_NAME),
+    CASE(lost_peer, ONE_FLAVOR | BY_NAME),
+    CASE(one_rank_without_context, ONE_FLAVOR | BY_NAME),
+    CASE(finalize_after_messages, ONE_FLAVOR | BY_NAME),
+    CASE(finalize_with_window, ONE_FLAVOR | BY_NAME),
+#endif
+    {0},
+};

@@ -1,15 +1,10 @@
-/* An ordinary MPI program with device buffers and windows. The MPI itself knows nothing of GPUs. */
-#include <mpi.h>
+/* MPI with device buffers and windows. The MPI itself knows nothing of GPUs. */
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "../mpi/harness.h"
 #include "runtime.h"
 
 enum { COUNT = 20000 };
-
-static int rank;
-static int next;
-static int previous;
 
 static double *ramp(kind_t kind, double first, double step)
 {
@@ -29,10 +24,7 @@ static void expect(const char *what, const double *memory, int count, double fir
     runtime_copy(host, memory, count * (int64_t)sizeof *host);
     for (int i = 0; i < count; i++) {
         double wanted = i % 2 ? odd : first + step * i;
-        if (host[i] != wanted) {
-            fprintf(stderr, "rank %d, %s: [%d] is %g, not %g\n", rank, what, i, host[i], wanted);
-            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-        }
+        check_equal(__FILE__, __LINE__, what, host[i] == wanted, true);
     }
 }
 
@@ -91,22 +83,13 @@ static void run(kind_t window_kind, kind_t kind, int dynamic, MPI_Datatype even)
     runtime_free(kind, result);
 }
 
-int main(int argc, char **argv)
+static void every_pairing(void)
 {
-    if (argc != 2) {
-        fprintf(stderr, "usage: mpiexec %s cuda|hip|LIBRARY\n", argv[0]);
-        return 2;
-    }
-    int size;
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    next = (rank + 1) % size;
-    previous = (rank + size - 1) % size;
-    const char *obstacle = runtime_load(argv[1]);
+    const char *which = getenv("GPU_RUNTIME");
+    const char *obstacle = which ? runtime_load(which) : "GPU_RUNTIME is not set";
     if (obstacle || (obstacle = runtime_start())) {
         printf("skipped: %s\n", obstacle);
-        return MPI_Finalize();
+        return;
     }
     runtime_select(rank);
     MPI_Datatype even;
@@ -120,5 +103,7 @@ int main(int argc, char **argv)
     }
     MPI_Type_free(&even);
     runtime_reset(rank);
-    return MPI_Finalize();
 }
+
+static const test_case_t cases[] = {CASE(every_pairing, ONE_FLAVOR), {0}};
+const test_case_t *const case_lists[] = {cases, NULL};

@@ -136,24 +136,6 @@ static farside_status_t start_driver(fs_gpu_t *gpu, fs_memory_kind_t kind,
                                            : "such");
 }
 
-farside_status_t fs_gpu_device(fs_gpu_t *gpu, fs_memory_kind_t kind, int ordinal,
-                               fs_device_t **device)
-{
-    const fs_driver_t *driver;
-    int devices;
-    farside_status_t status = start_driver(gpu, kind, &driver, &devices);
-    if (status != FARSIDE_OK)
-        return status;
-    if (ordinal < 0 || ordinal >= devices)
-        return FS_FAIL(FARSIDE_ERR_ARG, "there is no %s device %d among %d", driver->backend->name,
-                       ordinal, devices);
-    fs_engine_t *engine;
-    status = engine_of(gpu, driver, (fs_device_context_t){NULL, ordinal}, &engine);
-    if (status == FARSIDE_OK)
-        *device = &engine->plain;
-    return status;
-}
-
 /*
  * A context of the process's own if it has one: a single kernel then reaches both its buffers and
  * the peer's, and no rank pays for a context on each of its neighbours' devices.

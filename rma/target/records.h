@@ -1,0 +1,14 @@
+/* The records with data and the answers, which dispatch.c hands on. */
+#ifndef FS_RMA_TARGET_RECORDS_H
+#define FS_RMA_TARGET_RECORDS_H
+
+#include "rma/core/link.h"
+
+/* Executes a record with data, and answers it unless it fails. An atomic one needs the accumulate
+ * lock. */
+farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);
+
+/* Handles a REPLY, a DESCRIPTION, a GAP or an ERROR. It fails if that answers nothing. */
+farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body);
+
+#endif

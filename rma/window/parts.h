@@ -1,0 +1,22 @@
+/* What making and freeing a window needs from the other files of this room. */
+#ifndef FS_RMA_WINDOW_PARTS_H
+#define FS_RMA_WINDOW_PARTS_H
+
+#include "rma/window/bootstrap.h"
+
+/* With the mutex held. The first window does this. */
+farside_status_t fs_context_start(farside_context_t *context);
+
+farside_status_t fs_check_allocation(int64_t bytes, int64_t alignment);
+
+/*
+ * Collective, after the introduction: maps every rank's part, side by side unless all said that
+ * they need not be. A rank that did not say so has exposed no memory yet, only its size.
+ */
+farside_status_t fs_shared_assemble(fs_vote_t *vote, farside_win_t *win, int64_t alignment);
+
+void fs_attachments_free(farside_win_t *win);
+void fs_stats_retire(const farside_win_t *win);
+void fs_stats_report(const farside_context_t *context);
+
+#endif
