@@ -9,8 +9,7 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
 
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link);
 
-/* Checks the rank, makes the link if need be, and may release the mutex to ask the host for an
- * address. */
+/* Checks the rank and makes the link. It may release the mutex to ask the host for an address. */
 static inline farside_status_t fs_link_find(farside_win_t *win, int rank, fs_link_t **link)
 {
     *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;

@@ -33,8 +33,7 @@ static inline fs_path_t fs_region_path(const fs_link_t *link, const fs_region_t 
 /* Before an operation on `path`: waits for the other paths, and passes or asks the gate. */
 farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path);
 
-/* After an operation, as well as before: while it waited, another thread may have found the path
- * finished. */
+/* Also after an operation: while that waited, another thread may have found the path finished. */
 static inline void fs_link_note_path(fs_link_t *link, fs_path_t path)
 {
     link->paths |= path;

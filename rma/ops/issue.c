@@ -145,9 +145,8 @@ static fs_path_t choose(const fs_link_t *link, const fs_region_t *region,
 
 static farside_route_t route_of(fs_path_t path)
 {
-    if (path == FS_PATH_FRAMES)
-        return FARSIDE_ROUTE_FRAMES;
-    return path == FS_PATH_DIRECT ? FARSIDE_ROUTE_DIRECT : FARSIDE_ROUTE_RDMA;
+    farside_route_t others = path == FS_PATH_DIRECT ? FARSIDE_ROUTE_DIRECT : FARSIDE_ROUTE_RDMA;
+    return path == FS_PATH_FRAMES ? FARSIDE_ROUTE_FRAMES : others;
 }
 
 /* An operation's way. The region is null if the path needs none. */

@@ -1,5 +1,4 @@
-/* The direct route: the target's memory is mapped here, and the origin acts on it without the
- * mutex. */
+/* The direct route: the origin acts on the target's mapped memory, without the mutex. */
 #ifndef FS_RMA_OPS_ROUTE_DIRECT_H
 #define FS_RMA_OPS_ROUTE_DIRECT_H
 

@@ -4,8 +4,7 @@
 
 #include "rma/core/link.h"
 
-/* Executes a record with data, and answers it unless it fails. An atomic one needs the accumulate
- * lock. */
+/* Executes a record with data, and answers it unless it fails. Atomics need the lock. */
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);
 
 /* Handles a REPLY, a DESCRIPTION, a GAP or an ERROR. It fails if that answers nothing. */

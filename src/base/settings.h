@@ -23,11 +23,10 @@
       "A rank on another host whose helper thread answers no probe for this long has failed. " \
       "Zero means never.") \
     X(spin_time, "SPIN_TIME", TIME, "50us", \
-      "How long a wait polls before it starts to yield the core, if ranks do not outnumber " \
-      "cores.") \
+      "How long a wait polls between two yields of the core, if ranks do not outnumber cores.") \
     X(helper_nap, "HELPER_NAP", TIME, "8ms", \
       "The longest that the helper thread stays away while the application polls. It starts " \
-      "at 100us, and grows with the time spent polling.") \
+      "at 50us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
       "130,000 bytes, and 32KiB on hardware RDMA.") \

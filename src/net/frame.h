@@ -74,11 +74,6 @@ FS_INLINE bool fs_frame_has_room(fs_peer_t *peer, size_t bytes)
     return FS_LIKELY(fs_frame_fits(peer, bytes)) || peer->carrier->has_room(peer);
 }
 
-static inline bool fs_frame_drained(const fs_peer_t *peer)
-{
-    return !peer->frame && (!peer->carrier || peer->carrier->drained(peer));
-}
-
 void fs_frame_send(fs_peer_t *peer);
 void fs_frame_discard(fs_peer_t *peer);
 

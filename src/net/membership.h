@@ -4,8 +4,7 @@
 
 #include "net/peer.h"
 
-/* Finds or adds a peer, from an untrusted address of at `most` so many bytes. It makes no
- * connection. */
+/* Finds or adds a peer, unconnected, from an untrusted address of at `most` so many bytes. */
 farside_status_t fs_peer_learn(fs_net_t *net, const void *bytes, size_t most, fs_peer_t **known);
 
 /* Whether reaching it takes UCX, and a worker or its address is missing on either side. */

@@ -161,7 +161,7 @@ static bool all_drained(fs_net_t *net)
     bool drained = true;
     FS_LIST_EACH (node, &net->peers) {
         fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
-        if (!peer->failed && !fs_frame_drained(peer)) {
+        if (!peer->failed && (peer->frame || (peer->carrier && !peer->carrier->drained(peer)))) {
             fs_peer_watch(peer);
             drained = false;
         }

@@ -40,9 +40,8 @@ struct fs_peer {
     bool abortable;   /* its endpoint reports errors, and can be closed by force */
     bool closing;
     uint64_t id;
-    fs_address_t
-        *address; /* null if its first message was overtaken; without the worker's address */
-    void *worker_address; /* of its worker, once it has one and we know */
+    fs_address_t *address; /* without the worker's; null if its first message was overtaken */
+    void *worker_address;  /* of its worker, once it has one and we know */
     fs_local_t local;
     fs_list_t node;
     fs_list_t failing_node;
