@@ -184,7 +184,7 @@ farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 
 static farside_status_t release_all(farside_win_t *win)
 {
-    win->locked_all = win->flush_is_noop = false;
+    win->flush_is_noop = win->locked_all = false;
     FS_LIST_EACH (node, &win->active)
         fs_link_start_rdma_flush(FS_CONTAINER_OF(node, fs_link_t, active_node));
     fs_list_t released;

@@ -9,7 +9,6 @@
 #include "rma/core/pending.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
-#include "rma/window/parts.h"
 
 static void on_peer_added(fs_peer_t *peer)
 {
