@@ -6,7 +6,7 @@ target_sources(
           target/answer.c target/dispatch.c target/execute.c target/lock_queue.c
           epoch/epoch.c epoch/flush.c epoch/gate.c epoch/order.c epoch/region.c
           ops/atomic.c ops/issue.c ops/notify.c ops/route_direct.c ops/route_frames.c
-          ops/route_rdma.c ops/route_word.c ops/transfer.c ops/typed.c
+          ops/route_rdma.c ops/route_word.c ops/single_copy.c ops/transfer.c ops/typed.c
           sync/barrier.c sync/fence.c sync/flush.c sync/passive.c sync/pscw.c
           window/attach.c window/bootstrap.c window/context.c window/report.c window/shared.c
           window/vote.c window/window.c

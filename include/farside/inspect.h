@@ -48,6 +48,8 @@ typedef struct farside_stats {
     uint64_t windows;         /**< Windows made. */
     uint64_t frames_sent;     /**< Messages of the whole context, replies and signals included. */
     uint64_t endpoints;       /**< UCX endpoints that the whole context has opened. */
+    /** Operations of #frames that this rank did itself, by cross-memory attach. */
+    uint64_t single_copies;
 } farside_stats_t;
 
 /** The counters of one window. */

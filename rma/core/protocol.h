@@ -19,7 +19,7 @@ typedef enum fs_record_kind {
     FS_RECORD_FETCH,            /* answered */
     FS_RECORD_COMPARE_AND_SWAP, /* answered; the new value, then the comparand */
     FS_RECORD_FLUSH,            /* answered */
-    FS_RECORD_QUERY,            /* answered; about the window, or with `op` the address `value` */
+    FS_RECORD_QUERY,            /* answered; `op` is an fs_query_t */
     FS_RECORD_TYPE,   /* part of `value` bytes for `slot`, with `op` a later one; 0 empties it */
     FS_RECORD_NOTIFY, /* raises counter `value` */
     FS_RECORD_UNLOCK,
@@ -42,6 +42,7 @@ typedef enum fs_record_kind {
     FS_RECORD_REVOKED,
     FS_RECORD_WATCH,   /* asks for the next one, when that is true */
     FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
+    FS_RECORD_OFFER,   /* to copy the fs_offer_t between the origin and offset `value`; `op` puts */
     FS_RECORD_BIND,    /* to window `value`, with an fs_binding_t */
     FS_RECORD_KINDS
 } fs_record_kind_t;
@@ -72,6 +73,18 @@ typedef struct fs_placement {
     int64_t count;
     int64_t position;
 } fs_placement_t;
+
+typedef enum fs_query {
+    FS_QUERY_WINDOW,
+    FS_QUERY_ADDRESS,   /* `value`: the attachment or the gap that holds it */
+    FS_QUERY_ATTACHMENT /* the same, but if there is no attachment the answer is empty */
+} fs_query_t;
+
+typedef struct fs_offer {
+    uint64_t number;
+    uint64_t origin_address;
+    uint64_t bytes;
+} fs_offer_t;
 
 typedef struct fs_binding {
     uint64_t sender_window;

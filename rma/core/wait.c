@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "net/membership.h"
 #include "net/poll.h"
+#include "net/ring.h"
 #include "net/wakeup.h"
 #include "rma/core/stream.h"
 
@@ -60,6 +61,8 @@ static void take_stock(fs_wait_t *wait)
     if (!wait->since)
         wait->since = now;
     int64_t waited = now - wait->since;
+    if (wait->link && waited > 0)
+        fs_ring_urge(wait->link->peer, now);
     if (wait->on_call && waited > WATCH_AFTER)
         fs_link_watch_calls(wait->link);
     else if (wait->link && waited > WATCH_AFTER)
@@ -85,6 +88,8 @@ void fs_wait_step(fs_wait_t *wait)
     if (FS_UNLIKELY(context->settings.stats) && !wait->counted_to)
         wait->counted_to = fs_now();
     fs_pause_t pause = poll_and_back_off(context);
+    if (wait->steps == 0)
+        fs_net_note_polling(&context->net);
     if (FS_UNLIKELY(wait->counted_to)) {
         int64_t now = fs_now();
         *wait->account += (uint64_t)(now - wait->counted_to);
@@ -119,6 +124,7 @@ void fs_window_tick(farside_win_t *win)
 {
     farside_context_t *context = win->context;
     fs_pause_t pause = poll_and_back_off(context);
+    fs_net_note_polling(&context->net);
     /* The direct route cannot tell that its target is dead. */
     if (context->net.now >= win->next_watch) {
         win->next_watch = context->net.now + FS_AUDIT_PERIOD;

@@ -22,12 +22,15 @@ static inline farside_status_t fs_link_flush(fs_link_t *link, fs_reach_t reach)
 
 /*
  * Records need no flush before a signal that the target waits for, if nothing can pass them: no
- * other route, and no load from a shared window.
+ * other route, and no load from a shared window. A single copy asks for an answer first.
  */
 static inline void fs_link_let_signal_confirm(fs_link_t *link)
 {
-    if (!link->bypassed && link->win->flavor != FARSIDE_FLAVOR_SHARED)
+    if (!link->bypassed && link->win->flavor != FARSIDE_FLAVOR_SHARED &&
+        (link->owed & FS_OWES_FRAMES)) {
         link->owed &= ~(unsigned)FS_OWES_FRAMES;
+        link->signal_ticket = link->asked + 1;
+    }
 }
 
 /* Each completes one route alone. Errors stay for the next flush. */

@@ -108,20 +108,27 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
     return FARSIDE_OK;
 }
 
-/* Where all data goes in frames anyway, the lock rides with it. */
-static void map_control(fs_link_t *link)
+fs_control_t *fs_link_map_control(fs_link_t *link)
 {
     const fs_description_t *description = &link->whole->description;
-    if (link->access.control || !may_map(link))
-        return;
+    if (link->mapped_control || !may_map(link))
+        return link->mapped_control;
     char *control = NULL;
     if (is_self(link))
         control = (char *)link->win->control;
-    else if (description->memory.extent_bytes || description->ipc_bytes || !description->bytes)
+    else
         (void)fs_mapping_acquire(link->peer, &description->control,
                                  fs_control_bytes(description->reader_slots, description->counters),
                                  &link->control_mapping, &control);
-    link->access.control = (fs_control_t *)(void *)control;
+    return link->mapped_control = (fs_control_t *)(void *)control;
+}
+
+/* Where all data goes in frames anyway, the lock rides with it. */
+static bool may_go_direct(const fs_link_t *link)
+{
+    const fs_description_t *description = &link->whole->description;
+    return is_self(link) || description->memory.extent_bytes || description->ipc_bytes ||
+           !description->bytes;
 }
 
 static farside_status_t learn_whole(fs_link_t *link)
@@ -144,7 +151,8 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
         return status;
     if (!link->whole)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
-    map_control(link);
+    if (may_go_direct(link))
+        link->access.control = fs_link_map_control(link);
     link->access.disp_unit = link->whole->description.disp_unit;
     status = prepare(link, link->whole);
     link->described = status == FARSIDE_OK;
@@ -158,8 +166,9 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
     /* Behind the gate, since the target may attach at any time before it opens the epoch. */
     if (!fs_ranges_find(&link->regions, address)) {
         fs_link_ask_gate(link);
-        farside_status_t status = fs_link_ask(
-            link, (fs_record_t){FS_RECORD_QUERY, true, .value = address}, "its keys", gap);
+        farside_status_t status =
+            fs_link_ask(link, (fs_record_t){FS_RECORD_QUERY, FS_QUERY_ADDRESS, .value = address},
+                        "its keys", gap);
         if (status != FARSIDE_OK)
             return status;
     }
@@ -169,4 +178,23 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
                        (void *)(uintptr_t)address);
     *found = region;
     return !region || region->prepared ? FARSIDE_OK : prepare(link, region);
+}
+
+void fs_region_inquire(fs_link_t *link, uint64_t address)
+{
+    enum { OPERATIONS_PER_QUERY = 16 };
+    fs_pending_t *pending;
+    if (link->answered < link->query_ticket || link->unasked++ % OPERATIONS_PER_QUERY ||
+        fs_pending_create(link, NULL, &pending) != FARSIDE_OK)
+        return;
+    fs_link_ask_gate(link);
+    fs_record_t query = {FS_RECORD_QUERY, FS_QUERY_ATTACHMENT, .value = address};
+    if (!fs_link_append(link, query, 0)) {
+        fs_pending_finish(pending, FARSIDE_OK);
+        return;
+    }
+    pending->result = fs_host_bytes(NULL);
+    fs_link_expect_answer(link, pending);
+    fs_link_owe(link, 0);
+    link->query_ticket = link->asked;
 }

@@ -87,9 +87,25 @@ static FS_COLD farside_status_t check_spread(fs_link_t *link, const fs_operation
     return FARSIDE_OK;
 }
 
-FS_INLINE farside_status_t place_dynamic(fs_link_t *link, const fs_operation_t *operation,
+/* The target checks a record before it touches memory, so one record needs no asking. */
+static bool may_go_unasked(fs_link_t *link, const fs_operation_t *operation)
+{
+    const farside_win_t *win = link->win;
+    return link->rank != win->rank && !win->word_atomics &&
+           fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_FRAMES) &&
+           fs_frame_connect(link->peer) &&
+           operation->span.bytes <= (int64_t)link->peer->frame_bytes / 2;
+}
+
+FS_INLINE farside_status_t place_dynamic(fs_link_t *link, fs_operation_t *operation,
                                          fs_range_t data, fs_region_t **region)
 {
+    if (!fs_ranges_find(&link->regions, data.start) && may_go_unasked(link, operation)) {
+        fs_region_inquire(link, data.start);
+        operation->in_one_record = true;
+        *region = NULL;
+        return FARSIDE_OK;
+    }
     fs_range_t gap;
     farside_status_t status = fs_region_find(link, data.start, region, &gap);
     if (status != FARSIDE_OK ||
@@ -100,7 +116,7 @@ FS_INLINE farside_status_t place_dynamic(fs_link_t *link, const fs_operation_t *
     return check_spread(link, operation, first);
 }
 
-/* The region is null for data that is spread over several attachments, or lies in none. */
+/* The region is null for data that is spread over several attachments, or in none that we know. */
 FS_INLINE farside_status_t place(fs_link_t *link, fs_operation_t *operation, fs_region_t **region)
 {
     fs_range_t data;
@@ -189,6 +205,17 @@ static FS_NOINLINE farside_status_t open_way(farside_win_t *win, fs_operation_t 
     return status;
 }
 
+FS_INLINE farside_status_t carry_in_frames(way_t way, fs_operation_t *operation)
+{
+    if (!way.region || !fs_single_copy_may_pay(way.link, operation->span.bytes))
+        return fs_frames_issue(way.link, operation, 0);
+    int64_t done;
+    farside_status_t status = fs_single_copy_issue(way.link, way.region, operation, &done);
+    return status == FARSIDE_OK && done < operation->span.bytes
+               ? fs_frames_issue(way.link, operation, done)
+               : status;
+}
+
 FS_INLINE farside_status_t carry_past_frames(way_t way, fs_operation_t *operation)
 {
     farside_context_t *context = way.link->win->context;
@@ -249,7 +276,7 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
             return status;
     }
     if (FS_LIKELY(operation->span.bytes > 0)) {
-        status = way.path == FS_PATH_FRAMES ? fs_frames_issue(way.link, operation)
+        status = way.path == FS_PATH_FRAMES ? carry_in_frames(way, operation)
                                             : carry_past_frames(way, operation);
         fs_link_note_path(way.link, way.path);
     }

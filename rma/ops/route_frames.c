@@ -69,8 +69,12 @@ static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
 FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
                                          int64_t position, int64_t bytes)
 {
-    if (FS_UNLIKELY(!fs_is_host_run(&action->origin)))
+    if (FS_UNLIKELY(!fs_is_host_run(&action->origin))) {
+        /* A copy from a device can fail, and must then be taken back. */
+        if (!action->origin.device)
+            to = fs_frame_place(link->peer, to, (size_t)bytes);
         return fs_copy(fs_host_bytes(to), 0, action->origin, position, bytes);
+    }
     fs_frame_fill(link->peer, to, action->origin.view.base + position, (size_t)bytes);
     return FARSIDE_OK;
 }
@@ -133,7 +137,7 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
         status = fs_type_cache_define(link, operation->type, &slot);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    if (sends)
+    if (sends && !operation->in_one_record)
         bytes = fs_link_piece(link, operation->span.bytes - *position, unit_of(action));
     if (answered) {
         status = append_question(link, operation, slot, *position, bytes);
@@ -145,16 +149,18 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
     return status;
 }
 
-farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation)
+farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int64_t position)
 {
     if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
         return fs_link_lost(link);
     farside_status_t status;
-    int64_t position = 0;
+    bool idle = fs_link_is_idle(link);
     do
         status = issue_piece(link, operation, &position);
     while (position < operation->span.bytes && status == FARSIDE_OK);
     if (operation->type)
         fs_type_cache_trim(link);
+    if (idle && fs_record_is_answered(operation->action.kind))
+        fs_frame_send(link->peer);
     return status;
 }

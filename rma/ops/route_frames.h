@@ -5,10 +5,10 @@
 #include "rma/core/pending.h"
 #include "rma/core/type_cache.h"
 #include "rma/epoch/gate.h"
-#include "rma/ops/operation.h"
+#include "rma/ops/single_copy.h"
 
-/* Any operation that has been placed, once the gate has been asked. It may wait. */
-farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation);
+/* Any placed operation from `position` on, once the gate has been asked. It may wait. */
+farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int64_t position);
 
 /* Waits until a signal may be appended without anything piling up. */
 farside_status_t fs_frames_await_room(fs_link_t *link);
@@ -21,12 +21,21 @@ FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type)
     return link->sent + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
 }
 
+/*
+ * A question then leaves at once, so that its answer comes while the caller works. Otherwise it is
+ * batched until an answer comes. Behind a gate it waits for the unlock, to share its frame.
+ */
+FS_INLINE bool fs_link_is_idle(const fs_link_t *link)
+{
+    return link->answered == link->asked && !fs_link_is_gated(link);
+}
+
 FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64_t offset,
                                       size_t bytes, farside_request_t **wanted)
 {
     farside_context_t *context = link->win->context;
     size_t payload = fs_record_payloads(action.kind) * bytes;
-    bool answered = fs_record_is_answered(action.kind);
+    bool answered = fs_record_is_answered(action.kind), idle = fs_link_is_idle(link);
     if (FS_UNLIKELY(!link->peer->carrier || !fs_link_may_send(link, NULL) ||
                     !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
                     (answered && !fs_pool_reserve(&context->pendings)) ||
@@ -49,6 +58,8 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
         fs_pending_expect_reply(pending, &action.result, 0, (int64_t)bytes);
     if (wanted)
         *wanted = request;
+    if (answered && idle)
+        fs_frame_send(link->peer);
     fs_traffic_count(&link->win->stats.frames, (int64_t)bytes);
     return true;
 }
@@ -65,6 +76,7 @@ FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t byt
     fs_context_lock(win->context);
     bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind), FS_PATH_FRAMES,
                                     disp, 0, (uint64_t)bytes, &place) &&
+                  !fs_single_copy_may_pay(link, bytes) &&
                   fs_frames_append_whole(link, action, place.offset, (size_t)bytes, request);
     fs_context_unlock(win->context);
     return issued;

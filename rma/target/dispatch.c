@@ -57,10 +57,14 @@ static farside_status_t describe_gap(fs_link_t *link, uint64_t address)
 static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
 {
     fs_exposure_t *exposure = &link->win->exposure;
-    if (query->op) {
+    if (query->op != FS_QUERY_WINDOW) {
         exposure = (fs_exposure_t *)fs_ranges_find(&link->win->attachments, query->value);
-        if (!exposure)
+        if (!exposure && query->op == FS_QUERY_ADDRESS)
             return describe_gap(link, query->value);
+        if (!exposure) {
+            fs_link_signal(link, FS_RECORD_REPLY, 0);
+            return FARSIDE_OK;
+        }
         farside_status_t status = fs_attachment_tell(exposure, link);
         if (status != FARSIDE_OK)
             return status;
@@ -322,6 +326,8 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
         link->leaving = true;
         hear_of_death(link->win, record->value);
         return FARSIDE_OK;
+    case FS_RECORD_OFFER:
+        return fs_target_take_offer(link, record, body);
     case FS_RECORD_REVOKED:
         link->target_state.revokes -= link->target_state.revokes > 0;
         return FARSIDE_OK;

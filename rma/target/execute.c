@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "net/cma.h"
+#include "net/wakeup.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/stream.h"
@@ -107,7 +109,8 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
             fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
             continue;
         }
-        action->result = fs_host_bytes(body);
+        action->result = fs_host_bytes(
+            access->memory.device ? body : fs_frame_place(link->peer, body, (size_t)piece));
         farside_status_t status =
             fs_action_apply(action, access->memory, access->position + done, 0, piece);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {
@@ -143,4 +146,25 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
     if (action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE)
         return answer(link, &action, &access, record->bytes);
     return fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
+}
+
+/* A late offer may name memory that has been detached since, which is no error. */
+farside_status_t fs_target_take_offer(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    farside_win_t *win = link->win;
+    fs_offer_t offer;
+    if (record->bytes != sizeof offer)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it made an offer in %" PRIu32 " bytes",
+                       record->bytes);
+    memcpy(&offer, body, sizeof offer);
+    bool dynamic = win->flavor == FARSIDE_FLAVOR_DYNAMIC;
+    uint64_t address = record->value + (dynamic ? 0 : win->exposure.range.start);
+    const fs_exposure_t *exposure =
+        dynamic ? (fs_exposure_t *)fs_ranges_find(&win->attachments, address) : &win->exposure;
+    if (exposure && !exposure->device && fs_range_holds(&exposure->range, address, offer.bytes) &&
+        !fs_helper_is_caller(&win->context->net.helper))
+        fs_offer_accept(link->peer, offer.number,
+                        (fs_cma_copy_t){(char *)(uintptr_t)address, offer.origin_address,
+                                        offer.bytes, !record->op});
+    return FARSIDE_OK;
 }

@@ -25,6 +25,7 @@ static void add(farside_stats_t *total, farside_stats_t part)
         sum->wait_ns += traffic->wait_ns;
     }
     total->ucx_atomics += part.ucx_atomics;
+    total->single_copies += part.single_copies;
     total->sync_wait_ns += part.sync_wait_ns;
     total->windows += part.windows;
 }
@@ -130,6 +131,8 @@ static void report_window(fs_window_summary_t *window)
                    farside_route_name(route), traffic->operations, traffic->bytes,
                    seconds(traffic->wait_ns));
     }
+    if (window->stats.single_copies)
+        fs_log("  %" PRIu64 " of those in frames were single copies", window->stats.single_copies);
     report_hints(window);
 }
 

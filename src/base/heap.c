@@ -259,6 +259,15 @@ bool fs_heap_free(fs_heap_t *heap, void *memory)
     return freed;
 }
 
+void fs_heap_keep_pages(fs_heap_t *heap, const void *memory)
+{
+    fs_mutex_lock(&heap->mutex);
+    fs_slab_t *slab = slab_of(heap, memory);
+    if (slab)
+        slab->extent.keeps_pages = true;
+    fs_mutex_unlock(&heap->mutex);
+}
+
 fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes)
 {
     fs_share_t share = {0};

@@ -83,6 +83,9 @@ farside_status_t fs_heap_alloc_sparse(fs_heap_t *heap, uint64_t bytes, void **me
 /* Returns false for a pointer that is not allocated here. */
 bool fs_heap_free(fs_heap_t *heap, void *memory);
 
+/* Just before the heap's end: leaves the contents of an extent to the peers that have mapped it. */
+void fs_heap_keep_pages(fs_heap_t *heap, const void *memory);
+
 fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes);
 
 enum { FS_RECENT_PAGE_BITS = 12, FS_RECENT_COUNT_BITS = 19 };

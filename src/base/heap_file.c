@@ -133,7 +133,8 @@ void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, vo
 void fs_extent_unmap(fs_heap_file_t *file, fs_extent_t *extent)
 {
     void *memory = (void *)(uintptr_t)extent->range.start;
-    fs_extent_discard(file, extent, memory, extent->range.bytes);
+    if (!extent->keeps_pages)
+        fs_extent_discard(file, extent, memory, extent->range.bytes);
     munmap(memory, extent->range.bytes);
     fs_ranges_remove(&file->by_address, &extent->range);
     fs_list_remove(&extent->file_node);

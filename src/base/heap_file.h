@@ -10,6 +10,7 @@ typedef struct fs_extent {
     fs_range_t range; /* of addresses */
     uint64_t file_offset;
     fs_list_t file_node;
+    bool keeps_pages; /* when it is unmapped */
 } fs_extent_t;
 
 typedef struct fs_heap_file {

@@ -24,18 +24,19 @@
       "Zero means never.") \
     X(spin_time, "SPIN_TIME", TIME, "50us", \
       "How long a wait polls between two yields of the core, if ranks do not outnumber cores.") \
-    X(helper_nap, "HELPER_NAP", TIME, "8ms", \
+    X(helper_nap, "HELPER_NAP", TIME, "1ms", \
       "The longest that the helper thread stays away while the application polls. It starts " \
       "at 50us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
       "130,000 bytes, and 32KiB on hardware RDMA.") \
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
-      "The ring that carries frames from each rank on the same host, from 64KiB. Automatic: " \
-      "half the L2 cache, and less on hosts with many cores.") \
-    X(ring_stream, "RING_STREAM", SIZE, "2KiB", \
-      "Frames from this size on are written to a ring past the caches, which is several times " \
-      "faster between cores that share none.") \
+      "The most bytes of frames on their way to one rank on the same host, from 64KiB. A frame " \
+      "is a sixteenth of it, and a rank keeps twice as much for all. Automatic: 1MiB.") \
+    X(ring_stream, "RING_STREAM", THRESHOLD, "auto", \
+      "Frames from this size on go to ranks on the same host past the caches, which is three " \
+      "times faster between cores that share none. Automatic: from 2KiB, while that measures " \
+      "faster.") \
     X(bounce_size, "BOUNCE_SIZE", BUFFER, "auto", \
       "One bounce buffer of the RDMA route, from 4KiB. Automatic: an eighth of the L2 cache.") \
     X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \

@@ -1,4 +1,4 @@
 target_sources(
   farside_objects
-  PRIVATE endpoint.c fd_server.c frame.c helper.c local.c mapping.c membership.c message.c net.c
-          peer.c poll.c rdma.c registration.c ring.c ucx.c wakeup.c)
+  PRIVATE cma.c endpoint.c fd_server.c frame.c helper.c local.c mailbox.c mapping.c membership.c message.c net.c
+          outbox.c peer.c poll.c rdma.c registration.c ring.c ucx.c wakeup.c)

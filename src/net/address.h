@@ -37,7 +37,7 @@ typedef struct fs_address {
     uint32_t flags;
     fs_address_file_t files[FS_ADDRESS_FILES];
     uint64_t mailbox_offset;
-    uint32_t ring_bytes;
+    uint32_t ring_bytes; /* of its frames that one reader may hold */
     uint32_t ring_slots; /* zero without a mailbox */
 } fs_address_t;
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "net/wakeup.h"
+
 /* Bounds the memory of an origin that addresses very many targets between synchronisations. */
 enum { MOST_OPEN_FRAMES = 128 };
 
@@ -97,6 +99,9 @@ char *fs_frame_append_slowly(fs_peer_t *peer, size_t bytes)
 {
     if (peer->frame && is_full(peer, bytes)) {
         send_open_frame(peer);
+        /* Whoever fills frames will wait for them soon, and needs no helper until then. */
+        if (!fs_helper_is_caller(&peer->net->helper))
+            fs_net_promise_poll(peer->net, fs_now());
         /* Bulk data is quickly written, so once its reader is busy the cost of a frame counts. */
         if (bytes >= FS_SMALLEST_FRAME / 8)
             peer->batch = (size_t)fs_min(2 * (int64_t)peer->batch, (int64_t)peer->frame_bytes);

@@ -18,7 +18,8 @@ typedef struct fs_carrier {
     bool (*drained)(const fs_peer_t *peer);
     /* A buffer of `bytes`, aligned to 8; null if there is no memory. One is open at a time. */
     char *(*open)(fs_peer_t *peer, size_t bytes);
-    /* Copies a payload into it, which is not read or taken back. Null means memcpy. */
+    /* These two are for a long payload, which is not read or taken back. Both may be null. */
+    char *(*place)(fs_peer_t *peer, char *to, size_t bytes); /* where to write it instead */
     void (*fill)(fs_peer_t *peer, char *to, const char *from, size_t bytes);
     /* Sends the start of the open buffer; with zero bytes it only gives the buffer back. */
     void (*send)(fs_peer_t *peer, char *frame, size_t bytes);
@@ -53,6 +54,13 @@ static inline void fs_frame_fill(fs_peer_t *peer, char *to, const char *from, si
         peer->carrier->fill(peer, to, from, bytes);
     else
         fs_copy_bytes(to, from, bytes);
+}
+
+/* Where to write it, for one that has to be packed. */
+static inline char *fs_frame_place(fs_peer_t *peer, char *to, size_t bytes)
+{
+    return bytes > FS_SMALL_FRAME && peer->carrier->place ? peer->carrier->place(peer, to, bytes)
+                                                          : to;
 }
 
 /* Takes back the latest append. */

@@ -3,17 +3,16 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "net/backoff.h"
+#include "net/mailbox.h"
 #include "net/poll.h"
-#include "net/ring.h"
 #include "net/wakeup.h"
 
-/* An application that has polled this recently is taken to be at it still. */
-#define STILL_POLLING (50 * FS_MICROSECOND)
-/* The same after a long nap: the helper's own waking may have kept it off its core. */
+/* After a long nap the helper's own waking may have kept the application off its core. */
 #define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
 #define DEFERRED_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
@@ -41,8 +40,34 @@ static void ask_for_short_slices(void)
 
 static bool application_is_polling(const fs_helper_t *helper, int64_t nap)
 {
-    return fs_now() - atomic_load_explicit(&helper->application_polled_at, memory_order_relaxed) <
-           fs_min(STILL_POLLING + nap / 8, STILL_POLLING_AT_MOST);
+    return fs_now() - atomic_load_explicit(helper->application_polled_at, memory_order_relaxed) <
+           fs_min(FS_AWAY_AFTER + nap / 8, STILL_POLLING_AT_MOST);
+}
+
+/* A ring's writer cuts a nap short, but nobody on the network can. */
+static bool should_listen_anyway(fs_net_t *net)
+{
+    return net->ucx_users && !atomic_exchange(&net->helper.application_served, false);
+}
+
+/* With the mutex, which it releases. */
+static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t longest_sleep)
+{
+    fs_arming_t outcome = fs_net_arm(net);
+    fs_pause_t pause = fs_backoff_after_poll(backoff, net, outcome != FS_UNARMED);
+    int event_fd = net->ucx.event_fd;
+    longest_sleep = fs_min(longest_sleep, fs_max(net->next_audit - net->now, 0));
+    fs_mutex_unlock(&net->mutex);
+    if (outcome != FS_ARMED)
+        return pause;
+    fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
+    fs_mailbox_set_sleeping(net, false);
+    /* It has taken the core already, so this costs the application little more. */
+    if (fs_mutex_try(&net->mutex)) {
+        fs_net_serve(net);
+        fs_mutex_unlock(&net->mutex);
+    }
+    return pause;
 }
 
 static void *run(void *arg)
@@ -51,27 +76,23 @@ static void *run(void *arg)
     fs_helper_t *helper = &net->helper;
     fs_topology_widen_binding(&net->topology);
     ask_for_short_slices();
+    prctl(PR_SET_TIMERSLACK, FS_SHORTEST_SLEEP / 10);
     fs_backoff_t backoff = {0};
-    while (!atomic_load(&helper->stopping)) {
+    for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
-        if (application_is_polling(helper, backoff.sleep) || !fs_mutex_try(&net->mutex)) {
+        bool naps = true;
+        if (!application_is_polling(helper, backoff.sleep) && fs_mutex_try(&net->mutex)) {
+            /* It shares a core with the application, so it sleeps where another would yield. */
+            naps = serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;
+        } else if (napped && should_listen_anyway(net)) {
+            fs_mutex_lock(&net->mutex);
+            serve_or_sleep(net, &(fs_backoff_t){0}, longest_sleep);
+            naps = false;
+        }
+        if (naps)
             fs_wakeup_await(helper, -1, fs_backoff_sleep(&backoff, net->settings->helper_nap),
                             true);
-            continue;
-        }
-        fs_arming_t outcome = fs_net_arm(net);
-        fs_pause_t pause = fs_backoff_after_poll(&backoff, net, outcome != FS_UNARMED);
-        int event_fd = net->ucx.event_fd;
-        longest_sleep = fs_min(longest_sleep, fs_max(net->next_audit - net->now, 0));
-        fs_mutex_unlock(&net->mutex);
-        /* It shares a core with the application, so it sleeps where another would yield. */
-        if (outcome == FS_ARMED) {
-            fs_wakeup_await(helper, event_fd, longest_sleep, true);
-            fs_mailbox_set_sleeping(net, false);
-        } else if (pause != FS_PAUSE_NONE || backoff.sleep) {
-            fs_wakeup_await(helper, -1, fs_backoff_sleep(&backoff, net->settings->helper_nap),
-                            true);
-        }
+        napped = naps;
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "net/endpoint.h"
 #include "net/frame.h"
 #include "net/local.h"
+#include "net/mailbox.h"
 #include "net/mapping.h"
 #include "net/message.h"
 #include "net/rdma.h"
@@ -47,7 +48,7 @@ static farside_status_t check_process(const fs_peer_t *peer)
     if (peer->local.departed ||
         (peer->local.attached && !fs_local_is_present(peer, fs_address_tag(peer->address))))
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process has ended, or its context is gone");
-    if (fs_ring_disconnected(peer))
+    if (fs_ring_disconnected(peer) || fs_mailbox_disconnected(peer))
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
     return FARSIDE_OK;
 }
@@ -139,6 +140,7 @@ void fs_peers_reap(fs_net_t *net)
         peer->failed = true;
         fs_frame_discard(peer);
         fs_ring_disconnect(peer);
+        fs_mailbox_disconnect(peer);
         fs_message_disconnect(peer);
         fs_endpoint_abort(peer);
         fs_rdma_ops_abandon(peer);
@@ -150,6 +152,7 @@ void fs_peer_destroy(fs_peer_t *peer)
 {
     fs_frame_discard(peer);
     fs_ring_close(peer);
+    fs_mailbox_forget(peer);
     fs_messages_free(peer);
     fs_rdma_ops_free(peer);
     fs_mappings_free(peer);

@@ -133,8 +133,8 @@ static void message_send(fs_peer_t *peer, char *frame, size_t bytes)
         free_message(message);
 }
 
-static const fs_carrier_t message_carrier = {message_has_room, message_drained, message_open, NULL,
-                                             message_send};
+static const fs_carrier_t message_carrier = {
+    message_has_room, message_drained, message_open, NULL, NULL, message_send};
 
 farside_status_t fs_message_connect(fs_peer_t *peer)
 {

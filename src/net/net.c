@@ -10,11 +10,11 @@
 #include "net/endpoint.h"
 #include "net/frame.h"
 #include "net/local.h"
+#include "net/mailbox.h"
 #include "net/membership.h"
 #include "net/message.h"
 #include "net/poll.h"
 #include "net/rdma.h"
-#include "net/ring.h"
 #include "net/ucx.h"
 #include "net/wakeup.h"
 
@@ -25,9 +25,10 @@ void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_clie
 {
     net->settings = settings;
     net->client = client;
+    net->helper.application_polled_at = &net->helper.privately_polled_at;
     fs_list_t *lists[] = {&net->open_frames,     &net->holding,           &net->failing,
                           &net->peers,           &net->free_bounces,      &net->idle_mappings,
-                          &net->mailbox.readers, &net->mailbox.backlogged};
+                          &net->mailbox.watched, &net->mailbox.backlogged};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
     fs_heap_init(&net->heap, &net->topology);
@@ -179,6 +180,8 @@ void fs_net_destroy(fs_net_t *net)
                 sched_yield();
         if (net->ucx.worker)
             fs_endpoints_close(net, deadline);
+        /* Peers may not have read our last frames yet. */
+        fs_heap_keep_pages(&net->heap, net->mailbox.head);
         stop(net);
     }
     fs_heap_destroy(&net->heap);

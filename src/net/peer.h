@@ -50,6 +50,11 @@ struct fs_peer {
 
     struct fs_ring_writer *writer; /* from when it is known, if it has a ring for us */
     struct fs_ring_reader *reader;
+    const atomic_bool *sleeping; /* whether a frame would have to wake it; null without a ring */
+    const char *outbox;          /* its own, if that is mapped here */
+    int64_t cma_until; /* its process may be taken to live; negative if CMA does not reach it */
+    int copies_before_trial; /* of CMA, which has lost to frames; zero while it wins */
+    bool offering;           /* a thread is sharing a copy with it */
     fs_ranges_t mappings;
 
     struct ucp_ep *endpoint;

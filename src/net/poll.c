@@ -1,6 +1,7 @@
 #include "net/poll.h"
 
 #include "net/frame.h"
+#include "net/mailbox.h"
 #include "net/membership.h"
 #include "net/message.h"
 #include "net/ring.h"
@@ -16,6 +17,8 @@ enum {
 static bool take_in(fs_net_t *net, bool with_ucx)
 {
     bool busy = fs_mailbox_poll(net, fs_peer_learn);
+    if (FS_UNLIKELY(!fs_list_empty(&net->mailbox.backlogged)))
+        busy |= fs_rings_write_backlogs(net);
     if (with_ucx && net->ucx.worker) {
         busy |= ucp_worker_progress(net->ucx.worker) != 0;
         if (FS_UNLIKELY(!fs_list_empty(&net->holding)))
@@ -63,13 +66,20 @@ static bool turn(fs_net_t *net, bool with_ucx)
     return busy;
 }
 
+void fs_net_note_polling(fs_net_t *net)
+{
+    read_clock(net);
+    fs_net_promise_poll(net, net->now);
+}
+
 bool fs_net_poll(fs_net_t *net)
 {
     bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
-    if (++net->polls % POLLS_PER_CLOCK == 0 || (busy && net->ucx_users)) {
-        read_clock(net);
-        atomic_store_explicit(&net->helper.application_polled_at, net->now, memory_order_relaxed);
-    }
+    bool from_ucx = busy && net->ucx_users;
+    if (from_ucx)
+        atomic_store_explicit(&net->helper.application_served, true, memory_order_relaxed);
+    if (++net->polls % POLLS_PER_CLOCK == 0 || from_ucx)
+        fs_net_note_polling(net);
     return busy;
 }
 

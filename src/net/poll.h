@@ -7,7 +7,11 @@
 /* Sends the open frames and takes in what has come. Returns whether there was any work. */
 bool fs_net_poll(fs_net_t *net);
 
-/* The same for the helper, which leaves no sign that the application is polling. */
+/* Tells the helper and the peers that the application polls. fs_net_poll does so too, but only now
+ * and then. */
+void fs_net_note_polling(fs_net_t *net);
+
+/* The same as fs_net_poll for the helper, which leaves no sign that the application is polling. */
 bool fs_net_serve(fs_net_t *net);
 
 typedef enum fs_arming { FS_WORKED, FS_ARMED, FS_UNARMED } fs_arming_t;

@@ -1,27 +1,25 @@
-/*
- * The carrier between processes of one host: a ring with one writer and one reader. The rings lie
- * in the reader's mailbox, so that frames outlive a writer that exits.
- */
+/* The carrier between processes of one host: writing to a ring in the reader's mailbox. */
 #ifndef FS_NET_RING_H
 #define FS_NET_RING_H
 
 #include "net/peer.h"
-
-/* Fills in the address. Without the memory there is no mailbox, and peers go through UCX. */
-void fs_mailbox_open(fs_net_t *net, fs_address_t *address);
-void fs_mailbox_close(fs_net_t *net);
-
-/* Delivers frames, and moves our backlogs into their rings. */
-bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn);
-
-/* While it is set, the next writer wakes us. */
-void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
 
 /* Sets peer->writer, if a ring in its mailbox can be had. That costs the peer nothing yet. */
 void fs_ring_reserve(fs_peer_t *peer);
 
 /* Makes that ring the peer's carrier. */
 farside_status_t fs_ring_connect(fs_peer_t *peer);
+
+/* Moves the frames that found no room into their rings. */
+bool fs_rings_write_backlogs(fs_net_t *net);
+
+/* When the peer's application last polled; zero if that was long ago. */
+int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
+
+struct fs_ring *fs_ring_to(const fs_peer_t *peer);
+
+/* For a wait that has lasted: cuts short the nap of a helper whose application has gone away. */
+void fs_ring_urge(fs_peer_t *peer, int64_t now);
 
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_ring_disconnect(fs_peer_t *peer);

@@ -15,9 +15,13 @@
 #include "base/settings.h"
 #include "net/address.h"
 #include "net/fd_server.h"
+#include "net/outbox.h"
 
 /* How often slow checks, such as those for dead peers, are made. */
 #define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
+
+/* An application that has not polled for so long is taken to be computing. */
+#define FS_AWAY_AFTER (20 * FS_MICROSECOND)
 
 typedef struct fs_net fs_net_t;
 typedef struct fs_peer fs_peer_t;
@@ -45,22 +49,28 @@ typedef struct fs_ucx {
     int event_fd;              /* -1 until then */
     bool has_tcp;
     bool has_shared_memory;
+    bool has_cma;
     bool has_hardware; /* a network card that does RDMA */
     bool new_protocols;
     uint64_t memory_types;
     char transports[256];
 } fs_ucx_t;
 
-/* The rings that same-host peers write to. */
+/* What carries frames on this host. */
 typedef struct fs_mailbox {
-    struct fs_mailbox_head *head; /* null if there is none */
-    uint32_t accepted;
-    fs_list_t readers;
-    fs_list_t backlogged;
+    struct fs_mailbox_head *head;    /* null if there is none */
+    struct fs_ring_reader **readers; /* by ring */
+    fs_list_t watched;               /* the readers of rings that were used lately */
+    int watched_count;
+    fs_list_t backlogged; /* writers */
+    fs_outbox_t outbox;
+    fs_pool_t drafts;
 } fs_mailbox_t;
 
 typedef struct fs_helper {
-    _Atomic int64_t application_polled_at;
+    _Atomic int64_t *application_polled_at; /* in the mailbox, for peers to see, or else here: */
+    _Atomic int64_t privately_polled_at;
+    atomic_bool application_served; /* something from UCX, since the helper last looked */
     atomic_bool stopping;
     bool running;
     int pid;
@@ -73,7 +83,7 @@ struct fs_net {
     unsigned polls;
     int64_t now; /* as of a recent poll */
     int64_t next_audit;
-    size_t ucx_users; /* endpoints and registrations */
+    atomic_size_t ucx_users; /* endpoints and registrations */
     fs_list_t open_frames;
     size_t open_frame_count;
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */

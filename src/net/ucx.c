@@ -63,6 +63,7 @@ static farside_status_t survey(fs_ucx_t *ucx)
     }
     ucx->has_tcp = names_transport(text, "tcp");
     ucx->has_shared_memory = names_transport(text, "posix") || names_transport(text, "sysv");
+    ucx->has_cma = names_transport(text, "cma");
     ucx->has_hardware = fs_ucx_names_hardware(text);
     list_transports(ucx, text);
     free(text);

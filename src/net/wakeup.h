@@ -17,4 +17,10 @@ static inline bool fs_helper_is_caller(const fs_helper_t *helper)
 /* Until a wakeup comes, `event_fd` is ready or the time is up. Called without the mutex. */
 void fs_wakeup_await(const fs_helper_t *helper, int event_fd, int64_t time, bool consumes);
 
+/* Tells the helper and the peers that the application will poll again by then. */
+static inline void fs_net_promise_poll(fs_net_t *net, int64_t time)
+{
+    atomic_store_explicit(net->helper.application_polled_at, time, memory_order_relaxed);
+}
+
 #endif

@@ -1,0 +1,263 @@
+#include "rma/ops/single_copy.h"
+
+#include <errno.h>
+
+#include "net/cma.h"
+#include "net/poll.h"
+#include "net/ring.h"
+#include "net/wakeup.h"
+#include "rma/core/pending.h"
+#include "rma/core/wait.h"
+#include "rma/epoch/flush.h"
+#include "rma/epoch/gate.h"
+#include "rma/epoch/region.h"
+
+/* A large transfer can afford more patience with its target. */
+#define LONG_AWAY_AFTER (100 * FS_MICROSECOND)
+/* Operations that follow each other so closely are better batched, for one waking of the target. */
+#define BURST_GAP FS_MICROSECOND
+
+enum {
+    ROUND_BYTES = 1 << 20,      /* between two polls */
+    BYTES_PER_NANOSECOND = 8,   /* roughly; it only tells peers when to expect our next poll */
+    LARGEST_STAGED = 16 << 10,  /* above that, two system calls cost more than waking the target */
+    WORTH_A_CALL = 32 << 10,    /* even in a burst */
+    LARGE_COPIES_PER_TRIAL = 64 /* while frames are faster */
+};
+
+static int64_t time_away(const fs_link_t *link, int64_t now)
+{
+    return now - fs_ring_reader_polled_at(link->peer);
+}
+
+static bool records_are_executed(const fs_link_t *link)
+{
+    return !fs_link_frames_unfinished(link) && link->answered >= link->signal_ticket &&
+           link->gate == FS_GATE_NONE && !fs_link_is_gated(link);
+}
+
+/* Takes in what the target has said, such as that it has detached the region. */
+static bool catch_up(fs_link_t *link, const fs_region_t *region)
+{
+    enum { MOST_POLLS = 64 };
+    for (int i = 0; i < MOST_POLLS && fs_net_poll(link->peer->net); i++)
+        continue;
+    return !fs_list_linked(&region->retired_node) && !link->broken.status &&
+           !link->peer->fault.status;
+}
+
+static bool copy_unlocked(fs_link_t *link, fs_cma_copy_t copy)
+{
+    fs_context_unlock(link->win->context);
+    bool whole = fs_cma_copy(link->peer, copy) == copy.bytes;
+    int error = errno;
+    fs_context_lock(link->win->context);
+    if (!whole)
+        fs_cma_note_failure(link->peer, error);
+    return whole;
+}
+
+/* Of a put or a get between contiguous memory. */
+static fs_cma_copy_t part_of(const fs_operation_t *operation, uint64_t remote, int64_t start,
+                             int64_t bytes)
+{
+    const fs_action_t *action = &operation->action;
+    bool puts = action->kind == FS_RECORD_PUT;
+    return (fs_cma_copy_t){(puts ? action->origin : action->result).view.base + start,
+                           remote + (uint64_t)start, (size_t)bytes, puts};
+}
+
+static bool offer(fs_link_t *link, fs_cma_copy_t copy, int64_t offset)
+{
+    fs_peer_t *peer = link->peer;
+    if (peer->offering || !peer->carrier->has_room(peer))
+        return false;
+    fs_record_t record = {FS_RECORD_OFFER, copy.writes, .bytes = sizeof(fs_offer_t),
+                          .value = (uint64_t)offset};
+    char *body = fs_link_append(link, record, sizeof(fs_offer_t));
+    if (!body)
+        return false;
+    memcpy(body, &(fs_offer_t){fs_offer_make(peer), (uintptr_t)copy.local, copy.bytes},
+           sizeof(fs_offer_t));
+    fs_frame_send(peer);
+    return peer->offering = true;
+}
+
+/* Returns whether the target has done the copy. */
+static bool close_offer(fs_link_t *link)
+{
+    fs_wait_t wait = fs_wait_on(link, "its half of a copy", &link->win->stats.frames.wait_ns);
+    fs_offer_state_t state;
+    while ((state = fs_offer_close(link->peer)) == FS_OFFER_TAKEN && !link->peer->failed)
+        fs_wait_step(&wait);
+    link->peer->offering = false;
+    return state == FS_OFFER_DONE;
+}
+
+/*
+ * Frames are two copies in a pipeline, and take about as long as the outbox takes to write. Where
+ * the target is too busy to help us, it would hold those up as well.
+ */
+static void judge(fs_peer_t *peer, int64_t bytes, int64_t time, bool helped)
+{
+    int64_t framed = peer->net->mailbox.outbox.mebibyte_ns * bytes >> 20;
+    bool wins = time < (helped ? framed : framed + framed / 3);
+    peer->copies_before_trial = wins ? 0 : LARGE_COPIES_PER_TRIAL;
+}
+
+/* A target that is polling may take the second half. */
+static bool share_round(fs_link_t *link, const fs_operation_t *operation, uint64_t remote,
+                        int64_t start, int64_t bytes)
+{
+    int64_t half = bytes / 2, began = fs_now();
+    fs_cma_copy_t second = part_of(operation, remote, start + half, bytes - half);
+    if (!offer(link, second, operation->place.offset + start + half))
+        return false;
+    bool whole = copy_unlocked(link, part_of(operation, remote, start, half));
+    bool helped = close_offer(link);
+    whole = whole && (helped || copy_unlocked(link, second));
+    judge(link->peer, bytes, fs_now() - began, helped);
+    return whole;
+}
+
+static bool is_long_away(const fs_link_t *link, int64_t bytes)
+{
+    return time_away(link, fs_now()) > fs_max(LONG_AWAY_AFTER, bytes / BYTES_PER_NANOSECOND);
+}
+
+static bool copy_round(fs_link_t *link, const fs_region_t *region, const fs_operation_t *operation,
+                       int64_t start, int64_t bytes)
+{
+    fs_peer_t *peer = link->peer;
+    uint64_t remote = fs_region_remote(region, operation->place.offset).address;
+    bool away = is_long_away(link, operation->span.bytes);
+    if ((!away && peer->copies_before_trial) || !catch_up(link, region) ||
+        !fs_cma_reaches(peer, fs_now()))
+        return false;
+    fs_net_promise_poll(peer->net, fs_now() + bytes / BYTES_PER_NANOSECOND);
+    bool whole = away ? copy_unlocked(link, part_of(operation, remote, start, bytes))
+                      : share_round(link, operation, remote, start, bytes);
+    fs_net_promise_poll(peer->net, fs_now());
+    return whole;
+}
+
+static farside_status_t copy_large(fs_link_t *link, const fs_region_t *region,
+                                   const fs_operation_t *operation, int64_t *done)
+{
+    fs_peer_t *peer = link->peer;
+    int64_t total = operation->span.bytes;
+    peer->copies_before_trial -= peer->copies_before_trial > 0;
+    if ((peer->copies_before_trial && !is_long_away(link, total)) ||
+        !fs_cma_reaches(peer, fs_now()))
+        return FARSIDE_OK;
+    farside_status_t status =
+        records_are_executed(link)
+            ? FARSIDE_OK
+            : fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
+                          fs_link_is_gated(link) ? "a lock or a post" : "earlier operations", NULL);
+    for (int64_t bytes; status == FARSIDE_OK && *done < total; *done += bytes) {
+        bytes = total - *done < ROUND_BYTES + FS_LARGE_COPY ? total - *done : ROUND_BYTES;
+        if (!records_are_executed(link) || !copy_round(link, region, operation, *done, bytes))
+            break;
+    }
+    return status;
+}
+
+static bool changes_target(const fs_action_t *action, const char *found, size_t bytes)
+{
+    if (action->kind == FS_RECORD_COMPARE_AND_SWAP)
+        return fs_same_bytes(found, action->origin.view.base + bytes, bytes);
+    return fs_record_payloads(action->kind) > 0;
+}
+
+/* Acts on a copy of the target's bytes. Unless it fails or sets `done`, the target is unchanged. */
+static farside_status_t act_on_copy(fs_link_t *link, const fs_action_t *action, fs_cma_copy_t copy,
+                                    int64_t *done)
+{
+    bool overwrites = action->op == FARSIDE_OP_REPLACE && !fs_record_is_answered(action->kind);
+    if (!overwrites && fs_cma_copy(link->peer, copy) != copy.bytes)
+        return FARSIDE_OK;
+    copy.writes = changes_target(action, copy.local, copy.bytes);
+    farside_status_t status =
+        fs_action_apply(action, fs_host_bytes(copy.local), 0, 0, (int64_t)copy.bytes);
+    size_t written =
+        copy.writes && status == FARSIDE_OK ? fs_cma_copy(link->peer, copy) : copy.bytes;
+    if (written != 0 && written != copy.bytes)
+        return FS_FAIL(FARSIDE_ERR_RANGE, "rank %d's memory at %p cannot be written", link->rank,
+                       (void *)(uintptr_t)(copy.remote + written));
+    *done = (int64_t)written;
+    return status;
+}
+
+static FS_NOINLINE farside_status_t copy_staged(fs_link_t *link, const fs_operation_t *operation,
+                                                uint64_t remote, int64_t *done)
+{
+    size_t bytes = (size_t)operation->span.bytes;
+    bool atomic = fs_record_is_atomic(operation->action.kind);
+    fs_control_t *control = atomic ? fs_link_map_control(link) : NULL;
+    char few[256];
+    char *stage = bytes <= sizeof few ? few : malloc(bytes);
+    farside_status_t status = FARSIDE_OK;
+    if (stage && (!atomic || (control && fs_acc_try_lock(control, link->win->holder)))) {
+        fs_context_unlock(link->win->context);
+        status = act_on_copy(link, &operation->action, (fs_cma_copy_t){stage, remote, bytes, false},
+                             done);
+        int error = errno;
+        if (atomic)
+            fs_acc_unlock(control);
+        fs_context_lock(link->win->context);
+        if (status == FARSIDE_OK && !*done)
+            fs_cma_note_failure(link->peer, error);
+    }
+    if (stage != few)
+        free(stage);
+    return status;
+}
+
+static bool is_plain_copy(const fs_action_t *action)
+{
+    return !fs_record_is_atomic(action->kind) && !action->origin.view.type &&
+           !action->result.view.type;
+}
+
+static farside_status_t copy_small(fs_link_t *link, const fs_region_t *region,
+                                   const fs_operation_t *operation, int64_t *done)
+{
+    int64_t now = fs_now(), bytes = operation->span.bytes;
+    bool plain = is_plain_copy(&operation->action);
+    bool in_burst = fs_list_linked(&link->dirty_node) && now - link->copied_at < BURST_GAP;
+    if ((!plain && bytes > LARGEST_STAGED) || (in_burst && bytes < WORTH_A_CALL) ||
+        time_away(link, now) < FS_AWAY_AFTER || !records_are_executed(link) ||
+        !catch_up(link, region) || !fs_cma_reaches(link->peer, now))
+        return FARSIDE_OK;
+    uint64_t remote = fs_region_remote(region, operation->place.offset).address;
+    farside_status_t status = FARSIDE_OK;
+    if (!plain)
+        status = copy_staged(link, operation, remote, done);
+    else if (copy_unlocked(link, part_of(operation, remote, 0, bytes)))
+        *done = bytes;
+    link->copied_at = fs_now();
+    fs_net_promise_poll(link->peer->net, link->copied_at);
+    return status;
+}
+
+farside_status_t fs_single_copy_issue(fs_link_t *link, fs_region_t *region,
+                                      const fs_operation_t *operation, int64_t *done)
+{
+    const fs_action_t *action = &operation->action;
+    *done = 0;
+    if (operation->type || operation->notifies || region->description.on_device ||
+        action->origin.device || action->result.device)
+        return FARSIDE_OK;
+    region->users++;
+    farside_status_t status = operation->span.bytes >= FS_LARGE_COPY && is_plain_copy(action)
+                                  ? copy_large(link, region, operation, done)
+                                  : copy_small(link, region, operation, done);
+    region->users--;
+    if (*done) {
+        fs_memory_fence();
+        fs_link_owe(link, 0);
+        link->win->stats.single_copies++;
+    }
+    return status;
+}

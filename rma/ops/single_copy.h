@@ -1,0 +1,30 @@
+/*
+ * A shortcut of the frames route on one host: the origin does an operation itself, by cross-memory
+ * attach. That needs nothing from a target that is away, and a large one is copied once. It is
+ * taken only when the link's earlier records have been executed, and ends before the call returns,
+ * so it keeps their order.
+ */
+#ifndef FS_RMA_OPS_SINGLE_COPY_H
+#define FS_RMA_OPS_SINGLE_COPY_H
+
+#include "rma/epoch/order.h"
+#include "rma/ops/operation.h"
+
+/* From here on the system call costs little beside the copy. */
+enum { FS_LARGE_COPY = 128 << 10 };
+
+/* A quick look, which rules out most operations. */
+FS_INLINE bool fs_single_copy_may_pay(const fs_link_t *link, int64_t bytes)
+{
+    const atomic_bool *sleeping = link->peer->sleeping;
+    return sleeping && link->peer->cma_until >= 0 &&
+           (bytes >= FS_LARGE_COPY ||
+            (!fs_link_frames_unfinished(link) &&
+             FS_UNLIKELY(atomic_load_explicit(sleeping, memory_order_relaxed))));
+}
+
+/* Does as much of the operation as pays, from its start, and says how much. It may wait. */
+farside_status_t fs_single_copy_issue(fs_link_t *link, fs_region_t *region,
+                                      const fs_operation_t *operation, int64_t *done);
+
+#endif
