@@ -82,14 +82,26 @@ static bool is_hosts_turn(farside_context_t *context)
     return ++context->short_waits == 0;
 }
 
+/* Waits may be too short to read the clock in their polls. In a quick series, few need to. */
+static void note_wait(farside_context_t *context)
+{
+    enum { UNNOTED_IN_SERIES = 15 };
+    fs_net_note_polling(&context->net);
+    int64_t gap = context->net.now - context->noted_at;
+    bool quick = gap < 2 * FS_MICROSECOND * (context->in_series ? UNNOTED_IN_SERIES + 1 : 1);
+    context->unnoted_waits = quick ? UNNOTED_IN_SERIES : 0;
+    context->in_series = quick;
+    context->noted_at = context->net.now;
+}
+
 void fs_wait_step(fs_wait_t *wait)
 {
     farside_context_t *context = wait->win->context;
     if (FS_UNLIKELY(context->settings.stats) && !wait->counted_to)
         wait->counted_to = fs_now();
     fs_pause_t pause = poll_and_back_off(context);
-    if (wait->steps == 0)
-        fs_net_note_polling(&context->net);
+    if (wait->steps == 0 && context->unnoted_waits-- == 0)
+        note_wait(context);
     if (FS_UNLIKELY(wait->counted_to)) {
         int64_t now = fs_now();
         *wait->account += (uint64_t)(now - wait->counted_to);

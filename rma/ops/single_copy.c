@@ -12,22 +12,33 @@
 #include "rma/epoch/gate.h"
 #include "rma/epoch/region.h"
 
+#define STOPPED_POLLING_AFTER (3 * FS_MICROSECOND)
 /* A large transfer can afford more patience with its target. */
 #define LONG_AWAY_AFTER (100 * FS_MICROSECOND)
 /* Operations that follow each other so closely are better batched, for one waking of the target. */
 #define BURST_GAP FS_MICROSECOND
 
 enum {
-    ROUND_BYTES = 1 << 20,      /* between two polls */
-    BYTES_PER_NANOSECOND = 8,   /* roughly; it only tells peers when to expect our next poll */
-    LARGEST_STAGED = 16 << 10,  /* above that, two system calls cost more than waking the target */
-    WORTH_A_CALL = 32 << 10,    /* even in a burst */
-    LARGE_COPIES_PER_TRIAL = 64 /* while frames are faster */
+    ROUND_BYTES = 1 << 20,       /* between two polls */
+    BYTES_PER_NANOSECOND = 8,    /* roughly; it only tells peers when to expect our next poll */
+    LARGEST_STAGED = 16 << 10,   /* above that, two system calls cost more than waking the target */
+    WORTH_A_CALL = 32 << 10,     /* even in a burst */
+    LARGE_COPIES_PER_TRIAL = 256 /* while frames are faster */
 };
 
 static int64_t time_away(const fs_link_t *link, int64_t now)
 {
     return now - fs_ring_reader_polled_at(link->peer);
+}
+
+/* One that has been away lately probably is so again, as soon as it stops polling. */
+static bool is_away(const fs_link_t *link, int64_t now)
+{
+    fs_peer_t *peer = link->peer;
+    int64_t time = time_away(link, now);
+    peer->wariness =
+        time > FS_AWAY_AFTER ? FS_FULL_WARINESS : peer->wariness - (peer->wariness > 0);
+    return peer->wariness && time > STOPPED_POLLING_AFTER;
 }
 
 static bool records_are_executed(const fs_link_t *link)
@@ -227,8 +238,8 @@ static farside_status_t copy_small(fs_link_t *link, const fs_region_t *region,
     bool plain = is_plain_copy(&operation->action);
     bool in_burst = fs_list_linked(&link->dirty_node) && now - link->copied_at < BURST_GAP;
     if ((!plain && bytes > LARGEST_STAGED) || (in_burst && bytes < WORTH_A_CALL) ||
-        time_away(link, now) < FS_AWAY_AFTER || !records_are_executed(link) ||
-        !catch_up(link, region) || !fs_cma_reaches(link->peer, now))
+        !is_away(link, now) || !records_are_executed(link) || !catch_up(link, region) ||
+        !fs_cma_reaches(link->peer, now))
         return FARSIDE_OK;
     uint64_t remote = fs_region_remote(region, operation->place.offset).address;
     farside_status_t status = FARSIDE_OK;

@@ -20,7 +20,8 @@ FS_INLINE bool fs_single_copy_may_pay(const fs_link_t *link, int64_t bytes)
     return sleeping && link->peer->cma_until >= 0 &&
            (bytes >= FS_LARGE_COPY ||
             (!fs_link_frames_unfinished(link) &&
-             FS_UNLIKELY(atomic_load_explicit(sleeping, memory_order_relaxed))));
+             FS_UNLIKELY(link->peer->wariness ||
+                         atomic_load_explicit(sleeping, memory_order_relaxed))));
 }
 
 /* Does as much of the operation as pays, from its start, and says how much. It may wait. */

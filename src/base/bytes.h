@@ -45,6 +45,16 @@ static inline void fs_stream_lines(void *to, const void *from, size_t lines)
 #endif
 }
 
+/* Fetches a line that is about to be written. Compilers emit this only for a named processor. */
+static inline void fs_prefetch_for_write(const void *line)
+{
+#if defined(__x86_64__)
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* Orders streamed lines before later stores. */
 static inline void fs_stream_fence(void)
 {

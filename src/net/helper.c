@@ -80,18 +80,20 @@ static void *run(void *arg)
     fs_backoff_t backoff = {0};
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
-        bool naps = true;
+        bool naps = true, stalled = false;
         if (!application_is_polling(helper, backoff.sleep) && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
-            naps = serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;
+            naps = stalled =
+                serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;
         } else if (napped && should_listen_anyway(net)) {
             fs_mutex_lock(&net->mutex);
             serve_or_sleep(net, &(fs_backoff_t){0}, longest_sleep);
             naps = false;
         }
-        if (naps)
-            fs_wakeup_await(helper, -1, fs_backoff_sleep(&backoff, net->settings->helper_nap),
-                            true);
+        if (naps) {
+            int64_t longest = net->settings->helper_nap, nap = fs_backoff_sleep(&backoff, longest);
+            fs_wakeup_await(helper, -1, stalled || net->ucx_users ? nap : longest, true);
+        }
         napped = naps;
     }
     return NULL;

@@ -14,6 +14,7 @@ enum {
     FEWEST_SLOTS = 1024,
     MOST_WATCHED = 8,
     POLLS_WATCHED = 4096, /* in silence */
+    PREFETCHED_BYTES = 2048,
     SPARE_DRAFTS = 4
 };
 
@@ -152,8 +153,8 @@ FS_INLINE bool take_cell(reader_t *reader, uint32_t flags, fs_peer_learn_t *lear
         fits = peer->address->ring_slots &&
                fs_range_holds(&(fs_range_t){0, fs_outbox_bytes(peer->address)}, offset, bytes);
         frame = fits && peer->outbox ? peer->outbox + offset : NULL;
-        /* The processor foresees neither scattered reads nor the next page. */
-        for (size_t at = 0; frame && at < bytes; at += FS_CACHE_LINE)
+        /* Until the processor has seen the pattern. More than that slows long copies down. */
+        for (size_t at = 0; frame && at < bytes && at < PREFETCHED_BYTES; at += FS_CACHE_LINE)
             __builtin_prefetch(frame + at, 0, 2);
     }
     if (FS_UNLIKELY(!fits)) {

@@ -4,6 +4,7 @@
 
 enum {
     PROBE_BYTES = 16 << 10,
+    PREFETCHED_BYTES = 1024,
     MOST_VOTES = 2,
     SETTLED_PROBE_PERIOD = 8 << 20,
     UNSETTLED_PROBE_PERIOD = 256 << 10
@@ -82,12 +83,19 @@ static bool streaming_is_faster(fs_outbox_t *outbox)
     fs_stream_fence();
     fs_memory_fence();
     int64_t end = fs_now();
-    outbox->mebibyte_ns = fs_min(middle - start, end - middle) * ((1 << 20) / PROBE_BYTES);
+    int64_t best = fs_min(middle - start, end - middle) * ((1 << 20) / PROBE_BYTES);
+    /* Disturbances only ever lengthen a probe. */
+    outbox->mebibyte_ns = outbox->mebibyte_ns ? fs_min(best, outbox->mebibyte_ns * 17 / 16) : best;
     return end - middle < middle - start;
 }
 
 void fs_outbox_count(fs_outbox_t *outbox, size_t bytes)
 {
+    /* The next frame is likely as long as this, and should not wait for its lines. */
+    size_t start = outbox->cursor.offset;
+    for (size_t at = 0; bytes <= PREFETCHED_BYTES && at < bytes && start + at < outbox->bytes;
+         at += FS_CACHE_LINE)
+        fs_prefetch_for_write(outbox->memory + start + at);
     outbox->until_probe -= (int64_t)bytes;
     if (FS_LIKELY(outbox->until_probe > 0))
         return;

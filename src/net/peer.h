@@ -7,6 +7,8 @@
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
 
+enum { FS_FULL_WARINESS = 8 };
+
 /* Our way to a peer on this host. It does not change once its address is known. */
 typedef struct fs_local {
     bool attached; /* its heap can be mapped */
@@ -54,7 +56,8 @@ struct fs_peer {
     const char *outbox;          /* its own, if that is mapped here */
     int64_t cma_until; /* its process may be taken to live; negative if CMA does not reach it */
     int copies_before_trial; /* of CMA, which has lost to frames; zero while it wins */
-    bool offering;           /* a thread is sharing a copy with it */
+    int wariness;  /* it was found away lately; so many more operations look before they send */
+    bool offering; /* a thread is sharing a copy with it */
     fs_ranges_t mappings;
 
     struct ucp_ep *endpoint;

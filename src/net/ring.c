@@ -334,8 +334,10 @@ void fs_ring_urge(fs_peer_t *peer, int64_t now)
     /* Zero tells the helper not to wait for its application, and us that it has been told. */
     if (time && now - time > FS_AWAY_AFTER &&
         !fs_reading_has_passed(&writer->reading, writer->produced - 1) &&
-        atomic_compare_exchange_strong(&writer->head->polled_at, &time, 0))
+        atomic_compare_exchange_strong(&writer->head->polled_at, &time, 0)) {
+        peer->wariness = FS_FULL_WARINESS;
         wake_reader(writer);
+    }
 }
 
 /* Connecting. */

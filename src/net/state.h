@@ -21,7 +21,7 @@
 #define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
 
 /* An application that has not polled for so long is taken to be computing. */
-#define FS_AWAY_AFTER (20 * FS_MICROSECOND)
+#define FS_AWAY_AFTER (50 * FS_MICROSECOND)
 
 typedef struct fs_net fs_net_t;
 typedef struct fs_peer fs_peer_t;
