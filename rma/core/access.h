@@ -30,8 +30,9 @@ typedef struct fs_access {
     _Atomic uint64_t start; /* as offsets; in a dynamic window, addresses */
     _Atomic uint64_t bytes;
     _Atomic uintptr_t base; /* for the direct route: where `start` lies here */
-    /* These two are set before it is first published, for good. */
+    /* These three are set before it is first published, for good. */
     int64_t disp_unit;
+    unsigned stripe_shift;
     fs_control_t *control;    /* the target's, if it is mapped and may be used */
     struct fs_region *region; /* under the mutex: what it describes, with the key */
 } fs_access_t;

@@ -47,7 +47,10 @@ FS_INLINE farside_status_t fs_copy(fs_buffer_t to, int64_t to_position, fs_buffe
     if (!fs_is_host_run(&to) || !fs_is_host_run(&from))
         return fs_buffer_copy(&(fs_buffer_t){to.view, to.device}, to_position,
                               &(fs_buffer_t){from.view, from.device}, from_position, bytes);
-    fs_copy_bytes(to.view.base + to_position, from.view.base + from_position, (size_t)bytes);
+    if (FS_UNLIKELY(bytes >= FS_LONG_COPY))
+        fs_copy_long(to.view.base + to_position, from.view.base + from_position, (size_t)bytes);
+    else
+        fs_copy_bytes(to.view.base + to_position, from.view.base + from_position, (size_t)bytes);
     return FARSIDE_OK;
 }
 

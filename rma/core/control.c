@@ -10,6 +10,28 @@ int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap)
     return dead && atomic_compare_exchange_strong(word, &holder, 0) ? fs_holder_rank(holder) : -1;
 }
 
+/*
+ * Under a stream of single words, all would never be free at once. So a later one gets a few more
+ * tries: enough for a word's update to end, and too few to hold anybody up.
+ */
+fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self)
+{
+    enum { MORE_TRIES = 32 };
+    for (unsigned taken = 0, tries = 0; taken < stripes.count;) {
+        fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + taken) % FS_STRIPES];
+        if (fs_acc_try_one(lock, self)) {
+            taken++;
+            tries = 0;
+        } else if (taken == 0 || ++tries > MORE_TRIES) {
+            fs_acc_unlock(control, (fs_stripes_t){stripes.first, taken});
+            return lock;
+        } else {
+            fs_cpu_relax();
+        }
+    }
+    return NULL;
+}
+
 bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots)
 {
     for (uint32_t i = 0; i < reader_slots; i++)

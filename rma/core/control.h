@@ -1,6 +1,6 @@
 /*
  * The words that guard one rank's part of a window. They lie in its heap, where direct origins use
- * them just as its own frame handler does: one lock for accumulates, and one for epochs.
+ * them just as its own frame handler does: a lock for epochs, and some for accumulates.
  */
 #ifndef FS_RMA_CORE_CONTROL_H
 #define FS_RMA_CORE_CONTROL_H
@@ -27,10 +27,17 @@ typedef enum fs_lock_mode {
     FS_LOCK_LATE /* shared, for an origin that holds other locks: it may pass the queue */
 } fs_lock_mode_t;
 
+/* Each guards a stripe of the memory, so that accumulates to different parts run side by side. */
+typedef struct fs_acc_lock {
+    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t holder;
+    atomic_bool wanted; /* asks a bulk update to let somebody in between two pieces */
+} fs_acc_lock_t;
+
+enum { FS_STRIPE_BITS = 4, FS_STRIPES = 1 << FS_STRIPE_BITS };
+
 /* The counters follow the readers, on a line of their own. */
 typedef struct fs_control {
-    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t acc_lock;
-    atomic_bool acc_wanted; /* asks a bulk update to let somebody in between two pieces */
+    fs_acc_lock_t acc_locks[FS_STRIPES];
     _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t writer;
     atomic_uint waiters;         /* whether the target's queue is in use */
     atomic_uint handler_readers; /* those for whom the handler holds the lock */
@@ -56,20 +63,62 @@ static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint3
 /* Clears a lock's word if its holder has died, and returns that rank; else -1. */
 int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap);
 
+/* The width of the stripes, as a shift. In a dynamic window, which has no size, they repeat. */
+static inline uint8_t fs_stripe_shift(uint64_t window_bytes)
+{
+    enum { NARROWEST = 12, DYNAMIC = 16 };
+    if (window_bytes == 0)
+        return DYNAMIC;
+    return (uint8_t)fs_max(NARROWEST,
+                           64 - __builtin_clzll((window_bytes - 1) | 1) - FS_STRIPE_BITS);
+}
+
+/* Stripes from `first` on, in a circle. */
+typedef struct fs_stripes {
+    unsigned first;
+    unsigned count;
+} fs_stripes_t;
+
+/* Those that hold a range of offsets, which is not empty. */
+FS_INLINE fs_stripes_t fs_stripes_of(unsigned shift, uint64_t start, uint64_t bytes)
+{
+    uint64_t first = start >> shift, more = ((start + bytes - 1) >> shift) - first;
+    return more < FS_STRIPES - 1 ? (fs_stripes_t){first % FS_STRIPES, (unsigned)more + 1}
+                                 : (fs_stripes_t){0, FS_STRIPES};
+}
+
 /*
  * Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. A holder
  * that dies leaves each element either updated or not, so it can be evicted.
  */
-FS_INLINE bool fs_acc_try_lock(fs_control_t *control, fs_holder_t self)
+FS_INLINE bool fs_acc_try_one(fs_acc_lock_t *lock, fs_holder_t self)
 {
     fs_holder_t nobody = 0;
-    return atomic_compare_exchange_strong_explicit(&control->acc_lock, &nobody, self,
+    return atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, self,
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-static inline void fs_acc_unlock(fs_control_t *control)
+FS_INLINE void fs_acc_unlock_one(fs_acc_lock_t *lock)
 {
-    atomic_store_explicit(&control->acc_lock, 0, memory_order_release);
+    atomic_store_explicit(&lock->holder, 0, memory_order_release);
+}
+
+fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self);
+
+/* Takes all, and returns null; or none, and returns the one that is in the way. */
+FS_INLINE fs_acc_lock_t *fs_acc_try_lock(fs_control_t *control, fs_stripes_t stripes,
+                                         fs_holder_t self)
+{
+    if (FS_UNLIKELY(stripes.count > 1))
+        return fs_acc_try_several(control, stripes, self);
+    fs_acc_lock_t *lock = &control->acc_locks[stripes.first];
+    return FS_LIKELY(fs_acc_try_one(lock, self)) ? NULL : lock;
+}
+
+FS_INLINE void fs_acc_unlock(fs_control_t *control, fs_stripes_t stripes)
+{
+    for (unsigned i = 0; i < stripes.count; i++)
+        fs_acc_unlock_one(&control->acc_locks[(stripes.first + i) % FS_STRIPES]);
 }
 
 bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots);

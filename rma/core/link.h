@@ -49,8 +49,9 @@ typedef enum fs_blocked {
 /* The rank as an origin, which the frame handler serves. */
 typedef struct fs_target_state {
     fs_blocked_t blocked;
-    bool error_sent; /* since the latest answer */
-    bool watches;    /* it wants to hear when we free the window */
+    fs_acc_lock_t *awaited_lock; /* by its next record; otherwise null */
+    bool error_sent;             /* since the latest answer */
+    bool watches;                /* it wants to hear when we free the window */
     bool has_lock;
     bool passed;         /* a waiting writer, to get its lock */
     fs_lock_mode_t lock; /* held or waited for */

@@ -154,6 +154,7 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
     if (may_go_direct(link))
         link->access.control = fs_link_map_control(link);
     link->access.disp_unit = link->whole->description.disp_unit;
+    link->access.stripe_shift = fs_stripe_shift(link->whole->description.bytes);
     status = prepare(link, link->whole);
     link->described = status == FARSIDE_OK;
     return status;

@@ -6,30 +6,49 @@ enum {
     STEPS_PER_LIVENESS_CHECK = 4096
 };
 
-static FS_NOINLINE void await_acc_lock(fs_link_t *link, unsigned fewest_steps)
+static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, fs_acc_lock_t *taken,
+                                        unsigned fewest_steps)
 {
     farside_win_t *win = link->win;
-    fs_control_t *control = link->access.control;
     fs_context_lock(win->context);
-    fs_wait_t wait = fs_wait_on(link, "the accumulate lock", &win->stats.direct.wait_ns);
-    while (wait.steps < fewest_steps || control->acc_lock ||
-           !fs_acc_try_lock(control, win->holder)) {
-        if (wait.steps >= COURTESY_STEPS && !control->acc_wanted)
-            control->acc_wanted = true;
+    fs_wait_t wait = fs_wait_on(link, "an accumulate lock", &win->stats.direct.wait_ns);
+    while (wait.steps < fewest_steps || taken->holder ||
+           (taken = fs_acc_try_lock(link->access.control, stripes, win->holder))) {
+        if (wait.steps >= COURTESY_STEPS && !taken->wanted)
+            taken->wanted = true;
         fs_wait_step(&wait);
         if (wait.steps % STEPS_PER_LIVENESS_CHECK == 0)
-            fs_evict_if_dead(&control->acc_lock, link->peer);
+            fs_evict_if_dead(&taken->holder, link->peer);
     }
     fs_context_unlock(win->context);
 }
 
-static void take_acc_lock(fs_link_t *link)
+static void take_acc_locks(fs_link_t *link, fs_stripes_t stripes)
 {
     fs_control_t *control = link->access.control;
-    if (FS_UNLIKELY(control->acc_wanted) && atomic_exchange(&control->acc_wanted, false))
-        await_acc_lock(link, COURTESY_STEPS);
-    else if (FS_UNLIKELY(!fs_acc_try_lock(control, link->win->holder)))
-        await_acc_lock(link, 0);
+    for (unsigned i = 0; i < stripes.count; i++) {
+        fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + i) % FS_STRIPES];
+        fs_prefetch_for_write(lock);
+        if (FS_UNLIKELY(lock->wanted) && atomic_exchange(&lock->wanted, false)) {
+            await_acc_locks(link, stripes, lock, COURTESY_STEPS);
+            return;
+        }
+    }
+    fs_acc_lock_t *taken = fs_acc_try_lock(control, stripes, link->win->holder);
+    if (FS_UNLIKELY(taken))
+        await_acc_locks(link, stripes, taken, 0);
+}
+
+/* A piece of a type may lie anywhere among its data. */
+static fs_stripes_t stripes_of(const fs_link_t *link, const fs_operation_t *operation, int64_t done,
+                               int64_t bytes)
+{
+    const fs_span_t *span = &operation->span;
+    uint64_t offset = (uint64_t)operation->place.offset;
+    if (!operation->type)
+        return fs_stripes_of(link->access.stripe_shift, offset + (uint64_t)done, (uint64_t)bytes);
+    return fs_stripes_of(link->access.stripe_shift, offset + (uint64_t)span->lower,
+                         (uint64_t)span->upper - (uint64_t)span->lower);
 }
 
 farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
@@ -46,11 +65,13 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
     }
     farside_status_t status = FARSIDE_OK;
     for (int64_t done = 0; done < bytes && status == FARSIDE_OK; done += piece) {
+        int64_t length = fs_min(piece, bytes - done);
+        fs_stripes_t stripes =
+            atomic ? stripes_of(link, operation, done, length) : (fs_stripes_t){0};
         if (atomic)
-            take_acc_lock(link);
-        status = fs_action_apply(action, target, done, done, fs_min(piece, bytes - done));
-        if (atomic)
-            fs_acc_unlock(link->access.control);
+            take_acc_locks(link, stripes);
+        status = fs_action_apply(action, target, done, done, length);
+        fs_acc_unlock(link->access.control, stripes);
     }
     return status;
 }

@@ -6,7 +6,7 @@
 #include "rma/core/wait.h"
 #include "rma/ops/operation.h"
 
-/* The accumulate lock is released between pieces, so that nobody is kept out for long. */
+/* The accumulate locks are released between pieces, so that nobody is kept out for long. */
 enum { FS_ACC_PIECE = 64 << 10 };
 
 /* Any operation that has been placed. `device` is the target's. */
@@ -41,15 +41,23 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
     if (FS_UNLIKELY(!link || !fs_access_resolve(&link->access, atomic, FS_PATH_DIRECT, disp, 0,
                                                 (uint64_t)bytes, &place)))
         return false;
-    fs_control_t *control = link->access.control;
-    if (atomic && FS_UNLIKELY(!fs_acc_try_lock(control, win->holder)))
-        return false;
+    fs_acc_lock_t *lock = NULL;
+    if (atomic) {
+        /* Both lines may be in another core's cache, and are best waited for together. */
+        fs_prefetch_for_write(place.address);
+        uint64_t stripe = (uint64_t)place.offset >> link->access.stripe_shift;
+        lock = &link->access.control->acc_locks[stripe % FS_STRIPES];
+        if (FS_UNLIKELY((uint64_t)(place.offset + bytes - 1) >> link->access.stripe_shift !=
+                            stripe ||
+                        !fs_acc_try_one(lock, win->holder)))
+            return false;
+    }
     fs_tally_count(tally, bytes);
     if (request)
         *request = NULL;
     (void)fs_action_apply(&action, fs_host_bytes(place.address), 0, 0, bytes);
     if (atomic)
-        fs_acc_unlock(control);
+        fs_acc_unlock_one(lock);
     /* A loop of these can poll a flag with no flush. */
     if (atomic || (request && action.kind == FS_RECORD_GET))
         (void)fs_tally_count_down(win, tally);

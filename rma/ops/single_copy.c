@@ -206,16 +206,18 @@ static FS_NOINLINE farside_status_t copy_staged(fs_link_t *link, const fs_operat
     size_t bytes = (size_t)operation->span.bytes;
     bool atomic = fs_record_is_atomic(operation->action.kind);
     fs_control_t *control = atomic ? fs_link_map_control(link) : NULL;
+    fs_stripes_t stripes =
+        fs_stripes_of(link->access.stripe_shift, (uint64_t)operation->place.offset, bytes);
     char few[256];
     char *stage = bytes <= sizeof few ? few : malloc(bytes);
     farside_status_t status = FARSIDE_OK;
-    if (stage && (!atomic || (control && fs_acc_try_lock(control, link->win->holder)))) {
+    if (stage && (!atomic || (control && !fs_acc_try_lock(control, stripes, link->win->holder)))) {
         fs_context_unlock(link->win->context);
         status = act_on_copy(link, &operation->action, (fs_cma_copy_t){stage, remote, bytes, false},
                              done);
         int error = errno;
         if (atomic)
-            fs_acc_unlock(control);
+            fs_acc_unlock(control, stripes);
         fs_context_lock(link->win->context);
         if (status == FARSIDE_OK && !*done)
             fs_cma_note_failure(link->peer, error);

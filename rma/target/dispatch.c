@@ -170,7 +170,7 @@ FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, con
 static FS_COLD void retry_later(fs_link_t *link)
 {
     farside_context_t *context = link->win->context;
-    link->win->control->acc_wanted = true;
+    link->target_state.awaited_lock->wanted = true;
     link->target_state.blocked = FS_BLOCKED_ON_ACC_LOCK;
     fs_list_append(&context->retrying, &link->target_state.unblocked_node);
     if (!context->net.retries && !fs_helper_is_caller(&context->net.helper))
@@ -181,15 +181,11 @@ static FS_COLD void retry_later(fs_link_t *link)
 /* Returns false if the record has to be parked. */
 FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *body)
 {
-    const farside_win_t *win = link->win;
-    bool atomic = fs_record_has_data(record->kind) && fs_record_is_atomic(record->kind);
-    if (atomic && FS_UNLIKELY(!fs_acc_try_lock(win->control, win->holder))) {
+    farside_status_t status = serve(link, record, body);
+    if (FS_UNLIKELY(link->target_state.awaited_lock)) {
         retry_later(link);
         return false;
     }
-    farside_status_t status = serve(link, record, body);
-    if (atomic)
-        fs_acc_unlock(win->control);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         send_error(link, status, fs_record_is_answered(record->kind));
     else if (fs_record_is_answered(record->kind))
@@ -257,7 +253,8 @@ bool fs_target_retry(farside_context_t *context)
     bool ran = false;
     FS_LIST_EACH (node, &context->retrying) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        if (!atomic_load_explicit(&link->win->control->acc_lock, memory_order_relaxed)) {
+        if (!atomic_load_explicit(&link->target_state.awaited_lock->holder, memory_order_relaxed)) {
+            link->target_state.awaited_lock = NULL;
             fs_list_remove(node);
             fs_target_unblock(link);
             ran = true;
@@ -286,6 +283,7 @@ void fs_target_drop(fs_link_t *link)
         fs_list_remove(&state->lock_node);
     fs_list_remove(&state->unblocked_node);
     state->blocked = FS_RUNNING;
+    state->awaited_lock = NULL;
     free_parking(state);
 }
 

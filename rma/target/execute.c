@@ -139,13 +139,22 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
         return status;
     fs_action_t action = {record->kind, record->op, record->element, fs_host_bytes(body),
                           fs_host_bytes(NULL)};
-    if (fs_record_is_atomic(record->kind))
+    fs_stripes_t stripes = {0};
+    if (fs_record_is_atomic(record->kind)) {
         status = check_atomic(&action, &access, record->bytes);
-    if (FS_UNLIKELY(status != FARSIDE_OK))
-        return status;
-    if (action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE)
-        return answer(link, &action, &access, record->bytes);
-    return fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
+        if (FS_UNLIKELY(status != FARSIDE_OK))
+            return status;
+        stripes = fs_stripes_of(fs_stripe_shift(win->exposure.range.bytes), access.bounds.start,
+                                access.bounds.bytes);
+        link->target_state.awaited_lock = fs_acc_try_lock(win->control, stripes, win->holder);
+        if (FS_UNLIKELY(link->target_state.awaited_lock))
+            return FARSIDE_OK;
+    }
+    status = action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE
+                 ? answer(link, &action, &access, record->bytes)
+                 : fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
+    fs_acc_unlock(win->control, stripes);
+    return status;
 }
 
 /* A late offer may name memory that has been detached since, which is no error. */

@@ -4,7 +4,7 @@
 
 #include "rma/core/link.h"
 
-/* Executes a record with data, and answers it unless it fails. Atomics need the lock. */
+/* Executes a record with data, and answers it unless it fails; or sets `awaited_lock` instead. */
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);
 
 /* Does the part of a copy that an origin offers, if this thread has nothing better to do. */

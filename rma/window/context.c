@@ -37,7 +37,7 @@ static void audit(fs_net_t *net)
     }
     FS_LIST_EACH (node, &context->retrying) {
         const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        fs_evict_if_dead(&link->win->control->acc_lock, net->self);
+        fs_evict_if_dead(&link->target_state.awaited_lock->holder, net->self);
     }
     FS_LIST_EACH (node, &context->contended)
         fs_lock_queue_audit(FS_CONTAINER_OF(node, farside_win_t, contended_node));

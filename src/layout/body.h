@@ -91,6 +91,18 @@ static inline bool fs_node_continues(const fs_node_t *node, int64_t stride)
            !__builtin_mul_overflow(node->count, node->stride, &reach) && reach == stride;
 }
 
+static inline void fs_list_extremes(const int32_t *offsets, int64_t count, int64_t *lowest,
+                                    int64_t *highest)
+{
+    int32_t low = offsets[0], high = offsets[0];
+    for (int64_t i = 1; i < count; i++) {
+        low = offsets[i] < low ? offsets[i] : low;
+        high = offsets[i] > high ? offsets[i] : high;
+    }
+    *lowest = low;
+    *highest = high;
+}
+
 /* A type with room for a body, which the caller fills in before it seals the type. */
 farside_status_t fs_type_allocate(size_t body_bytes, farside_type_t **type, fs_body_t **body);
 

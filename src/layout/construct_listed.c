@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "layout/construct.h"
+#include "layout/plain.h"
 #include "layout/reduce.h"
 
 /* From this depth on, a struct takes in the parts of its main block and gets no deeper. */
@@ -179,10 +180,21 @@ static fs_piece_t assemble(assembly_t *assembly, const blocks_t *blocks)
     return fs_draft_join(&assembly->draft, assembly->pieces, assembly->piece_count);
 }
 
+static bool make_plain(const blocks_t *blocks, farside_type_t **type)
+{
+    if (!blocks->one_inner || blocks->lengths_in_bytes || blocks->count == 0)
+        return false;
+    for (int64_t i = 1; i < blocks->count && !blocks->one_length; i++)
+        if (blocks->lengths[i] != blocks->lengths[0])
+            return false;
+    return fs_make_plain_list(blocks->count, blocks->lengths[0], blocks->offsets, blocks->inners[0],
+                              type);
+}
+
 static farside_status_t make_blocks(const blocks_t *blocks, farside_type_t **type)
 {
     farside_status_t status = check_blocks(blocks, type);
-    if (status != FARSIDE_OK)
+    if (status != FARSIDE_OK || make_plain(blocks, type))
         return status;
     fs_piece_t few[64];
     assembly_t assembly = {

@@ -1,42 +1,12 @@
 /* The constructors of types that a few numbers describe. */
 #include "layout/construct.h"
+#include "layout/plain.h"
 
 FS_INLINE farside_status_t check_handles(const farside_type_t *inner, farside_type_t **type)
 {
     if (!type)
         return fs_null_argument("the pointer to the new type");
     return inner ? FARSIDE_OK : fs_null_argument("the inner type");
-}
-
-/*
- * The commonest one-shot type, ascending runs of a predefined element with gaps between them, needs
- * neither a draft nor checks of its body. False leaves the case to the general way.
- */
-FS_INLINE bool make_plain_vector(int64_t count, int64_t length, int64_t stride,
-                                 const farside_type_t *inner, farside_type_t **type)
-{
-    if (!inner->dense || inner->counted || count < 2 || length < 1 ||
-        (uint64_t)(count | length | stride) > INT32_MAX || stride <= length * inner->size)
-        return false;
-    int64_t unit = length * inner->size, extent = (count - 1) * stride + unit;
-    farside_type_t *made;
-    fs_body_t *body;
-    if (fs_type_allocate(sizeof *body + sizeof(fs_node_t), &made, &body) != FARSIDE_OK)
-        return false;
-    *body = (fs_body_t){count * unit, 0, 0, extent, inner->element, 1};
-    fs_node_t *nodes = (fs_node_t *)(body + 1);
-    nodes[0] = (fs_node_t){FS_NODE_STRIDE, 0, count, unit, {stride}};
-    nodes[1] = (fs_node_t){FS_NODE_STRIDE, 1, INT64_MAX, body->size, {extent}};
-    made->size = body->size;
-    made->extent = made->true_upper = extent;
-    made->lower_bound = made->true_lower = 0;
-    made->runs = count;
-    made->depth = 1;
-    made->element = inner->element;
-    made->one_run = made->dense = false;
-    made->whole_elements = true;
-    *type = made;
-    return true;
 }
 
 static farside_status_t make_vector(int64_t count, int64_t length, int64_t stride,
@@ -69,7 +39,7 @@ farside_status_t farside_type_contiguous(int64_t count, const farside_type_t *in
 farside_status_t farside_type_vector(int64_t count, int64_t block_length, int64_t stride_bytes,
                                      const farside_type_t *inner, farside_type_t **type)
 {
-    if (inner && type && make_plain_vector(count, block_length, stride_bytes, inner, type))
+    if (inner && type && fs_make_plain_vector(count, block_length, stride_bytes, inner, type))
         return FARSIDE_OK;
     return fs_return(__func__, make_vector(count, block_length, stride_bytes, inner, type));
 }

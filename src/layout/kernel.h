@@ -23,16 +23,34 @@ typedef struct fs_kernels {
 
 extern const fs_kernels_t fs_kernels_portable;
 #if defined(__x86_64__)
-extern const fs_kernels_t fs_kernels_avx2;
+extern const fs_kernels_t fs_kernels_avx2, fs_kernels_avx512;
 #endif
 
 static inline const fs_kernels_t *fs_kernels_best(void)
 {
 #if defined(__x86_64__)
+    /* Processors from before VBMI2 lower their clock for 512-bit arithmetic, and lose by it. */
+    if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl"))
+        return &fs_kernels_avx512;
     if (FS_LIKELY(__builtin_cpu_supports("avx2")))
         return &fs_kernels_avx2;
 #endif
     return &fs_kernels_portable;
+}
+
+/*
+ * Intel's memcpy writes lines without reading them, which no loop can; and beyond the caches any
+ * memcpy streams.
+ */
+static inline bool fs_loop_beats_memcpy(int64_t bytes)
+{
+#if defined(__x86_64__)
+    return bytes >= FS_LONG_COPY && bytes <= 16 << 20 && __builtin_cpu_is("amd");
+#else
+    (void)bytes;
+    return false;
+#endif
 }
 
 /* fs_view_copy and fs_view_reduce, with a choice of kernels. */

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/bytes.h"
 #include "layout/kernel.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments are types and names. */
@@ -91,9 +92,40 @@ FS_INLINE TARGET void copy_medium(char *to, const char *from, int64_t length)
     copy_fixed(to + length - 128, from + length - 128, 128);
 }
 
+/*
+ * Whole cache lines, fetched well ahead, since the processor's own prefetcher stops at each page.
+ * From memory, two streams at once are faster still.
+ */
+static FS_NOINLINE TARGET void copy_lines(char *to, const char *from, int64_t length)
+{
+    enum { AHEAD = 2048, TWO_STREAMS_FROM = 2 << 20 };
+    copy_fixed(to, from, FS_CACHE_LINE);
+    int64_t at = (int64_t)(-(uintptr_t)to % FS_CACHE_LINE);
+    if (length >= TWO_STREAMS_FROM) {
+        int64_t half = (length - at) / 2 & -(int64_t)FS_CACHE_LINE;
+        for (int64_t end = at + half; at < end; at += FS_CACHE_LINE) {
+            copy_fixed(to + at, from + at, FS_CACHE_LINE);
+            copy_fixed(to + at + half, from + at + half, FS_CACHE_LINE);
+        }
+        at += half;
+    }
+    for (; at < length - AHEAD; at += FS_CACHE_LINE) {
+        __builtin_prefetch(from + at + AHEAD);
+        fs_prefetch_for_write(to + at + AHEAD);
+        copy_fixed(to + at, from + at, FS_CACHE_LINE);
+    }
+    for (; at < length - FS_CACHE_LINE; at += FS_CACHE_LINE)
+        copy_fixed(to + at, from + at, FS_CACHE_LINE);
+    copy_fixed(to + length - FS_CACHE_LINE, from + length - FS_CACHE_LINE, FS_CACHE_LINE);
+}
+
 FS_INLINE TARGET void copy_long(char *to, const char *from, int64_t length)
 {
-    memmove(to, from, length);
+    bool apart = (uintptr_t)to - (uintptr_t)from + (uint64_t)length > 2 * (uint64_t)length;
+    if (VECTOR_BYTES > 16 && apart && fs_loop_beats_memcpy(length))
+        copy_lines(to, from, length);
+    else
+        memmove(to, from, length);
 }
 
 static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t length,
@@ -172,6 +204,15 @@ static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t
         vector_t a = (vector_t) * (const chunk_t *)to, b = (vector_t) * (const chunk_t *)from; \
         *(chunk_t *)to = (chunk_t)VECTOR_##op(a, b); \
     } \
+    FS_INLINE TARGET void op##_##name##_half(char *to, const char *from) \
+    { \
+        typedef T vector_t __attribute__((vector_size(VECTOR_BYTES / 2))); \
+        vector_t a, b; \
+        memcpy(&a, to, sizeof a); \
+        memcpy(&b, from, sizeof b); \
+        a = VECTOR_##op(a, b); \
+        memcpy(to, &a, sizeof a); \
+    } \
     FS_INLINE TARGET void op##_##name##_run(char *to, const char *from, int64_t length) \
     { \
         int64_t at = 0; \
@@ -182,6 +223,10 @@ static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t
         if (length & VECTOR_BYTES) { \
             op##_##name##_vector(to + at, from + at); \
             at += VECTOR_BYTES; \
+        } \
+        if (VECTOR_BYTES > 32 && (length & 32)) { \
+            op##_##name##_half(to + at, from + at); \
+            at += 32; \
         } \
         for (; at < length; at += sizeof(T)) \
             op##_##name##_one(to + at, from + at, sizeof(T)); \

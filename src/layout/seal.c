@@ -58,17 +58,6 @@ static bool claim_table(survey_t *survey, const fs_node_t *node)
     return bytes <= left;
 }
 
-static void measure_list(const int32_t *offsets, int64_t count, int64_t *lowest, int64_t *highest)
-{
-    int32_t low = offsets[0], high = offsets[0];
-    for (int64_t i = 1; i < count; i++) {
-        low = offsets[i] < low ? offsets[i] : low;
-        high = offsets[i] > high ? offsets[i] : high;
-    }
-    *lowest = low;
-    *highest = high;
-}
-
 FS_INLINE farside_status_t measure_uniform(survey_t *survey, const fs_node_t *node, uint32_t index,
                                            measure_t *own)
 {
@@ -83,7 +72,7 @@ FS_INLINE farside_status_t measure_uniform(survey_t *survey, const fs_node_t *no
         lowest = fs_min(last, 0);
         highest = fs_max(last, 0);
     } else {
-        measure_list(fs_node_table(survey->body, node), node->count, &lowest, &highest);
+        fs_list_extremes(fs_node_table(survey->body, node), node->count, &lowest, &highest);
     }
     if (__builtin_mul_overflow(part.size, node->count, &own->size) ||
         __builtin_add_overflow(part.lower, lowest, &own->lower) ||

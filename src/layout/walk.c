@@ -201,6 +201,12 @@ void fs_kernels_copy(const fs_kernels_t *kernels, fs_view_t to, int64_t to_posit
         zip(kernels->copy, true, to, to_position, from, from_position, bytes);
 }
 
+void fs_copy_long(void *to, const void *from, size_t bytes)
+{
+    fs_kernels_best()->copy(&(fs_lane_t){.base = to}, &(fs_lane_t){.base = (char *)from},
+                            (int64_t)bytes, 1);
+}
+
 void fs_view_copy(fs_view_t to, int64_t to_position, fs_view_t from, int64_t from_position,
                   int64_t bytes)
 {

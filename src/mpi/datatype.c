@@ -12,8 +12,10 @@
 
 enum {
     SET_BITS = 6,
-    WAYS = 4,            /* least recently used goes first, so the types of one call all stay */
-    KEY_NUMBERS = 14,    /* enough for a subarray of four dimensions */
+    WAYS = 4,              /* least recently used goes first, so the types of one call all stay */
+    KEY_NUMBERS = 14,      /* enough for a subarray of four dimensions */
+    LISTED_NUMBERS = 2048, /* in a type that is too long for a key, but cheap to make again */
+    LISTS_PER_KEEP = 7,
     LOANS_PER_KEEP = 128 /* keeping costs a one-shot type about as much as three loans */
 };
 
@@ -34,6 +36,9 @@ typedef struct entry {
 
 typedef struct memo {
     uint64_t uses;
+    unsigned lists_seen;
+    unsigned list_loans;
+    farside_type_t *lists[WAYS]; /* lent once each */
     entry_t sets[1 << SET_BITS][WAYS];
 } memo_t;
 
@@ -47,6 +52,8 @@ static void free_memo(void *memory)
     for (size_t set = 0; memo && set < FS_COUNT_OF(memo->sets); set++)
         for (int way = 0; way < WAYS; way++)
             farside_type_free(memo->sets[set][way].type);
+    for (int way = 0; memo && way < WAYS; way++)
+        farside_type_free(memo->lists[way]);
     free(memo);
     thread_memo = NULL;
 }
@@ -123,18 +130,32 @@ static entry_t *claim_entry(memo_t *memo, const memo_key_t *key, uint64_t hash)
     return oldest;
 }
 
-/* The entry to lend from, or null if the caller is to own the type. */
-static entry_t *lender(const fs_mpi_contents_t *contents)
+/* A list is seldom made twice alike, so it is not looked for. */
+static farside_type_t **place_for_list(memo_t *memo, const fs_mpi_contents_t *contents)
 {
-    memo_key_t key;
-    uint64_t hash;
-    if (!make_key(contents, &key, &hash))
+    if (contents->type_count != 1 || !fs_mpi_predefined(contents->types[0]) ||
+        contents->integer_count + contents->address_count + contents->large_count >
+            LISTED_NUMBERS ||
+        ++memo->lists_seen % LISTS_PER_KEEP == 0)
         return NULL;
+    farside_type_t **place = &memo->lists[memo->list_loans++ % WAYS];
+    farside_type_free(*place);
+    *place = NULL;
+    return place;
+}
+
+/* Where the type to lend is, or is to go; null if the caller is to own it. */
+static farside_type_t **lender(const fs_mpi_contents_t *contents)
+{
     memo_t *memo = thread_memo ? thread_memo : create_memo();
     if (!memo)
         return NULL;
+    memo_key_t key;
+    uint64_t hash;
+    if (!make_key(contents, &key, &hash))
+        return place_for_list(memo, contents);
     entry_t *entry = claim_entry(memo, &key, hash);
-    return ++entry->loans % LOANS_PER_KEEP ? entry : NULL;
+    return ++entry->loans % LOANS_PER_KEEP ? &entry->type : NULL;
 }
 
 int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
@@ -145,8 +166,9 @@ int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
     int error = fs_mpi_host_contents(datatype, &contents);
     if (error)
         return error;
-    entry_t *entry = lender(&contents);
-    farside_type_t **home = entry ? &entry->type : owned;
+    farside_type_t **home = lender(&contents);
+    if (!home)
+        home = owned;
     if (!*home)
         error = fs_mpi_decode(datatype, &contents, home);
     *type = *home;

@@ -154,7 +154,7 @@ static int construct_derived(const level_t *level, farside_type_t **type)
     const fs_mpi_contents_t *contents = level->contents;
     int64_t few[32] = {0};
     size_t count = contents->integer_count + contents->address_count + contents->large_count;
-    int64_t *numbers = count <= FS_COUNT_OF(few) ? few : calloc(count, sizeof *numbers);
+    int64_t *numbers = count <= FS_COUNT_OF(few) ? few : reallocarray(NULL, count, sizeof *numbers);
     if (!numbers)
         return no_memory();
     fs_mpi_flatten(contents, numbers);

@@ -59,7 +59,7 @@ int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents)
                    contents->type_count;
     void *room = contents->room;
     if (words > FS_COUNT_OF(contents->room))
-        room = contents->allocation = calloc(words, sizeof contents->room[0]);
+        room = contents->allocation = reallocarray(NULL, words, sizeof contents->room[0]);
     if (!room)
         return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for a datatype's %zu arguments", words);
     if (read_arguments(datatype, contents, room) == MPI_SUCCESS)
