@@ -41,6 +41,7 @@ struct farside_context {
     fs_list_t contended;    /* windows whose lock has a queue */
     fs_list_t unblocked;    /* links whose parked records may run */
     fs_list_t retrying;     /* links whose next record has found the accumulate lock taken */
+    fs_list_t lending;      /* links whose latest answer is still being sent from the window */
     fs_list_t finished;     /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;

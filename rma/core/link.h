@@ -43,6 +43,7 @@ typedef enum fs_blocked {
     FS_BLOCKED_ON_POST,
     FS_BLOCKED_ON_FREE,
     FS_BLOCKED_ON_ACC_LOCK,
+    FS_BLOCKED_ON_LOAN,
     FS_UNBLOCKED /* its parked records are about to run */
 } fs_blocked_t;
 
@@ -50,15 +51,16 @@ typedef enum fs_blocked {
 typedef struct fs_target_state {
     fs_blocked_t blocked;
     fs_acc_lock_t *awaited_lock; /* by its next record; otherwise null */
-    bool error_sent;             /* since the latest answer */
-    bool watches;                /* it wants to hear when we free the window */
+    uint64_t awaited_loan;
+    bool error_sent; /* since the latest answer */
+    bool watches;    /* it wants to hear when we free the window */
     bool has_lock;
     bool passed;         /* a waiting writer, to get its lock */
     fs_lock_mode_t lock; /* held or waited for */
     /* The dead holder because of which it has no lock, or our own rank if we will not post. */
     int refused_for; /* -1 for none */
     fs_list_t lock_node;
-    fs_list_t unblocked_node; /* or among the retrying */
+    fs_list_t unblocked_node; /* or among the retrying or lending */
     char *parked;
     size_t parked_start;
     size_t parked_end;

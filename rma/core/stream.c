@@ -1,5 +1,7 @@
 #include "rma/core/stream.h"
 
+#include "net/message.h"
+
 farside_status_t fs_link_lost(const fs_link_t *link)
 {
     farside_status_t status = fs_fault_raise(&link->peer->fault);
@@ -30,4 +32,21 @@ bool fs_link_bind(fs_link_t *link)
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
 {
     fs_link_append(link, (fs_record_t){kind, .value = value}, 0);
+}
+
+int64_t fs_link_lend(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
+                     int64_t unit)
+{
+    enum { MOST_BESIDE = 512 }; /* so that both fit one of UCX's segments */
+    fs_peer_t *peer = link->peer;
+    if ((uintptr_t)peer->cursor - (uintptr_t)peer->frame > MOST_BESIDE)
+        fs_frame_send(peer);
+    bytes = fs_min(bytes, (int64_t)peer->loan_bytes);
+    bytes -= bytes % (8 * unit);
+    record.bytes = (uint32_t)bytes;
+    if (!fs_link_append(link, record, 0))
+        return 0;
+    link->sent += (uint64_t)bytes;
+    fs_message_send_borrowed(peer, data, (size_t)bytes);
+    return bytes;
 }

@@ -44,6 +44,13 @@ FS_INLINE bool fs_link_has_credit(fs_link_t *link, size_t bytes, size_t reply_by
 /* A record with no body. If it is lost the link breaks, which ends any wait on it. */
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value);
 
+/*
+ * Sends a record whose data is borrowed: whole `unit`s of the `bytes` at `data`. Returns how many
+ * bytes that is, or zero if the peer is failing. The loan's number is then peer->loans.
+ */
+int64_t fs_link_lend(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
+                     int64_t unit);
+
 /* How much of `bytes` the next record should carry: all, or whole `unit`s that fill a frame. */
 FS_INLINE int64_t fs_link_piece(const fs_link_t *link, int64_t bytes, int64_t unit)
 {

@@ -1,5 +1,6 @@
 #include "rma/ops/route_frames.h"
 
+#include "net/message.h"
 #include "rma/core/wait.h"
 
 enum { GETS_IN_FLIGHT = 4 };
@@ -121,6 +122,33 @@ FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *oper
     return FARSIDE_OK;
 }
 
+static bool may_lend(const fs_link_t *link, const fs_operation_t *operation, int64_t bytes)
+{
+    return fs_message_may_borrow(link->peer, bytes) && !operation->type &&
+           !operation->in_one_record && fs_is_host_run(&operation->action.origin) &&
+           !fs_record_is_answered(operation->action.kind);
+}
+
+/* It returns once the kernel has the data, so the caller's buffer is as free as after a copy. */
+static FS_NOINLINE farside_status_t lend_piece(fs_link_t *link, const fs_operation_t *operation,
+                                               int64_t *position)
+{
+    const fs_action_t *action = &operation->action;
+    fs_peer_t *peer = link->peer;
+    fs_record_t record = {action->kind, action->op, action->element,
+                          .value = (uint64_t)operation->place.offset + (uint64_t)*position};
+    int64_t bytes = fs_link_lend(link, record, action->origin.view.base + *position,
+                                 operation->span.bytes - *position, unit_of(action));
+    if (bytes == 0)
+        return fs_link_lost(link);
+    fs_link_owe(link, FS_OWES_FRAMES);
+    *position += bytes;
+    fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
+    for (uint64_t loan = peer->loans; peer->loans_returned < loan && !peer->failed;)
+        fs_wait_step(&wait);
+    return FARSIDE_OK;
+}
+
 FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operation,
                                        int64_t *position)
 {
@@ -132,6 +160,8 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
         bytes = fs_min(bytes, sends ? (int64_t)link->peer->frame_bytes : largest_get(link, action));
     farside_status_t status =
         await(link, operation->type, sends ? (size_t)bytes : 0, answered ? (size_t)bytes : 0);
+    if (status == FARSIDE_OK && may_lend(link, operation, operation->span.bytes - *position))
+        return lend_piece(link, operation, position);
     uint8_t slot = 0;
     if (status == FARSIDE_OK && operation->type)
         status = fs_type_cache_define(link, operation->type, &slot);

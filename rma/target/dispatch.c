@@ -260,6 +260,14 @@ bool fs_target_retry(farside_context_t *context)
             ran = true;
         }
     }
+    FS_LIST_EACH (node, &context->lending) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
+        if (link->peer->loans_returned >= link->target_state.awaited_loan) {
+            fs_list_remove(node);
+            fs_target_unblock(link);
+            ran = true;
+        }
+    }
     fs_target_run_unblocked(context);
     context->net.retries = !fs_list_empty(&context->retrying);
     return ran;

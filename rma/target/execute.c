@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "net/cma.h"
+#include "net/message.h"
 #include "net/wakeup.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
@@ -91,6 +92,19 @@ FS_INLINE farside_status_t check_atomic(const fs_action_t *action, const access_
     return FARSIDE_OK;
 }
 
+/* Until the loan ends, a later record could change what it has still to read, or unlock that. */
+static FS_NOINLINE int64_t lend(fs_link_t *link, const char *data, int64_t bytes)
+{
+    fs_target_state_t *state = &link->target_state;
+    bytes = fs_link_lend(link, (fs_record_t){.kind = FS_RECORD_REPLY}, data, bytes, 1);
+    state->awaited_loan = link->peer->loans;
+    if (link->peer->loans_returned < state->awaited_loan && state->blocked == FS_RUNNING) {
+        state->blocked = FS_BLOCKED_ON_LOAN;
+        fs_list_append(&link->win->context->lending, &state->unblocked_node);
+    }
+    return bytes;
+}
+
 /* The data goes straight from the window into the frames of the answer. */
 FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const access_t *access,
                                   int64_t bytes)
@@ -100,12 +114,19 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRId64 " bytes are too many for one get", bytes);
     /* A failing peer has no frames to measure. */
     for (int64_t done = 0, piece; done < bytes && link->peer->carrier; done += piece) {
+        bool plain = action->kind == FS_RECORD_GET && fs_is_host_run(&access->memory);
+        if (plain && fs_message_may_borrow(link->peer, bytes - done)) {
+            piece = lend(link, access->memory.view.base + done, bytes - done);
+            if (FS_UNLIKELY(piece == 0))
+                break;
+            continue;
+        }
         piece = fs_link_piece(link, bytes - done, unit);
         fs_record_t reply = {FS_RECORD_REPLY, .bytes = (uint32_t)piece};
         char *body = fs_link_append(link, reply, (size_t)piece);
         if (FS_UNLIKELY(!body))
             break;
-        if (action->kind == FS_RECORD_GET && fs_is_host_run(&access->memory)) {
+        if (plain) {
             fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
             continue;
         }

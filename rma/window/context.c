@@ -97,6 +97,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
     fs_list_init(&context->retrying);
+    fs_list_init(&context->lending);
     fs_list_init(&context->finished);
     /* A program that once has so many in flight will again, so all are kept. */
     context->pendings = fs_pool_of(sizeof(fs_pending_t), SIZE_MAX);

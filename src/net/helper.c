@@ -62,8 +62,8 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
         return pause;
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
     fs_mailbox_set_sleeping(net, false);
-    /* It has taken the core already, so this costs the application little more. */
-    if (fs_mutex_try(&net->mutex)) {
+    /* It is about to nap, but has taken the core already, so this costs little more. */
+    if (application_is_polling(&net->helper, 0) && fs_mutex_try(&net->mutex)) {
         fs_net_serve(net);
         fs_mutex_unlock(&net->mutex);
     }

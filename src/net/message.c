@@ -21,8 +21,9 @@ enum {
 typedef struct message {
     fs_list_t node; /* among the peer's sending or held ones */
     fs_peer_t *peer;
-    fs_pool_t *pool; /* null if it came from malloc */
-    size_t bytes;    /* of the body */
+    fs_pool_t *pool;       /* null if it came from malloc */
+    size_t bytes;          /* of the body */
+    ucp_dt_iov_t parts[2]; /* the second is borrowed, or empty */
     fs_envelope_t envelope;
     char body[];
 } message_t;
@@ -34,6 +35,7 @@ static message_t *make_message(fs_peer_t *peer, fs_pool_t *pool, size_t bytes)
         message->peer = peer;
         message->pool = pool;
         message->bytes = bytes;
+        message->parts[1].length = 0;
     }
     return message;
 }
@@ -58,6 +60,7 @@ static void finish_send(message_t *message, ucs_status_t status)
 {
     if (FS_UNLIKELY(status != UCS_OK))
         fs_peer_mark_failed(message->peer, fs_ucx_error(status, "ucp_am_send_nbx"));
+    message->peer->loans_returned += message->parts[1].length != 0;
     free_message(message);
 }
 
@@ -66,6 +69,7 @@ static void on_sent(void *request, ucs_status_t status, void *arg)
     message_t *message = arg;
     fs_list_remove(&message->node);
     message->peer->sending_count--;
+    message->peer->net->retries |= message->parts[1].length != 0;
     finish_send(message, status);
     ucp_request_free(request);
 }
@@ -83,9 +87,15 @@ static void send_message(message_t *message, fs_message_kind_t kind)
         .user_data = message,
         .memory_type = UCS_MEMORY_TYPE_HOST,
     };
+    ucp_dt_iov_t *own = message->parts, data;
+    data = *own = (ucp_dt_iov_t){&message->envelope, sizeof message->envelope + message->bytes};
+    if (own[1].length) {
+        param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        param.datatype = ucp_dt_make_iov();
+        data = (ucp_dt_iov_t){own, FS_COUNT_OF(message->parts)};
+    }
     ucs_status_ptr_t request =
-        ucp_am_send_nbx(peer->endpoint, FS_MESSAGE_ID, NULL, 0, &message->envelope,
-                        sizeof message->envelope + message->bytes, &param);
+        ucp_am_send_nbx(peer->endpoint, FS_MESSAGE_ID, NULL, 0, data.buffer, data.length, &param);
     if (UCS_PTR_IS_PTR(request)) {
         fs_list_append(&peer->sending, &message->node);
         peer->sending_count++;
@@ -124,9 +134,9 @@ static char *message_open(fs_peer_t *peer, size_t bytes)
 
 static void message_send(fs_peer_t *peer, char *frame, size_t bytes)
 {
-    (void)peer;
     message_t *message = FS_CONTAINER_OF(frame, message_t, body);
     message->bytes = bytes;
+    message->parts[1] = (ucp_dt_iov_t){(void *)peer->borrowed, peer->borrowed_bytes};
     if (bytes)
         send_message(message, FS_MESSAGE_FRAME);
     else
@@ -135,6 +145,15 @@ static void message_send(fs_peer_t *peer, char *frame, size_t bytes)
 
 static const fs_carrier_t message_carrier = {
     message_has_room, message_drained, message_open, NULL, NULL, message_send};
+
+void fs_message_send_borrowed(fs_peer_t *peer, const void *payload, size_t bytes)
+{
+    peer->borrowed = payload;
+    peer->borrowed_bytes = bytes;
+    fs_frame_send(peer);
+    peer->borrowed_bytes = 0;
+    peer->loans++;
+}
 
 farside_status_t fs_message_connect(fs_peer_t *peer)
 {
@@ -152,6 +171,9 @@ farside_status_t fs_message_connect(fs_peer_t *peer)
         peer->frame_bytes = (size_t)fs_min((int64_t)net->message_bytes, HARDWARE_FRAME);
     peer->first_batch = peer->batch = peer->frame_bytes;
     peer->reply_bytes = REPLY_BYTES;
+    /* A card would have to register the memory. Without an abort, a loan might never end. */
+    if (!peer->hardware && peer->abortable)
+        peer->loan_bytes = net->settings->frame_size == FS_AUTO ? FS_TCP_FRAME : peer->frame_bytes;
     send_message(hello, FS_MESSAGE_HELLO);
     return FARSIDE_OK;
 }

@@ -32,6 +32,18 @@ farside_status_t fs_messages_listen(fs_net_t *net);
 /* Makes messages the peer's carrier. */
 farside_status_t fs_message_connect(fs_peer_t *peer);
 
+/*
+ * A long payload can be sent from where it lies, which saves a copy. That memory is on loan until
+ * peer->loans_returned has reached what peer->loans then was, or the peer has failed.
+ */
+static inline bool fs_message_may_borrow(const fs_peer_t *peer, int64_t bytes)
+{
+    return peer->loan_bytes && bytes >= (int64_t)peer->loan_bytes / 2 && peer->sending_count == 0;
+}
+
+/* Sends the open frame with the payload as its end. */
+void fs_message_send_borrowed(fs_peer_t *peer, const void *payload, size_t bytes);
+
 /* Delivers what could not be delivered inside UCX's callback. */
 bool fs_messages_deliver_held(fs_net_t *net, fs_peer_learn_t *learn);
 

@@ -66,6 +66,11 @@ struct fs_peer {
     uint64_t messages_delivered;
     fs_list_t sending;
     size_t sending_count;
+    size_t loan_bytes;    /* the most that a frame may borrow; zero if none may */
+    const void *borrowed; /* by the frame that is being sent */
+    size_t borrowed_bytes;
+    uint64_t loans;
+    uint64_t loans_returned;
     fs_list_t held;
     size_t held_bytes;
     fs_list_t holding_node;

@@ -88,7 +88,7 @@ struct fs_net {
     size_t open_frame_count;
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */
     fs_list_t failing; /* peers whose failure the client has not been told yet */
-    bool retries;      /* the client has work that waits for another process, which wakes nobody */
+    bool retries; /* a loan has ended, or the client waits for a process that will wake nobody */
     fs_mailbox_t mailbox;
     fs_ucx_t ucx;
 

@@ -19,6 +19,7 @@ typedef struct operation {
     ucp_ep_h endpoint;
     char *buffer;
     size_t bytes;
+    bool gathers; /* the buffer is `bytes` of ucp_dt_iov_t */
     uint64_t address;
     ucp_rkey_h key; /* these two until it is complete here */
     ucp_mem_h memory;
@@ -69,12 +70,18 @@ void fake_worker_inject(struct ucp_worker *worker, const void *payload, size_t b
 static void send_letter(const operation_t *operation)
 {
     ucp_ep_h endpoint = operation->endpoint;
-    char *copy = memcpy(fake_new(operation->bytes), operation->buffer, operation->bytes);
-    bool sent = !fake_ucp.tap ||
-                fake_ucp.tap(endpoint->worker, endpoint->remote_id, copy, operation->bytes);
+    ucp_dt_iov_t whole = {operation->buffer, operation->bytes};
+    const ucp_dt_iov_t *parts = operation->gathers ? (void *)operation->buffer : &whole;
+    size_t count = operation->gathers ? operation->bytes : 1, bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += parts[i].length;
+    char *copy = fake_new(bytes), *end = copy;
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(end, parts[i].buffer, parts[i].length);
+    bool sent = !fake_ucp.tap || fake_ucp.tap(endpoint->worker, endpoint->remote_id, copy, bytes);
     ucp_worker_h remote = fake_find_worker(endpoint->remote_id);
     if (sent && remote)
-        post_letter(remote, copy, operation->bytes);
+        post_letter(remote, copy, bytes);
     fake_delete(copy);
 }
 
@@ -346,7 +353,10 @@ ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void *header, s
     EXPECT(header_length <= LARGEST_HEADER, "a header is too long for some transports");
     EXPECT(param->op_attr_mask & UCP_OP_ATTR_FIELD_FLAGS && param->flags & UCP_AM_SEND_FLAG_EAGER,
            "a message could arrive as a rendezvous");
-    return submit(access_plan(MESSAGE, ep, buffer, count, 0, NULL), param, FAKE_AM_SEND, __func__);
+    operation_t plan = access_plan(MESSAGE, ep, buffer, count, 0, NULL);
+    plan.gathers =
+        param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE && param->datatype == ucp_dt_make_iov();
+    return submit(plan, param, FAKE_AM_SEND, __func__);
 }
 
 static unsigned report_broken(ucp_worker_h worker)
