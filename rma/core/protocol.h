@@ -95,7 +95,7 @@ typedef struct fs_binding {
 enum {
     FS_LARGEST_GET = 256 << 10, /* that one record may ask for */
     FS_SPECULATION = 256 << 10, /* that an origin sends behind a gate before it waits */
-    FS_MARK_EVERY = 2 << 20,    /* bytes; an origin runs two such stretches ahead of its target */
+    FS_MARK_EVERY = 512 << 10,  /* bytes; an origin runs two such stretches ahead of its target */
     FS_TYPE_SLOTS = 16,
     FS_CACHED_TYPE_BYTES = 1 << 20, /* all slots of a link, but for one type that is in use */
     FS_LARGEST_TYPE = 1 << 30

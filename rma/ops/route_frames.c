@@ -24,7 +24,8 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
         bool allowed = fs_link_may_send(link, type);
-        if (allowed && fs_link_has_credit(link, bytes, reply_bytes))
+        /* Room for two, so that they are asked for in one frame. */
+        if (allowed && fs_link_has_credit(link, bytes, 2 * reply_bytes))
             return FARSIDE_OK;
         if (!allowed && fs_link_is_gated(link)) {
             farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},

@@ -12,7 +12,7 @@ enum {
     HARDWARE_FRAME = 32 << 10,
     PACKET_PAYLOAD = 65000, /* with all headers, the most that Linux takes through TCP at once */
     MOST_SENDING = 8,
-    REPLY_BYTES = 4 << 20,
+    REPLY_BYTES = 1088 << 10,
     MOST_HELD_BYTES = 256 << 20,
     SPARE_SMALL = 256,
     SPARE_LARGE = 32
