@@ -72,6 +72,7 @@ static farside_status_t add_slab(fs_heap_t *heap, uint64_t block_bytes, unsigned
     fs_slab_t *slab = calloc(1, sizeof *slab + count * sizeof slab->next_free[0]);
     if (!slab)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to record shared memory");
+    heap->most_idle_bytes = (uint64_t)fs_max(WARM_BYTES, fs_cache_allowance(MOST_IDLE_BYTES));
     uint64_t slack = alignment > fs_page_bytes() ? alignment - fs_page_bytes() : 0;
     uint64_t bytes = fs_align_up(count * block_bytes + slack, fs_page_bytes());
     farside_status_t status = fs_extent_map(&heap->file, &slab->extent, bytes);
@@ -227,8 +228,7 @@ static void keep_idle(fs_heap_t *heap, fs_slab_t *slab)
 {
     fs_list_append(&heap->idle, &slab->idle_node);
     heap->idle_bytes += slab->extent.range.bytes;
-    if (heap->idle_bytes > WARM_BYTES)
-        trim_idle(heap, (uint64_t)fs_max(WARM_BYTES, fs_cache_allowance(MOST_IDLE_BYTES)));
+    trim_idle(heap, heap->most_idle_bytes);
 }
 
 static bool release(fs_heap_t *heap, void *memory)

@@ -35,6 +35,7 @@ typedef struct fs_heap {
     } pools[2][FS_HEAP_CLASSES];
     fs_list_t idle; /* slabs with no block in use, the oldest first */
     uint64_t idle_bytes;
+    uint64_t most_idle_bytes;   /* by the limits as they were at the latest new slab */
     _Atomic uint64_t recent[2]; /* each a first page and a count, so that it is read at once */
     fs_fork_hook_t fork_hook;
     int copied[2]; /* during a fork: a pipe by which the child says that it has its copies */

@@ -7,6 +7,7 @@
 
 #include "mpi/datatype.h"
 #include "mpi/notify.h"
+#include "mpi/polling.h"
 
 enum { IDLE_POLLS_PER_YIELD = 256, BARRIER_NAP_MICROSECONDS = 100 };
 
@@ -92,7 +93,7 @@ int fs_mpich_progress(void)
 {
     bool busy = ucp_worker_progress(MPIDI_UCX_global.ctx[0].worker) != 0;
     if (fs_mpich_users)
-        return fs_mpich_code(farside_progress(the_context, NULL));
+        return fs_mpich_code(fs_mpi_poll(the_context, &busy));
     yield_if_long_idle(busy);
     return MPI_SUCCESS;
 }

@@ -1,6 +1,8 @@
 /* MPICH's requests for operations of farside. */
 #include "netmod/glue.h"
 
+#include "mpi/polling.h"
+
 static void complete(void *arg, farside_status_t status)
 {
     MPIR_Request *request = arg;
@@ -28,6 +30,7 @@ int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **r
     /* A handle, since the request may outlast the window. */
     (*request)->u.rma.win = (MPIR_Win *)(intptr_t)win->handle;
     fs_mpich_users++;
+    fs_mpi_poll_next_turn();
     return fs_mpich_code(farside_request_on_completion(pending, complete, *request));
 }
 

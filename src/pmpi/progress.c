@@ -1,5 +1,6 @@
 #include "pmpi/progress.h"
 
+#include "mpi/polling.h"
 #include "pmpi/host.h"
 #include "pmpi/runtime.h"
 
@@ -20,7 +21,7 @@ bool fs_progress_windows(void)
 {
     bool busy = false;
     if (atomic_load_explicit(&active, memory_order_acquire))
-        farside_progress(fs_runtime.context, &busy);
+        fs_mpi_poll(fs_runtime.context, &busy);
     return busy;
 }
 
