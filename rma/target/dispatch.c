@@ -398,6 +398,20 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
     return FARSIDE_OK;
 }
 
+/*
+ * Single words land all over a window, and each would wait for its line in turn. This fetches the
+ * line of the record so far ahead, if those between are as long. A wrong guess does no harm.
+ */
+FS_INLINE void prefetch_ahead(const fs_link_t *link, const char *at, size_t length, size_t left)
+{
+    enum { RECORDS_AHEAD = 8, SHORT_RECORD = 32 };
+    if (length > SHORT_RECORD || (RECORDS_AHEAD + 1) * length > left || !link)
+        return;
+    uint64_t offset;
+    memcpy(&offset, at + RECORDS_AHEAD * length + offsetof(fs_record_t, value), sizeof offset);
+    __builtin_prefetch((const char *)(uintptr_t)(link->win->exposure.range.start + offset));
+}
+
 static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
 {
     farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
@@ -411,6 +425,8 @@ static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
             return FS_FAIL(FARSIDE_ERR_PROTOCOL,
                            "it sent a record of kind %u and %zu bytes, with %zu left in its frame",
                            record.kind, length, left);
+        if (fs_record_has_data(record.kind))
+            prefetch_ahead(fs_stream_of(peer)->receiving, at, length, left);
         farside_status_t status = dispatch(peer, &record, at, length);
         if (FS_UNLIKELY(!fs_list_empty(&context->unblocked)))
             fs_target_run_unblocked(context);

@@ -38,6 +38,7 @@ static void close_frame(fs_peer_t *peer, size_t bytes)
         memcpy(frame, peer->small_frame, bytes);
     }
     peer->net->frames_sent += bytes != 0;
+    peer->net->bytes_moved += bytes + peer->borrowed_bytes;
     peer->carrier->send(peer, frame, bytes);
 }
 

@@ -94,6 +94,7 @@ static inline void fs_frames_send_all(fs_net_t *net)
 /* For carriers: hands a frame to the client, and sends what that has to say to it. */
 static inline void fs_frame_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
 {
+    peer->net->bytes_moved += bytes;
     peer->net->client->deliver(peer, frame, bytes);
     fs_frame_send(peer);
 }

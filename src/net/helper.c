@@ -14,6 +14,7 @@
 
 /* After a long nap the helper's own waking may have kept the application off its core. */
 #define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
+#define PAUSE_IN_TRANSFER (15 * FS_MICROSECOND)
 #define DEFERRED_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
@@ -50,9 +51,24 @@ static bool should_listen_anyway(fs_net_t *net)
     return net->ucx_users && !atomic_exchange(&net->helper.application_served, false);
 }
 
+/* In a long transfer the next frame comes sooner than this thread could sleep and wake. */
+static void follow_transfer(fs_net_t *net)
+{
+    enum { BULK_BYTES = 32 << 10 };
+    for (int64_t until = 0; !fs_mutex_contended(&net->mutex);) {
+        uint64_t before = net->bytes_moved;
+        fs_net_serve(net);
+        if (net->bytes_moved - before >= BULK_BYTES)
+            until = net->now + PAUSE_IN_TRANSFER;
+        if (net->now >= until)
+            return;
+    }
+}
+
 /* With the mutex, which it releases. */
 static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t longest_sleep)
 {
+    follow_transfer(net);
     fs_arming_t outcome = fs_net_arm(net);
     fs_pause_t pause = fs_backoff_after_poll(backoff, net, outcome != FS_UNARMED);
     int event_fd = net->ucx.event_fd;
@@ -81,7 +97,8 @@ static void *run(void *arg)
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
         bool naps = true, stalled = false;
-        if (!application_is_polling(helper, backoff.sleep) && fs_mutex_try(&net->mutex)) {
+        bool away = !application_is_polling(helper, backoff.sleep) || fs_mailbox_is_urged(net);
+        if (away && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
             naps = stalled =
                 serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;

@@ -82,6 +82,12 @@ void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping)
         atomic_store(&net->mailbox.head->sleeping, sleeping);
 }
 
+bool fs_mailbox_is_urged(const fs_net_t *net)
+{
+    const fs_mailbox_head_t *head = net->mailbox.head;
+    return head && atomic_load(&head->urged_for) == atomic_load(&head->polled_at);
+}
+
 /* Where the next `bytes` of the assembly go; null after a failure. */
 static char *extend_assembly(reader_t *reader, size_t bytes)
 {

@@ -331,10 +331,9 @@ void fs_ring_urge(fs_peer_t *peer, int64_t now)
     if (!writer || !writer->produced || !(peer->address->flags & FS_ADDRESS_HELPER))
         return;
     int64_t time = fs_ring_reader_polled_at(peer);
-    /* Zero tells the helper not to wait for its application, and us that it has been told. */
-    if (time && now - time > FS_AWAY_AFTER &&
+    if (now - time > FS_AWAY_AFTER && atomic_load(&writer->head->urged_for) != time &&
         !fs_reading_has_passed(&writer->reading, writer->produced - 1) &&
-        atomic_compare_exchange_strong(&writer->head->polled_at, &time, 0)) {
+        atomic_exchange(&writer->head->urged_for, time) != time) {
         peer->wariness = FS_FULL_WARINESS;
         wake_reader(writer);
     }

@@ -13,7 +13,7 @@ farside_status_t fs_ring_connect(fs_peer_t *peer);
 /* Moves the frames that found no room into their rings. */
 bool fs_rings_write_backlogs(fs_net_t *net);
 
-/* When the peer's application last polled; zero if that was long ago. */
+/* When the peer's application last polled. */
 int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
 
 struct fs_ring *fs_ring_to(const fs_peer_t *peer);

@@ -21,6 +21,7 @@ typedef struct fs_mailbox_head {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t rung; /* a bit for each word of `doorbells` */
     _Alignas(2 * FS_CACHE_LINE) atomic_bool sleeping;
     _Alignas(2 * FS_CACHE_LINE) _Atomic int64_t polled_at; /* by the owner's application */
+    _Atomic int64_t urged_for; /* the value of that after which a writer lost its patience */
     /* A bit for each ring: it has frames and is not being watched; it has a writer. */
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t doorbells[FS_DOORBELLS];
     _Atomic uint64_t claimed[FS_DOORBELLS];

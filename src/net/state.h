@@ -113,6 +113,7 @@ struct fs_net {
     size_t idle_mapping_count;
     int64_t idle_mapping_bytes;
     uint64_t frames_sent;
+    uint64_t bytes_moved; /* in frames, either way */
     uint64_t endpoints;
 
     fs_topology_t topology;
