@@ -24,9 +24,6 @@ struct farside_context {
     fs_backoff_t backoff;
     fs_backoff_t progress_backoff; /* of farside_progress, which may run inside a wait */
     uint8_t short_waits;           /* wraps; at zero even a short wait lets the host run */
-    uint8_t unnoted_waits;         /* that may pass before one reads the clock */
-    bool in_series;
-    int64_t noted_at;
     bool threaded;
     farside_context_options_t options;
     fs_settings_t settings;

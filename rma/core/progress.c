@@ -27,8 +27,10 @@ static bool progress(farside_context_t *context)
         return false;
     }
     bool worked = fs_net_poll(&context->net);
-    if (worked)
+    if (worked) {
+        fs_net_note_visit(&context->net);
         linger(context);
+    }
     fs_pause_t pause = fs_backoff_after_poll(&context->progress_backoff, &context->net, worked);
     if (!fs_list_empty(&context->finished))
         worked |= fs_requests_call_back(context);

@@ -82,26 +82,14 @@ static bool is_hosts_turn(farside_context_t *context)
     return ++context->short_waits == 0;
 }
 
-/* Waits may be too short to read the clock in their polls. In a quick series, few need to. */
-static void note_wait(farside_context_t *context)
-{
-    enum { UNNOTED_IN_SERIES = 15 };
-    fs_net_note_polling(&context->net);
-    int64_t gap = context->net.now - context->noted_at;
-    bool quick = gap < 2 * FS_MICROSECOND * (context->in_series ? UNNOTED_IN_SERIES + 1 : 1);
-    context->unnoted_waits = quick ? UNNOTED_IN_SERIES : 0;
-    context->in_series = quick;
-    context->noted_at = context->net.now;
-}
-
 void fs_wait_step(fs_wait_t *wait)
 {
     farside_context_t *context = wait->win->context;
     if (FS_UNLIKELY(context->settings.stats) && !wait->counted_to)
         wait->counted_to = fs_now();
     fs_pause_t pause = poll_and_back_off(context);
-    if (wait->steps == 0 && context->unnoted_waits-- == 0)
-        note_wait(context);
+    if (wait->steps == 0)
+        fs_net_note_visit(&context->net);
     if (FS_UNLIKELY(wait->counted_to)) {
         int64_t now = fs_now();
         *wait->account += (uint64_t)(now - wait->counted_to);
@@ -128,6 +116,7 @@ void fs_link_drain(fs_link_t *link)
 void fs_poll_once(farside_context_t *context)
 {
     fs_pause_t pause = poll_and_back_off(context);
+    fs_net_note_visit(&context->net);
     if (pause != FS_PAUSE_NONE || is_hosts_turn(context))
         give_way(context, pause);
 }
@@ -136,7 +125,7 @@ void fs_window_tick(farside_win_t *win)
 {
     farside_context_t *context = win->context;
     fs_pause_t pause = poll_and_back_off(context);
-    fs_net_note_polling(&context->net);
+    fs_net_note_visit(&context->net);
     /* The direct route cannot tell that its target is dead. */
     if (context->net.now >= win->next_watch) {
         win->next_watch = context->net.now + FS_AUDIT_PERIOD;

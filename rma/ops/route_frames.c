@@ -192,6 +192,7 @@ farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int
     if (operation->type)
         fs_type_cache_trim(link);
     if (idle && fs_record_is_answered(operation->action.kind))
-        fs_frame_send(link->peer);
+        fs_frames_send_question(link,
+                                operation->wanted || operation->span.bytes > FS_SMALLEST_FRAME);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef FS_RMA_OPS_ROUTE_FRAMES_H
 #define FS_RMA_OPS_ROUTE_FRAMES_H
 
+#include "net/ring.h"
 #include "rma/core/pending.h"
 #include "rma/core/type_cache.h"
 #include "rma/epoch/gate.h"
@@ -28,6 +29,14 @@ FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type)
 FS_INLINE bool fs_link_is_idle(const fs_link_t *link)
 {
     return link->answered == link->asked && !fs_link_is_gated(link);
+}
+
+/* A caller who is likely to work meanwhile will not be there to urge the target on. */
+FS_INLINE void fs_frames_send_question(fs_link_t *link, bool overlaps)
+{
+    fs_frame_send(link->peer);
+    if (overlaps && link->peer->writer)
+        fs_ring_urge(link->peer, fs_now());
 }
 
 FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64_t offset,
@@ -59,7 +68,7 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
     if (wanted)
         *wanted = request;
     if (answered && idle)
-        fs_frame_send(link->peer);
+        fs_frames_send_question(link, wanted);
     fs_traffic_count(&link->win->stats.frames, (int64_t)bytes);
     return true;
 }

@@ -39,10 +39,17 @@ static void ask_for_short_slices(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static bool application_is_polling(const fs_helper_t *helper, int64_t nap)
+static int64_t time_since_poll(const fs_helper_t *helper)
 {
-    return fs_now() - atomic_load_explicit(helper->application_polled_at, memory_order_relaxed) <
-           fs_min(FS_AWAY_AFTER + nap / 8, STILL_POLLING_AT_MOST);
+    return fs_now() - atomic_load_explicit(helper->application_polled_at, memory_order_relaxed);
+}
+
+/* A peer on this host says when it needs us, so without others we can wait for a longer absence. */
+static bool application_is_away(const fs_net_t *net, int64_t nap)
+{
+    int64_t enough = net->ucx_users ? fs_min(FS_AWAY_AFTER + nap / 8, STILL_POLLING_AT_MOST)
+                                    : fs_max(FS_AWAY_AFTER, net->settings->helper_nap);
+    return time_since_poll(&net->helper) > enough || fs_mailbox_is_urged(net);
 }
 
 /* A ring's writer cuts a nap short, but nobody on the network can. */
@@ -79,7 +86,7 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
     fs_mailbox_set_sleeping(net, false);
     /* It is about to nap, but has taken the core already, so this costs little more. */
-    if (application_is_polling(&net->helper, 0) && fs_mutex_try(&net->mutex)) {
+    if (!application_is_away(net, 0) && fs_mutex_try(&net->mutex)) {
         fs_net_serve(net);
         fs_mutex_unlock(&net->mutex);
     }
@@ -97,8 +104,7 @@ static void *run(void *arg)
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
         bool naps = true, stalled = false;
-        bool away = !application_is_polling(helper, backoff.sleep) || fs_mailbox_is_urged(net);
-        if (away && fs_mutex_try(&net->mutex)) {
+        if (application_is_away(net, backoff.sleep) && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
             naps = stalled =
                 serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;

@@ -38,6 +38,11 @@ static FS_COLD void reap(fs_net_t *net)
 static void read_clock(fs_net_t *net)
 {
     net->now = fs_now();
+    /* For waits in the host's loop, which name no peer. */
+    if (FS_UNLIKELY(net->now >= net->mailbox.next_urge) && net->mailbox.latest_reader) {
+        net->mailbox.next_urge = net->now + FS_AWAY_AFTER / 2;
+        fs_ring_urge(net->mailbox.latest_reader, net->now);
+    }
     if (FS_UNLIKELY(net->now >= net->next_audit)) {
         net->next_audit = net->now + FS_AUDIT_PERIOD;
         net->client->audit(net);
@@ -66,10 +71,20 @@ static bool turn(fs_net_t *net, bool with_ucx)
     return busy;
 }
 
-void fs_net_note_polling(fs_net_t *net)
+static void note_polling(fs_net_t *net)
 {
     read_clock(net);
     fs_net_promise_poll(net, net->now);
+}
+
+void fs_net_note_visit_slowly(fs_net_t *net)
+{
+    enum { VISITS_PER_CLOCK = 16 };
+    note_polling(net);
+    int64_t gap = net->now - net->noted_at;
+    net->in_series = gap < 2 * FS_MICROSECOND * (net->in_series ? VISITS_PER_CLOCK : 1);
+    net->unnoted_visits = net->in_series ? VISITS_PER_CLOCK - 1 : 0;
+    net->noted_at = net->now;
 }
 
 bool fs_net_poll(fs_net_t *net)
@@ -79,7 +94,7 @@ bool fs_net_poll(fs_net_t *net)
     if (from_ucx)
         atomic_store_explicit(&net->helper.application_served, true, memory_order_relaxed);
     if (++net->polls % POLLS_PER_CLOCK == 0 || from_ucx)
-        fs_net_note_polling(net);
+        note_polling(net);
     return busy;
 }
 

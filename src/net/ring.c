@@ -9,7 +9,11 @@
 #include "net/ring_layout.h"
 #include "net/wakeup.h"
 
-enum { WORTH_PLACING = 1024 };
+/*
+ * A helper takes the time of its application, which may be about to wait for this very transfer.
+ * So bulk data wakes nobody at first, and its writer is patient for as long as it takes to copy.
+ */
+enum { BULK_BYTES = 48 << 10, BYTES_PER_PATIENT_NANOSECOND = 2, WORTH_PLACING = 1024 };
 
 /* What only a connected writer needs. */
 typedef struct flight {
@@ -93,12 +97,13 @@ FS_INLINE void publish(writer_t *writer, size_t bytes, uint32_t flags)
     fs_cell_t *cell = &writer->ring->cells[writer->cell];
     writer->flight->bytes_before[writer->cell] = writer->bytes_sent;
     writer->bytes_sent += bytes;
+    writer->peer->net->mailbox.latest_reader = writer->peer;
     writer->cell = writer->cell == FS_RING_CELLS - 1 ? 0 : writer->cell + 1;
     /* Sequentially consistent, against a reader that sets one of the two flags and looks again. */
     atomic_store(&cell->header, (uint64_t)(bytes | flags) << 32 | (uint32_t)++writer->produced);
     if (FS_UNLIKELY(!atomic_load(&writer->ring->watched)))
         fs_doorbell_ring(writer->head, writer->index);
-    if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) &&
+    if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) && bytes < BULK_BYTES &&
         atomic_exchange(&writer->head->sleeping, false))
         wake_reader(writer);
 }
@@ -330,10 +335,17 @@ void fs_ring_urge(fs_peer_t *peer, int64_t now)
     writer_t *writer = peer->writer;
     if (!writer || !writer->produced || !(peer->address->flags & FS_ADDRESS_HELPER))
         return;
+    if (fs_reading_has_passed(&writer->reading, writer->produced - 1))
+        return;
     int64_t time = fs_ring_reader_polled_at(peer);
-    if (now - time > FS_AWAY_AFTER && atomic_load(&writer->head->urged_for) != time &&
-        !fs_reading_has_passed(&writer->reading, writer->produced - 1) &&
-        atomic_exchange(&writer->head->urged_for, time) != time) {
+    int64_t patience =
+        FS_AWAY_AFTER + (int64_t)bytes_in_flight(writer) / BYTES_PER_PATIENT_NANOSECOND;
+    if (now - time <= patience)
+        return;
+    bool asleep =
+        atomic_load(&writer->head->sleeping) && atomic_exchange(&writer->head->sleeping, false);
+    if (asleep || atomic_load(&writer->head->urged_for) != time) {
+        atomic_store(&writer->head->urged_for, time);
         peer->wariness = FS_FULL_WARINESS;
         wake_reader(writer);
     }
@@ -373,6 +385,8 @@ static void free_writer(writer_t *writer)
     free(writer->flight);
     free(writer);
     peer->outbox = NULL;
+    if (peer->net->mailbox.latest_reader == peer)
+        peer->net->mailbox.latest_reader = NULL;
 }
 
 static uint32_t claim_ring(fs_mailbox_head_t *head, uint32_t count)

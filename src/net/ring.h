@@ -18,7 +18,7 @@ int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
 
 struct fs_ring *fs_ring_to(const fs_peer_t *peer);
 
-/* For a wait that has lasted: cuts short the nap of a helper whose application has gone away. */
+/* Calls in the peer's helper, if its application has gone away with frames of ours unread. */
 void fs_ring_urge(fs_peer_t *peer, int64_t now);
 
 /* Tells the peer that we have given up on it, and learns the same. */

@@ -62,7 +62,9 @@ typedef struct fs_mailbox {
     struct fs_ring_reader **readers; /* by ring */
     fs_list_t watched;               /* the readers of rings that were used lately */
     int watched_count;
-    fs_list_t backlogged; /* writers */
+    fs_list_t backlogged;     /* writers */
+    fs_peer_t *latest_reader; /* of our frames */
+    int64_t next_urge;
     fs_outbox_t outbox;
     fs_pool_t drafts;
 } fs_mailbox_t;
@@ -83,6 +85,9 @@ struct fs_net {
     unsigned polls;
     int64_t now; /* as of a recent poll */
     int64_t next_audit;
+    int64_t noted_at;       /* the latest visit that read the clock */
+    uint8_t unnoted_visits; /* that may pass before the next one does */
+    bool in_series;
     atomic_size_t ucx_users; /* endpoints and registrations */
     fs_list_t open_frames;
     size_t open_frame_count;
