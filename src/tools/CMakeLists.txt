@@ -27,3 +27,20 @@ foreach(tool farside-bench farside-info farside-run)
     install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${tool}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   endif()
 endforeach()
+
+# farside-compare compiles its workloads with the user's own MPI, so it is a script and a source.
+function(write_compare_script destination source bindir)
+  file(RELATIVE_PATH SOURCE_FROM_BINDIR ${bindir} ${source})
+  configure_file(compare/compare.py ${destination}/farside-compare @ONLY)
+endfunction()
+
+write_compare_script(${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/compare/workloads.c
+                     ${PROJECT_BINARY_DIR})
+if(FARSIDE_INSTALL)
+  write_compare_script(${CMAKE_CURRENT_BINARY_DIR}
+                       ${CMAKE_INSTALL_FULL_DATADIR}/farside/workloads.c ${CMAKE_INSTALL_FULL_BINDIR})
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/farside-compare TYPE BIN)
+  install(FILES compare/workloads.c DESTINATION ${CMAKE_INSTALL_DATADIR}/farside)
+  install(FILES ${PROJECT_SOURCE_DIR}/docs/man/farside-compare.1
+          DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()

@@ -33,12 +33,14 @@ add_executable(
   suites/memory.c
   suites/notify.c
   suites/order.c
+  suites/overlap.c
   suites/patience.c
   suites/progress.c
   suites/property.c
   suites/requests.c
   suites/scale.c
   suites/shared.c
+  suites/single_copy.c
   suites/threads.c
   suites/traces.c
   suites/transfer.c
@@ -67,11 +69,12 @@ foreach(words shm tcp hosts tcp,rdma,tiny mixed,manual,lazy,lookup)
   system_test(property ${words} property)
 endforeach()
 foreach(words shm tcp)
-  system_test(progress ${words} progress)
+  system_test(progress ${words} progress overlap)
   system_test(threads ${words},threads threads)
   system_test(trouble ${words} diagnostics exhaustion traces)
 endforeach()
 system_test(progress manual progress)
+system_test(single_copy shm single_copy)
 system_test(paused mixed atomicity/paused_accumulate_stalls_no_other_window)
 foreach(words frames rdma threads)
   system_test(polling ${words} progress/polling_loops_call_the_host)

@@ -5,7 +5,8 @@ extern const suite_t transfer_suite, windows_suite, errors_suite, requests_suite
     accumulate_suite, atomicity_suite, order_suite, locks_suite, active_suite, epochs_suite,
     shared_suite, dynamic_suite, notify_suite, threads_suite, progress_suite, failure_suite,
     patience_suite, diagnostics_suite, traces_suite, privacy_suite, exhaustion_suite, backlog_suite,
-    scale_suite, huge_suite, soak_suite, verbs_suite, memory_suite, isolation_suite;
+    scale_suite, huge_suite, soak_suite, verbs_suite, memory_suite, isolation_suite, overlap_suite,
+    single_copy_suite;
 
 int main(int argc, char **argv)
 {
@@ -15,6 +16,7 @@ int main(int argc, char **argv)
         &epochs_suite,     &shared_suite,     &dynamic_suite,  &notify_suite,      &threads_suite,
         &progress_suite,   &failure_suite,    &patience_suite, &diagnostics_suite, &traces_suite,
         &privacy_suite,    &exhaustion_suite, &backlog_suite,  &scale_suite,       &huge_suite,
-        &soak_suite,       &verbs_suite,      &memory_suite,   &isolation_suite};
+        &soak_suite,       &verbs_suite,      &memory_suite,   &isolation_suite,   &overlap_suite,
+        &single_copy_suite};
     return harness_main(suites, COUNT_OF(suites), argc, argv);
 }

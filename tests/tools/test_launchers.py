@@ -1,5 +1,6 @@
 """The tools under real launchers."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -67,3 +68,30 @@ class Preloads(LauncherTest):
 
     def test_open_mpi(self):
         self.check_farside_carries_the_put("openmpi")
+
+
+class Compare(LauncherTest):
+    def compare(self, *options, launcher=(), status=0, **settings):
+        if not (BUILD / "libfarside-mpich.so").exists() or not shutil.which("mpicc.mpich"):
+            self.skipTest("there is no preload for Debian's MPICH")
+        command = [BUILD / "farside-compare", "--mpicc=mpicc.mpich", "--passes=1", *options]
+        return self.call(*command, *launcher, *self.mpiexec("mpich", 2), status=status, **settings)
+
+    def test_every_workload_is_right_and_has_a_row(self):
+        with tempfile.TemporaryDirectory() as folder:
+            table = self.compare("--window=create", f"--output={folder}/out.json").stdout
+            figures = json.loads(Path(folder, "out.json").read_text())["windows"]["create"]
+        self.assertGreater(len(figures["farside"]), 10)
+        for name, time in figures["farside"].items():
+            self.assertGreater(time, 0)
+            self.assertRegex(table, rf"\n{name} +\S+ +[\d.,]+ ")
+
+    def test_a_run_without_farside_is_refused(self):
+        done = self.compare("--only=counter", status=1, FARSIDE_DISABLE="1")
+        self.assertIn("served no window", done.stderr)
+
+    def test_a_crash_is_shown_and_the_rest_goes_on(self):
+        crashing = ["sh", "-c", 'case "$*" in *farside-run*counter*) exit 9;; esac; "$@"', "sh"]
+        options = "--window=create", "--only=counter,get_512"
+        table = self.compare(*options, launcher=crashing, status=1).stdout
+        self.assertRegex(table, r"counter +[\d.]+ +failed +\nget_512( +[\d.]+){3}")

@@ -1,4 +1,4 @@
-add_library(unit_model OBJECT model.c)
+add_library(unit_model OBJECT kernel_wide.c model.c)
 target_include_directories(unit_model PUBLIC .)
 target_link_libraries(unit_model PUBLIC unit_library)
 

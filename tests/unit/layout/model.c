@@ -230,7 +230,10 @@ void arena_close(arena_t *arena)
 
 const fs_kernels_t *kernel_set(int index)
 {
-    if (index == 0)
-        return &fs_kernels_portable;
-    return index == 1 && fs_kernels_best() != &fs_kernels_portable ? fs_kernels_best() : NULL;
+    const fs_kernels_t *sets[5] = {&fs_kernels_portable, &wide_kernels};
+#if defined(__x86_64__)
+    sets[2] = __builtin_cpu_supports("avx2") ? &fs_kernels_avx2 : NULL;
+    sets[3] = fs_kernels_best() == &fs_kernels_avx512 ? &fs_kernels_avx512 : NULL;
+#endif
+    return sets[index];
 }

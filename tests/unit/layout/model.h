@@ -38,6 +38,8 @@ typedef struct arena {
 arena_t arena_open(uint64_t *seed, const model_t *model, int64_t position, int64_t bytes);
 void arena_close(arena_t *arena);
 
+extern const fs_kernels_t wide_kernels;
+
 /* The sets that this processor can run; null after the last. */
 const fs_kernels_t *kernel_set(int index);
 

@@ -362,7 +362,7 @@ static void streams_follow_the_model(void **state)
     for (int element = 1; element < FS_ELEMENT_COUNT; element++)
         for (int op = 0; op < FS_OP_COUNT; op++)
             for (int round = 0; round < 45 && is_defined(elements[element], op); round++)
-                check_streams(&seed, kernel_set(round % 3), op, element);
+                check_streams(&seed, kernel_set(round % 5), op, element);
 }
 
 static void runs_that_split_elements_are_not_overrun(void **state)

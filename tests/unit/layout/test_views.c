@@ -163,12 +163,76 @@ static void a_walk_keeps_a_stride_together(void **state)
     farside_type_free(type);
 }
 
+static void long_copies_are_exact_and_may_overlap(void **state)
+{
+    (void)state;
+    enum { ROOM = 5 << 20, MARGIN = 200 };
+    static const int64_t lengths[] = {FS_LONG_COPY, FS_LONG_COPY + 63, 100001, (2 << 20) + 129};
+    static char memory[ROOM], expected[ROOM];
+    uint64_t seed = 1;
+    for (int i = 0; i < ROOM; i++)
+        expected[i] = memory[i] = (char)random_bits(&seed);
+    for (int set = 0; kernel_set(set); set++) {
+        for (size_t i = 0; i < FS_COUNT_OF(lengths); i++) {
+            int64_t length = lengths[i], distances[] = {1, length - 1, length, length + 77};
+            for (int variant = 0; variant < 8; variant++) {
+                int64_t low = random_between(&seed, 1, MARGIN), high = low + distances[variant / 2];
+                int64_t to = variant % 2 ? low : high, from = variant % 2 ? high : low;
+                memmove(expected + to, expected + from, length);
+                kernel_set(set)->copy(&(fs_lane_t){.base = memory + to},
+                                      &(fs_lane_t){.base = memory + from}, length, 1);
+                assert_true(memcmp(memory, expected, high + length + MARGIN) == 0);
+            }
+        }
+    }
+}
+
+/* Such lists skip the general construction, so they are held against what a peer would derive. */
+static void irregular_lists_have_the_right_runs_and_measures(void **state)
+{
+    (void)state;
+    enum { MOST = 1100, REACH = 40000 };
+    static int64_t offsets[MOST], lengths[MOST];
+    static int32_t source[2 * REACH + 4], packed[3 * MOST];
+    for (int i = 0; i < 2 * REACH + 4; i++)
+        source[i] = i - REACH;
+    for (uint64_t seed = 1, round = 0; round < 200; round++) {
+        int64_t count = random_between(&seed, 14, round % 2 ? 40 : MOST),
+                length = 1 + (int)round % 3;
+        for (int64_t i = 0; i < count; i++) {
+            offsets[i] = 4 * random_between(&seed, -REACH, REACH);
+            lengths[i] = length;
+        }
+        farside_type_t *type, *decoded;
+        assert_ok(
+            round % 4 < 2
+                ? farside_type_indexed_block(count, length, offsets, FARSIDE_TYPE(INT32), &type)
+                : farside_type_indexed(count, lengths, offsets, FARSIDE_TYPE(INT32), &type));
+        fs_view_copy((fs_view_t){(char *)packed, NULL}, 0,
+                     (fs_view_t){(char *)&source[REACH], type}, 0, 4 * count * length);
+        for (int64_t i = 0; i < count * length; i++)
+            assert_int_equal(packed[i], offsets[i / length] / 4 + i % length);
+        size_t bytes;
+        const void *encoding = fs_type_encoding(type, &bytes);
+        assert_ok(fs_type_decode(encoding, bytes, &decoded));
+        assert_int_equal(type->size, decoded->size);
+        assert_int_equal(type->true_lower, decoded->true_lower);
+        assert_int_equal(type->true_upper, decoded->true_upper);
+        assert_int_equal(type->lower_bound, decoded->true_lower);
+        assert_int_equal(type->extent, decoded->true_upper - decoded->true_lower);
+        farside_type_free(type);
+        farside_type_free(decoded);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_follow_the_model),
         cmocka_unit_test(every_run_length_is_copied_exactly),
         cmocka_unit_test(overlapping_contiguous_copies_move),
+        cmocka_unit_test(long_copies_are_exact_and_may_overlap),
+        cmocka_unit_test(irregular_lists_have_the_right_runs_and_measures),
         cmocka_unit_test(walks_follow_the_model),
         cmocka_unit_test(a_walk_keeps_a_stride_together),
     };

@@ -370,6 +370,38 @@ static void no_key_is_used_after_a_detach(void **state)
     on_both_networks(2, reattach);
 }
 
+/* The answer is sent from the window itself, and the put from the caller's buffer. */
+static void get_then_overwrite(rank_t *self)
+{
+    static int64_t fetched[WORDS], source[WORDS];
+    window_t window = open_and_publish(self, 0);
+    if (self->rank == 0) {
+        fill(memory_of[1], WORDS, 1);
+        assert_ok(farside_win_lock_all(window.win, 0));
+        for (int64_t round = 1; round <= 3; round++) {
+            int64_t zero = 0;
+            fill(source, WORDS, round + 1);
+            assert_ok(farside_get_bytes(window.win, fetched, sizeof fetched, 1, 0));
+            assert_ok(farside_put_bytes(window.win, &zero, sizeof zero, 1, HALF));
+            assert_ok(farside_accumulate(window.win, source, WORDS, INT64, 1, 0, WORDS, INT64,
+                                         FARSIDE_OP_REPLACE));
+            assert_ok(farside_win_flush_local(window.win, 1));
+            memset(source, 0xff, sizeof source);
+            assert_filled(fetched, WORDS, round, 1);
+            assert_ok(farside_win_flush(window.win, 1));
+            assert_filled(memory_of[1], WORDS, round + 1, 1);
+        }
+        assert_ok(farside_win_unlock_all(window.win));
+    }
+    window_close(&window);
+}
+
+static void nothing_changes_memory_that_is_on_loan(void **state)
+{
+    (void)state;
+    cluster_run_all(TCP, 2, get_then_overwrite);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -382,6 +414,7 @@ int main(void)
         cmocka_unit_test(a_change_of_route_keeps_the_order),
         cmocka_unit_test(a_bare_notification_does_not_overtake_a_put),
         cmocka_unit_test(staying_on_a_route_waits_for_nothing),
+        cmocka_unit_test(nothing_changes_memory_that_is_on_loan),
         cmocka_unit_test(no_key_is_used_after_a_detach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
