@@ -12,6 +12,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 sys.dont_write_bytecode = True
 import hosts  # noqa: E402
@@ -48,26 +49,30 @@ def check(host: Host) -> bool:
     return right
 
 
-def compare_times(host: Host, source: Path) -> bool:
+def compare_times(host: Host, source: Path, pairs: int) -> bool:
     # Stock MPICH 4.0 misplaces data in allocated windows, and NWChem then aborts.
     stock = host.stock()
     if host.family == "mpich":
         stock = stock.setting(ARMCI_USE_WIN_ALLOCATE="0")
-    finished = True
-    for name, contender in ("farside", host), ("stock", stock):
+    times: dict[str, list[float]] = {"farside": [], "stock": []}
+    for name, contender in [("farside", host), ("stock", stock)] * pairs:
         start = time.monotonic()
         energies, run = calculate(contender, 2, source)
-        seconds = time.monotonic() - start
-        print(f"{name}: {seconds:.1f} s; {energies}; {hosts.describe(run.counters)}", flush=True)
+        times[name].append(time.monotonic() - start)
+        print(f"{name}: {times[name][-1]:.1f} s; {energies}; {hosts.describe(run.counters)}")
         if not energies:
             print(f"FAILED: {run}")
-            finished = False
-    return finished
+            return False
+    speedup = median(a / b for a, b in zip(times["stock"], times["farside"], strict=True))
+    medians = "; ".join(f"{name} {median(seconds):.1f} s" for name, seconds in times.items())
+    print(f"median of {pairs} pairs: {medians}; speed-up {speedup:.2f}")
+    return True
 
 
 def main() -> int:
     p = hosts.parser(__doc__)
     p.add_argument("--time", nargs="?", type=Path, const=HERE / "water-trimer.nw", metavar="INPUT")
+    p.add_argument("--pairs", type=int, default=5, help="of runs, for --time")
     p.set_defaults(timeout=900)
     args = p.parse_args()
     for name in [name for name in os.environ if name.startswith("ARMCI_")]:
@@ -79,7 +84,7 @@ def main() -> int:
         return 0 if check(host) else 1
     if args.network == "tcp":  # for the stock run too, which must not share memory either
         host = replace(host, env=host.env | {"UCX_TLS": "tcp,self", "OMPI_MCA_osc": "pt2pt"})
-    return 0 if compare_times(host, args.time.resolve()) else 1
+    return 0 if compare_times(host, args.time.resolve(), args.pairs) else 1
 
 
 if __name__ == "__main__":
