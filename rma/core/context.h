@@ -34,12 +34,15 @@ struct farside_context {
     fs_map_t windows_by_handle;
     size_t window_count;
     uint64_t latest_handle; /* they count up, so none ever names a later window */
-    fs_map_t known_groups;  /* by size and rank: the latest group whose addresses all ranks have */
-    fs_list_t contended;    /* windows whose lock has a queue */
-    fs_list_t unblocked;    /* links whose parked records may run */
-    fs_list_t retrying;     /* links whose next record has found the accumulate lock taken */
-    fs_list_t lending;      /* links whose latest answer is still being sent from the window */
-    fs_list_t finished;     /* requests whose callback is due */
+    fs_list_t directories;
+    fs_list_t awaited; /* streams that have had pendings since the last audit */
+    fs_list_t typed;   /* links with cached types; the latest to get one comes last */
+    size_t cached_type_bytes;
+    fs_list_t contended; /* windows whose lock has a queue */
+    fs_list_t unblocked; /* links whose parked records may run */
+    fs_list_t retrying;  /* links whose next record waits for another process */
+    fs_list_t lending;   /* links whose latest answer is still being sent from the window */
+    fs_list_t finished;  /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;
     fs_history_t history;

@@ -155,15 +155,22 @@ farside_status_t fs_dynamic_find_gap(farside_win_t *win, uint64_t address, fs_ra
 farside_status_t fs_attachment_tell(fs_exposure_t *attachment, const fs_link_t *link)
 {
     size_t count = attachment->told_count;
-    for (size_t i = 0; i < count; i++)
+    enum { FEW = 8 };
+    for (size_t i = 0; i < count && i < FEW; i++)
         if (attachment->told[i] == link->rank)
             return FARSIDE_OK;
+    if (fs_map_find(&attachment->told_set, (uint64_t)link->rank))
+        return FARSIDE_OK;
     if ((count & (count - 1)) == 0) {
         int *told = realloc(attachment->told, (count ? 2 * count : 1) * sizeof *told);
         if (!told)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to record who holds a key");
         attachment->told = told;
     }
-    attachment->told[attachment->told_count++] = link->rank;
-    return FARSIDE_OK;
+    farside_status_t status =
+        count < FEW ? FARSIDE_OK
+                    : fs_map_put(&attachment->told_set, (uint64_t)link->rank, attachment);
+    if (status == FARSIDE_OK)
+        attachment->told[attachment->told_count++] = link->rank;
+    return status;
 }

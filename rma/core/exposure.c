@@ -79,6 +79,7 @@ void fs_exposure_close(farside_win_t *win, fs_exposure_t *exposure)
 {
     fs_deregister(&win->context->net, &exposure->registration);
     free(exposure->told);
+    fs_map_destroy(&exposure->told_set);
 }
 
 size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *exposure, void *to,

@@ -16,6 +16,7 @@ typedef struct fs_peer_stream {
     bool told_gone;
     bool corrupt;
     size_t pendings;
+    fs_list_t awaited_node;
     fs_list_t links;
 } fs_peer_stream_t;
 
@@ -42,7 +43,7 @@ typedef enum fs_blocked {
     FS_BLOCKED_ON_LOCK,
     FS_BLOCKED_ON_POST,
     FS_BLOCKED_ON_FREE,
-    FS_BLOCKED_ON_ACC_LOCK,
+    FS_BLOCKED_ON_ANOTHER, /* process, for an accumulate lock or for room to answer */
     FS_BLOCKED_ON_LOAN,
     FS_UNBLOCKED /* its parked records are about to run */
 } fs_blocked_t;
@@ -96,6 +97,7 @@ struct fs_link {
     struct fs_mapping *control_mapping;
     fs_control_t *mapped_control; /* even if the descriptor may not use it */
     struct fs_type_cache *types;
+    fs_list_t typed_node;
 
     fs_epoch_t epoch;
     fs_gate_t gate;

@@ -1,6 +1,7 @@
 #include "rma/core/link_table.h"
 
 #include "net/membership.h"
+#include "rma/core/directory.h"
 #include "rma/core/member.h"
 #include "rma/core/pending.h"
 
@@ -17,6 +18,7 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->mark_at = FS_MARK_EVERY;
     link->target_state.refused_for = -1;
     fs_list_t *lists[] = {&link->retired_regions,
+                          &link->typed_node,
                           &link->replies,
                           &link->transfers,
                           &link->active_node,
@@ -35,16 +37,27 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     return FARSIDE_OK;
 }
 
-static FS_NOINLINE farside_status_t look_up(farside_win_t *win, int rank, fs_peer_t **peer)
+static FS_NOINLINE farside_status_t ask_host(farside_win_t *win, int rank, fs_peer_t **peer)
 {
     char address[FARSIDE_MAX_ADDRESS_BYTES];
     size_t bytes = 0;
     fs_context_unlock(win->context);
-    int error = win->group.lookup ? win->group.lookup(win->group.arg, rank, address, &bytes) : -1;
+    int error = win->group.lookup(win->group.arg, rank, address, &bytes);
     fs_context_lock(win->context);
     if (error || bytes > sizeof address)
-        return FS_FAIL(FARSIDE_ERR_HOST, "the host could not look up rank %d (%d)", rank, error);
-    farside_status_t status = fs_peer_learn(&win->context->net, address, bytes, peer);
+        return FS_FAIL(FARSIDE_ERR_HOST, "the host could not look it up (%d)", error);
+    return fs_peer_learn(&win->context->net, address, bytes, peer);
+}
+
+static farside_status_t look_up(farside_win_t *win, int rank, fs_peer_t **peer)
+{
+    const fs_directory_t *directory = win->directory;
+    /* All ranks were peers, and only one that has ended is forgotten. */
+    if (!win->group.lookup && !(directory && directory->table))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed: its process has ended", rank);
+    farside_status_t status = win->group.lookup
+                                  ? ask_host(win, rank, peer)
+                                  : fs_directory_learn(&win->context->net, directory, rank, peer);
     if (status != FARSIDE_OK)
         return FS_FAIL(status, "the address of rank %d: %s", rank, farside_last_error());
     if ((*peer)->id != fs_member_of(win, rank)->info.context)

@@ -21,7 +21,7 @@ typedef struct fs_rank_info {
     uint32_t address_bytes;
     uint64_t context;
     uint64_t window;
-    uint64_t known_group; /* of this size, in which it has all addresses */
+    uint64_t known_group; /* the instance of its latest directory of this shape */
 } fs_rank_info_t;
 
 /* In a small group, each rank's description travels with its info. */

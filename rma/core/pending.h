@@ -32,7 +32,9 @@ FS_INLINE farside_status_t fs_pending_create(fs_link_t *link, farside_request_t 
     pending->result.view.type = NULL;
     pending->bytes = 0;
     pending->reserved = 0;
-    fs_stream_of(link->peer)->pendings++;
+    fs_peer_stream_t *stream = fs_stream_of(link->peer);
+    if (stream->pendings++ == 0 && !fs_list_linked(&stream->awaited_node))
+        fs_list_append(&link->win->context->awaited, &stream->awaited_node);
     if (request)
         request->parts++;
     *created = pending;

@@ -43,6 +43,7 @@ typedef enum fs_record_kind {
     FS_RECORD_WATCH,   /* asks for the next one, when that is true */
     FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
     FS_RECORD_OFFER,   /* to copy the fs_offer_t between the origin and offset `value`; `op` puts */
+    FS_RECORD_SHED,    /* asks the origin to empty its type slots */
     FS_RECORD_BIND,    /* to window `value`, with an fs_binding_t */
     FS_RECORD_KINDS
 } fs_record_kind_t;
@@ -94,7 +95,7 @@ typedef struct fs_binding {
 
 enum {
     FS_LARGEST_GET = 256 << 10, /* that one record may ask for */
-    FS_SPECULATION = 256 << 10, /* that an origin sends behind a gate before it waits */
+    FS_SPECULATION = 256 << 10, /* the most that an origin sends behind a gate */
     FS_MARK_EVERY = 512 << 10,  /* bytes; an origin runs two such stretches ahead of its target */
     FS_TYPE_SLOTS = 16,
     FS_CACHED_TYPE_BYTES = 1 << 20, /* all slots of a link, but for one type that is in use */

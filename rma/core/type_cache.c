@@ -60,8 +60,10 @@ static uint8_t slot_of(const cache_t *cache, const entry_t *entry)
     return (uint8_t)(entry - cache->entries + 1);
 }
 
-static void clear(cache_t *cache, entry_t *entry)
+static void clear(fs_link_t *link, entry_t *entry)
 {
+    cache_t *cache = link->types;
+    link->win->context->cached_type_bytes -= entry->bytes;
     if (entry->type)
         fs_type_release(entry->type);
     cache->bytes -= entry->bytes;
@@ -82,9 +84,38 @@ static void make_room(fs_link_t *link, size_t bytes)
     cache_t *cache = link->types;
     while (cache->bytes > 0 && cache->bytes + bytes > FS_CACHED_TYPE_BYTES) {
         entry_t *oldest = least_used(cache, false);
-        clear(cache, oldest);
+        clear(link, oldest);
         fs_link_append(link, (fs_record_t){FS_RECORD_TYPE, .slot = slot_of(cache, oldest)}, 0);
     }
+}
+
+void fs_type_cache_empty(fs_link_t *link)
+{
+    if (link->types)
+        make_room(link, FS_CACHED_TYPE_BYTES);
+}
+
+/*
+ * Above the context's bound, the links that have gone longest without a new type give theirs up.
+ * What we hold as a target is the origin's to empty, so that takes a moment.
+ */
+static void count_new_type(fs_link_t *link, size_t bytes)
+{
+    enum { MOST_EMPTIED = 4 };
+    farside_context_t *context = link->win->context;
+    context->cached_type_bytes += bytes;
+    fs_list_remove(&link->typed_node);
+    for (int i = 0; i < MOST_EMPTIED && !fs_list_empty(&context->typed) &&
+                    context->cached_type_bytes > (size_t)context->settings.peer_memory;
+         i++) {
+        fs_link_t *oldest = FS_CONTAINER_OF(fs_list_pop(&context->typed), fs_link_t, typed_node);
+        if (oldest->win->closing)
+            continue;
+        fs_type_cache_empty(oldest);
+        if (oldest->target_state.types && oldest->target_state.types->bytes)
+            fs_link_signal(oldest, FS_RECORD_SHED, 0);
+    }
+    fs_list_append(&context->typed, &link->typed_node);
 }
 
 static farside_status_t send_definition(fs_link_t *link, const entry_t *entry)
@@ -112,10 +143,11 @@ static farside_status_t add(fs_link_t *link, const farside_type_t *type, entry_t
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the types of rank %d", link->rank);
     make_room(link, bytes);
     entry_t *entry = *added = least_used(link->types, true);
-    clear(link->types, entry);
+    clear(link, entry);
     fs_type_retain(type);
     *entry = (entry_t){type, encoding, bytes, 0};
     link->types->bytes += bytes;
+    count_new_type(link, bytes);
     return send_definition(link, entry);
 }
 
@@ -154,18 +186,22 @@ static void drop_partial(store_t *store)
     store->partial = NULL;
 }
 
-static farside_status_t install(store_t *store, unsigned index, const char *encoding, size_t bytes)
+static farside_status_t install(fs_link_t *link, unsigned index, const char *encoding, size_t bytes)
 {
+    store_t *store = link->target_state.types;
     farside_status_t status = fs_type_decode(encoding, bytes, &store->types[index]);
     if (status == FARSIDE_OK) {
         store->type_bytes[index] = bytes;
         store->bytes += bytes;
+        count_new_type(link, bytes);
     }
     return status;
 }
 
-static farside_status_t begin(store_t *store, unsigned index, uint64_t bytes)
+static farside_status_t begin(fs_link_t *link, unsigned index, uint64_t bytes)
 {
+    store_t *store = link->target_state.types;
+    link->win->context->cached_type_bytes -= store->type_bytes[index];
     drop_partial(store);
     (void)farside_type_free(store->types[index]);
     store->types[index] = NULL;
@@ -202,19 +238,19 @@ farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the types of rank %d", link->rank);
     store_t *store = link->target_state.types;
     bool continues = record->op;
-    farside_status_t status = continues ? FARSIDE_OK : begin(store, index, record->value);
+    farside_status_t status = continues ? FARSIDE_OK : begin(link, index, record->value);
     if (status != FARSIDE_OK || (!continues && record->value == 0))
         return status;
     if ((continues && !store->partial) || store->types[index] || record->bytes == 0 ||
         record->bytes > store->partial_bytes - store->received)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a piece of a type does not fit its definition");
     if (record->bytes == store->partial_bytes)
-        return install(store, index, body, record->bytes);
+        return install(link, index, body, record->bytes);
     status = extend(store, body, record->bytes);
     if (status == FARSIDE_OK && store->received < store->partial_bytes)
         return FARSIDE_OK;
     if (status == FARSIDE_OK)
-        status = install(store, index, store->partial, store->partial_bytes);
+        status = install(link, index, store->partial, store->partial_bytes);
     drop_partial(store);
     return status;
 }
@@ -227,9 +263,12 @@ const farside_type_t *fs_type_store_find(const fs_link_t *link, unsigned slot)
 
 void fs_type_cache_free(fs_link_t *link)
 {
+    store_t *store = link->target_state.types;
+    link->win->context->cached_type_bytes -=
+        (link->types ? link->types->bytes : 0) + (store ? store->bytes : 0);
+    fs_list_remove(&link->typed_node);
     fs_type_cache_forget(link);
     free(link->types);
-    store_t *store = link->target_state.types;
     for (int i = 0; store && i < FS_TYPE_SLOTS; i++)
         (void)farside_type_free(store->types[i]);
     if (store)

@@ -16,6 +16,9 @@ farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *typ
 /* After an operation: drops a type that is too large to keep. */
 void fs_type_cache_trim(fs_link_t *link);
 
+/* Empties all slots, here and at the target. */
+void fs_type_cache_empty(fs_link_t *link);
+
 /* At the target: handles a TYPE record. */
 farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record, const char *body);
 

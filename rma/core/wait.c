@@ -140,8 +140,10 @@ void fs_window_tick(farside_win_t *win)
 
 farside_status_t fs_window_tick_unlocked(farside_win_t *win)
 {
-    fs_context_lock(win->context);
-    fs_window_tick(win);
-    fs_context_unlock(win->context);
+    /* Whoever has the mutex polls, or soon lets go; a thread on the direct route need not wait. */
+    if (fs_mutex_try(&win->context->net.mutex)) {
+        fs_window_tick(win);
+        fs_context_unlock(win->context);
+    }
     return FARSIDE_OK;
 }

@@ -33,6 +33,7 @@ typedef struct fs_exposure {
     /* Of an attachment: the ranks that have been told of it. */
     int *told;
     size_t told_count;
+    fs_map_t told_set; /* those beyond the first few */
 } fs_exposure_t;
 
 /* When late readers may pass a waiting writer; lock_queue.c has the rule. */
@@ -68,8 +69,10 @@ struct farside_win {
     bool word_atomics; /* UCX's atomics serve all accumulates */
     bool bootstrapped; /* `members` is filled in */
     bool closing;
+    bool placed;   /* our part is bound to our NUMA node */
     char *members; /* what the ranks told each other */
     size_t member_bytes;
+    struct fs_directory *directory; /* null if the host looks addresses up, or there is one rank */
     fs_list_t all_links;
 
     /* As a target. */

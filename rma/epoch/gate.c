@@ -21,10 +21,19 @@ void fs_link_release_word(fs_link_t *link)
     fs_frames_send_all(&win->context->net);
 }
 
+/* Every rank of every window might be waiting at the same target, so each takes only its share. */
+static uint64_t speculation_of(const farside_win_t *win)
+{
+    enum { ONE_SMALL_OPERATION = 256 };
+    const farside_context_t *context = win->context;
+    int64_t share = context->settings.peer_memory / win->size / (int64_t)context->window_count;
+    return (uint64_t)fs_min(fs_max(share, ONE_SMALL_OPERATION), FS_SPECULATION);
+}
+
 static void send_gate(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
 {
     if (!fs_link_is_gated(link))
-        link->gate_limit = link->sent + FS_SPECULATION;
+        link->gate_limit = link->sent + speculation_of(link->win);
     link->gate_ticket = link->asked + 1;
     fs_link_signal(link, kind, value);
 }

@@ -23,7 +23,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
             return fs_link_health(link);
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
-        bool allowed = fs_link_may_send(link, type);
+        bool allowed = fs_link_may_send(link, type, bytes);
         /* Room for two, so that they are asked for in one frame. */
         if (allowed && fs_link_has_credit(link, bytes, 2 * reply_bytes))
             return FARSIDE_OK;
@@ -44,7 +44,7 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
 FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
                                  size_t reply_bytes)
 {
-    if (FS_LIKELY(link->peer->carrier && fs_link_may_send(link, type) &&
+    if (FS_LIKELY(link->peer->carrier && fs_link_may_send(link, type, bytes) &&
                   fs_link_has_credit(link, bytes, reply_bytes)))
         return FARSIDE_OK;
     return await_slowly(link, type, bytes, reply_bytes);
@@ -126,7 +126,8 @@ FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *oper
 static bool may_lend(const fs_link_t *link, const fs_operation_t *operation, int64_t bytes)
 {
     return fs_message_may_borrow(link->peer, bytes) && !operation->type &&
-           !operation->in_one_record && fs_is_host_run(&operation->action.origin) &&
+           !operation->in_one_record && !fs_link_is_gated(link) &&
+           fs_is_host_run(&operation->action.origin) &&
            !fs_record_is_answered(operation->action.kind);
 }
 

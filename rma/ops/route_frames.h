@@ -15,11 +15,11 @@ farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int
 farside_status_t fs_frames_await_room(fs_link_t *link);
 
 /* The target parks records behind a gate or the accumulate lock, so we never run far ahead. */
-FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type)
+FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type, size_t bytes)
 {
     if (FS_LIKELY(!fs_link_is_gated(link)))
         return link->sent <= link->mark_at;
-    return link->sent + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
+    return link->sent + bytes + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
 }
 
 /*
@@ -45,7 +45,7 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
     farside_context_t *context = link->win->context;
     size_t payload = fs_record_payloads(action.kind) * bytes;
     bool answered = fs_record_is_answered(action.kind), idle = fs_link_is_idle(link);
-    if (FS_UNLIKELY(!link->peer->carrier || !fs_link_may_send(link, NULL) ||
+    if (FS_UNLIKELY(!link->peer->carrier || !fs_link_may_send(link, NULL, payload) ||
                     !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
                     (answered && !fs_pool_reserve(&context->pendings)) ||
                     (answered && wanted && !fs_pool_reserve(&context->requests))))

@@ -52,9 +52,21 @@ static farside_status_t run_round(farside_win_t *win, int64_t distance, const ch
     return fs_fault_take(&first);
 }
 
+/* The rank that holds the directory may be gone before our later rounds. They report any error. */
+static void find_partners(farside_win_t *win)
+{
+    fs_link_t *link;
+    for (int64_t distance = 1; distance < win->size; distance *= 2) {
+        (void)fs_link_find(win, (int)((win->rank + distance) % win->size), &link);
+        (void)fs_link_find(win, (int)((win->rank + win->size - distance) % win->size), &link);
+    }
+}
+
 farside_status_t fs_barrier(farside_win_t *win, const char *what)
 {
     fs_fault_t first = {0};
+    if (win->closing && win->size > 2)
+        find_partners(win);
     for (int64_t distance = 1; distance < win->size; distance *= 2)
         fs_keep_first(&first, run_round(win, distance, what));
     if (win->dead_rank >= 0 && !first.status)

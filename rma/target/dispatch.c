@@ -166,12 +166,13 @@ FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, con
     }
 }
 
-/* A direct origin has the lock, and might be stopped. Each poll tries again. */
+/* It needs a lock or room that another process has, which might be stopped. Each poll looks. */
 static FS_COLD void retry_later(fs_link_t *link)
 {
     farside_context_t *context = link->win->context;
-    link->target_state.awaited_lock->wanted = true;
-    link->target_state.blocked = FS_BLOCKED_ON_ACC_LOCK;
+    if (link->target_state.awaited_lock)
+        link->target_state.awaited_lock->wanted = true;
+    link->target_state.blocked = FS_BLOCKED_ON_ANOTHER;
     fs_list_append(&context->retrying, &link->target_state.unblocked_node);
     if (!context->net.retries && !fs_helper_is_caller(&context->net.helper))
         fs_helper_wake(&context->net.helper);
@@ -181,8 +182,9 @@ static FS_COLD void retry_later(fs_link_t *link)
 /* Returns false if the record has to be parked. */
 FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *body)
 {
-    farside_status_t status = serve(link, record, body);
-    if (FS_UNLIKELY(link->target_state.awaited_lock)) {
+    bool has_room = !fs_record_is_answered(record->kind) || !fs_frames_pile_up(link->peer);
+    farside_status_t status = has_room ? serve(link, record, body) : FARSIDE_OK;
+    if (FS_UNLIKELY(!has_room || link->target_state.awaited_lock)) {
         retry_later(link);
         return false;
     }
@@ -253,7 +255,9 @@ bool fs_target_retry(farside_context_t *context)
     bool ran = false;
     FS_LIST_EACH (node, &context->retrying) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        if (!atomic_load_explicit(&link->target_state.awaited_lock->holder, memory_order_relaxed)) {
+        const fs_acc_lock_t *lock = link->target_state.awaited_lock;
+        if (lock ? !atomic_load_explicit(&lock->holder, memory_order_relaxed)
+                 : !fs_frames_pile_up(link->peer)) {
             link->target_state.awaited_lock = NULL;
             fs_list_remove(node);
             fs_target_unblock(link);
@@ -331,6 +335,10 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
     case FS_RECORD_LEAVING:
         link->leaving = true;
         hear_of_death(link->win, record->value);
+        return FARSIDE_OK;
+    case FS_RECORD_SHED:
+        if (!link->win->closing)
+            fs_type_cache_empty(link);
         return FARSIDE_OK;
     case FS_RECORD_OFFER:
         return fs_target_take_offer(link, record, body);

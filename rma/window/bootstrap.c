@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "net/membership.h"
-#include "net/net.h"
+#include "rma/core/directory.h"
 #include "rma/core/exposure.h"
+#include "rma/window/addresses.h"
 
-static uint64_t group_key(const farside_win_t *win)
+static uint64_t shape_of(const farside_win_t *win)
 {
     return (uint64_t)win->size << 32 | (uint64_t)win->rank;
 }
@@ -31,7 +31,7 @@ static void describe_self(const farside_win_t *win, fs_member_t *own, bool eager
         .address_bytes = context->net.address->bytes,
         .context = context->net.address->id,
         .window = win->handle,
-        .known_group = (uintptr_t)fs_map_find(&context->known_groups, group_key(win)),
+        .known_group = win->directory ? win->directory->instance : 0,
     };
 }
 
@@ -39,7 +39,6 @@ static void describe_self(const farside_win_t *win, fs_member_t *own, bool eager
 typedef struct census {
     uint64_t group; /* never zero */
     bool addresses_known;
-    size_t largest_address;
 } census_t;
 
 static farside_status_t take_census(farside_win_t *win, census_t *census)
@@ -58,10 +57,8 @@ static farside_status_t take_census(farside_win_t *win, census_t *census)
         uint64_t address[] = {info->context, info->address_bytes};
         census->group = fs_hash(census->group, address, sizeof address) | 1;
         census->addresses_known &= info->known_group == first->known_group;
-        census->largest_address =
-            (size_t)fs_max((int64_t)census->largest_address, info->address_bytes);
     }
-    census->addresses_known &= first->known_group == census->group;
+    census->addresses_known &= win->directory && win->directory->group == census->group;
     win->uses_rdma = of_any & FS_RANK_REGISTERS;
     win->word_atomics = of_all & FS_RANK_WORD_ATOMICS;
     if (!(of_all & FS_RANK_NONCONTIG))
@@ -69,83 +66,24 @@ static farside_status_t take_census(farside_win_t *win, census_t *census)
     return FARSIDE_OK;
 }
 
-static farside_status_t learn_peers(farside_win_t *win, const char *addresses, size_t stride)
+static farside_status_t open_directory(fs_vote_t *vote, farside_win_t *win, const census_t *census)
 {
-    for (int rank = 0; rank < win->size; rank++) {
-        fs_peer_t *peer;
-        farside_status_t status =
-            fs_peer_learn(&win->context->net, addresses + (size_t)rank * stride, stride, &peer);
-        if (status != FARSIDE_OK)
-            return FS_FAIL(status, "the address of rank %d: %s", rank, farside_last_error());
+    const fs_rank_info_t *first = &fs_member_of(win, 0)->info;
+    fs_directory_release(win->context, win->directory);
+    fs_directory_t *directory = win->directory = malloc(sizeof *directory);
+    if (directory) {
+        *directory = (fs_directory_t){
+            .shape = shape_of(win),
+            .group = census->group,
+            .instance = fs_hash(census->group, &first->window, sizeof first->window) | 1,
+            .users = 1,
+        };
+        fs_list_init(&directory->node);
     }
-    return FARSIDE_OK;
-}
-
-/* What some rank still needs. */
-typedef struct needs {
-    uint32_t address_bytes; /* of the largest address */
-    bool addresses;
-    bool workers;
-    char unused[FS_VOTE_BYTES - sizeof(uint32_t) - 2];
-} needs_t;
-
-static farside_status_t agree_on_needs(fs_vote_t *vote, const farside_win_t *win,
-                                       farside_status_t status, needs_t *needs)
-{
-    *needs = (needs_t){.address_bytes = win->context->net.address->bytes};
-    for (int rank = 0; rank < win->size; rank++) {
-        const fs_peer_t *peer = fs_member_peer(win, rank);
-        needs->addresses |= !peer;
-        needs->workers |= peer && fs_peer_lacks_worker(peer);
-    }
-    status = fs_vote_agree(vote, status, needs);
-    for (int rank = 0; rank < win->size && status == FARSIDE_OK; rank++) {
-        needs_t theirs;
-        fs_vote_read(vote, rank, &theirs);
-        needs->address_bytes = (uint32_t)fs_max(needs->address_bytes, theirs.address_bytes);
-        needs->addresses |= theirs.addresses;
-        needs->workers |= theirs.workers;
-    }
+    farside_status_t status = fs_addresses_exchange(vote, win);
+    if (status == FARSIDE_OK)
+        fs_directory_keep(win->context, directory);
     return status;
-}
-
-/* Another thread may have started the worker since the stride was agreed. */
-static void write_own_address(const fs_net_t *net, char *to, size_t stride)
-{
-    fs_address_t address = *net->address;
-    address.bytes = address.bytes <= stride ? address.bytes : sizeof address;
-    memset(to, 0, stride);
-    memcpy(mempcpy(to, &address, sizeof address), net->address + 1, address.bytes - sizeof address);
-}
-
-static farside_status_t exchange_addresses(fs_vote_t *vote, farside_win_t *win, size_t stride,
-                                           needs_t *needs)
-{
-    char *addresses = malloc(((size_t)win->size + 1) * stride);
-    farside_status_t status = agree_on_needs(
-        vote, win,
-        addresses ? FARSIDE_OK : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for addresses"), needs);
-    if (status == FARSIDE_OK && addresses && (needs->addresses || needs->workers)) {
-        char *own = addresses + (size_t)win->size * stride;
-        write_own_address(&win->context->net, own, stride);
-        status = fs_vote_gather(vote, own, addresses, stride);
-        if (status == FARSIDE_OK)
-            status = agree_on_needs(vote, win, learn_peers(win, addresses, stride), needs);
-    }
-    free(addresses);
-    return status;
-}
-
-/* Workers start only if some pair of ranks has no ring, and then the addresses go round again. */
-static farside_status_t connect_group(fs_vote_t *vote, farside_win_t *win, size_t stride)
-{
-    needs_t needs;
-    farside_status_t status = exchange_addresses(vote, win, stride, &needs);
-    if (status != FARSIDE_OK || !needs.workers)
-        return status;
-    status = agree_on_needs(vote, win, fs_net_start_worker(&win->context->net), &needs);
-    return status == FARSIDE_OK ? exchange_addresses(vote, win, needs.address_bytes, &needs)
-                                : status;
 }
 
 farside_status_t fs_bootstrap_exchange(fs_vote_t *vote, size_t member_bytes, farside_win_t *win,
@@ -153,8 +91,11 @@ farside_status_t fs_bootstrap_exchange(fs_vote_t *vote, size_t member_bytes, far
 {
     fs_member_t own = {0};
     bool ready = status == FARSIDE_OK;
-    if (ready)
+    if (ready) {
+        if (!win->group.lookup)
+            win->directory = fs_directory_recall(win->context, shape_of(win));
         describe_self(win, &own, member_bytes == sizeof own);
+    }
     status = fs_vote_gather_outcomes(vote, status, &own, member_bytes);
     if (status != FARSIDE_OK || !ready)
         return status;
@@ -164,9 +105,5 @@ farside_status_t fs_bootstrap_exchange(fs_vote_t *vote, size_t member_bytes, far
     status = take_census(win, &census);
     if (status != FARSIDE_OK || census.addresses_known || win->group.lookup || win->size == 1)
         return status;
-    status = connect_group(vote, win, census.largest_address);
-    if (status == FARSIDE_OK)
-        (void)fs_map_put(&win->context->known_groups, group_key(win),
-                         (void *)(uintptr_t)census.group);
-    return status;
+    return open_directory(vote, win, &census);
 }

@@ -6,6 +6,7 @@
 #include "base/sized.h"
 #include "net/membership.h"
 #include "net/net.h"
+#include "rma/core/directory.h"
 #include "rma/core/pending.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
@@ -13,6 +14,7 @@
 static void on_peer_added(fs_peer_t *peer)
 {
     fs_list_init(&fs_stream_of(peer)->links);
+    fs_list_init(&fs_stream_of(peer)->awaited_node);
 }
 
 static void on_peer_failed(fs_peer_t *peer)
@@ -26,18 +28,37 @@ static void on_peer_failed(fs_peer_t *peer)
     fs_target_run_unblocked(FS_CONTAINER_OF(peer->net, farside_context_t, net));
 }
 
+/* A few in each audit, in a circle. One that is in a window stays, to be named in errors. */
+static void release_departed(fs_net_t *net)
+{
+    enum { PEERS_PER_AUDIT = 8 };
+    for (int i = 0; i < PEERS_PER_AUDIT; i++) {
+        fs_peer_t *peer = FS_CONTAINER_OF(fs_list_pop(&net->peers), fs_peer_t, node);
+        fs_list_append(&net->peers, &peer->node);
+        const fs_peer_stream_t *stream = fs_stream_of(peer);
+        if (fs_list_empty(&stream->links) && !fs_list_linked(&stream->awaited_node))
+            fs_peer_release_if_gone(peer);
+    }
+}
+
 /* Finds the dead where no call is waiting for them: behind a callback, or holding our locks. */
 static void audit(fs_net_t *net)
 {
     farside_context_t *context = FS_CONTAINER_OF(net, farside_context_t, net);
-    FS_LIST_EACH (node, &net->peers) {
-        fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, node);
-        if (fs_stream_of(peer)->pendings > 0)
-            fs_peer_watch(peer);
+    FS_LIST_EACH (node, &context->awaited) {
+        fs_peer_stream_t *stream = FS_CONTAINER_OF(node, fs_peer_stream_t, awaited_node);
+        if (stream->pendings > 0)
+            fs_peer_watch(&stream->peer);
+        else
+            fs_list_remove(node);
     }
+    release_departed(net);
     FS_LIST_EACH (node, &context->retrying) {
         const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        fs_evict_if_dead(&link->target_state.awaited_lock->holder, net->self);
+        if (link->target_state.awaited_lock)
+            fs_evict_if_dead(&link->target_state.awaited_lock->holder, net->self);
+        else
+            fs_peer_watch(link->peer);
     }
     FS_LIST_EACH (node, &context->contended)
         fs_lock_queue_audit(FS_CONTAINER_OF(node, farside_win_t, contended_node));
@@ -94,6 +115,9 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     }
     fs_net_init(&context->net, &context->settings, &client);
     fs_list_init(&context->windows);
+    fs_list_init(&context->directories);
+    fs_list_init(&context->awaited);
+    fs_list_init(&context->typed);
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
     fs_list_init(&context->retrying);
@@ -129,11 +153,13 @@ farside_status_t farside_context_destroy(farside_context_t *context)
     if (windows > 0)
         return fs_return(__func__,
                          FS_FAIL(FARSIDE_ERR_SYNC, "the context still has %zu windows", windows));
+    fs_context_lock(context);
+    fs_directories_free(context);
+    fs_context_unlock(context);
     fs_net_destroy(&context->net);
     fs_gpu_destroy(context->gpu);
     fs_pool_drain(&context->pendings);
     fs_pool_drain(&context->requests);
-    fs_map_destroy(&context->known_groups);
     fs_map_destroy(&context->windows_by_handle);
     free(context);
     return FARSIDE_OK;

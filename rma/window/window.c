@@ -5,6 +5,7 @@
 #include "net/mapping.h"
 #include "net/membership.h"
 #include "net/net.h"
+#include "rma/core/directory.h"
 #include "rma/core/exposure.h"
 #include "rma/core/pending.h"
 #include "rma/core/tally.h"
@@ -203,6 +204,7 @@ static void destroy(farside_win_t *win)
     fs_list_remove(&win->contended_node);
     FS_LIST_EACH (node, &win->all_links)
         destroy_link(FS_CONTAINER_OF(node, fs_link_t, window_node));
+    fs_directory_release(context, win->directory);
     fs_attachments_free(win);
     fs_exposure_close(win, &win->exposure);
     fs_mapping_release(win->block_mapping);
@@ -227,6 +229,11 @@ static void look_for_gpus(farside_win_t *win)
         win->unchecked_thread = win->tally.thread;
 }
 
+static void *start_of_own_part(const farside_win_t *win)
+{
+    return (void *)(uintptr_t)win->exposure.range.start;
+}
+
 static farside_status_t make_locked(fs_vote_t *vote, plan_t *plan,
                                     const farside_win_options_t *options)
 {
@@ -244,7 +251,10 @@ static farside_status_t make_locked(fs_vote_t *vote, plan_t *plan,
         return status;
     }
     look_for_gpus(win);
-    plan->base = (void *)(uintptr_t)win->exposure.range.start;
+    plan->base = start_of_own_part(win);
+    win->placed =
+        (win->allocation || win->block) &&
+        fs_topology_place(&win->context->net.topology, plan->base, win->exposure.range.bytes);
     plan->made = win;
     return FARSIDE_OK;
 }
@@ -322,6 +332,9 @@ static void withdraw(farside_win_t *win)
     fs_epoch_end_fence(win);
     (void)fs_window_flush(win, FS_REACH_REMOTE);
     win->closing = true;
+    if (win->placed)
+        fs_topology_unplace(&win->context->net.topology, start_of_own_part(win),
+                            win->exposure.range.bytes);
     FS_LIST_EACH (node, &win->all_links) {
         const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, window_node);
         if (link->peer->failed && win->dead_rank < 0)

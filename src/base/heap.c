@@ -16,9 +16,9 @@ enum {
 
 typedef struct fs_heap_pool pool_t;
 
-void fs_heap_init(fs_heap_t *heap, fs_topology_t *topology)
+void fs_heap_init(fs_heap_t *heap)
 {
-    *heap = (fs_heap_t){.topology = topology, .fork_hook.run = fs_heap_on_fork};
+    *heap = (fs_heap_t){.fork_hook.run = fs_heap_on_fork};
     fs_heap_file_init(&heap->file);
     fs_list_init(&heap->idle);
     for (int i = 0; i < FS_HEAP_CLASSES; i++) {
@@ -26,18 +26,6 @@ void fs_heap_init(fs_heap_t *heap, fs_topology_t *topology)
         fs_list_init(&heap->pools[FS_FORK_COPIES][i].with_room);
     }
     fs_fork_hook_add(&heap->fork_hook);
-}
-
-void fs_heap_load_topology(fs_heap_t *heap)
-{
-    fs_mutex_lock(&heap->mutex);
-    fs_topology_load(heap->topology);
-    fs_mutex_unlock(&heap->mutex);
-}
-
-static void *start_of(const fs_slab_t *slab)
-{
-    return (void *)(uintptr_t)slab->extent.range.start;
 }
 
 static void end_idleness(fs_heap_t *heap, fs_slab_t *slab)
@@ -161,8 +149,6 @@ static farside_status_t find_room(fs_heap_t *heap, uint64_t bytes, uint64_t alig
     if (status != FARSIDE_OK)
         return status;
     (*slab)->on_fork = on_fork;
-    fs_topology_load(heap->topology);
-    fs_topology_place(heap->topology, start_of(*slab), (*slab)->extent.range.bytes);
     return FARSIDE_OK;
 }
 

@@ -10,7 +10,6 @@
 #include "base/heap_file.h"
 #include "base/mutex.h"
 #include "base/resources.h"
-#include "base/topology.h"
 
 /* Where a byte of the heap lies. A peer maps whole extents, and keeps them for later windows. */
 typedef struct fs_share {
@@ -28,7 +27,6 @@ enum { FS_HEAP_CLASSES = 53 };
 typedef struct fs_heap {
     fs_mutex_t mutex;
     fs_heap_file_t file;
-    fs_topology_t *topology;
     struct fs_heap_pool {
         fs_list_t with_room;
         uint64_t bytes; /* of all its slabs */
@@ -65,11 +63,8 @@ static inline fs_slab_t *fs_slab_at(fs_list_t *file_node)
 
 void fs_heap_on_fork(fs_fork_hook_t *hook, fs_fork_stage_t stage);
 
-void fs_heap_init(fs_heap_t *heap, fs_topology_t *topology);
+void fs_heap_init(fs_heap_t *heap);
 void fs_heap_destroy(fs_heap_t *heap);
-
-/* The first allocation does this too, so it happens under the heap's lock. */
-void fs_heap_load_topology(fs_heap_t *heap);
 
 /* `alignment` is zero or a power of two. */
 farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignment, void **memory);

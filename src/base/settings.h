@@ -40,6 +40,9 @@
     X(bounce_size, "BOUNCE_SIZE", BUFFER, "auto", \
       "One bounce buffer of the RDMA route, from 4KiB. Automatic: an eighth of the L2 cache.") \
     X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \
+    X(peer_memory, "PEER_MEMORY", SIZE, "64MiB", \
+      "What a context holds for all peers together, for each of: answers that wait to leave, " \
+      "cached datatypes, and operations that wait for a lock or a post.") \
     X(rdma_run, "RDMA_RUN", SIZE, "2KiB", \
       "A noncontiguous target takes the RDMA route if its runs are this long on average.") \
     X(eager_ranks, "EAGER_RANKS", COUNT, "1024", \

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/resources.h"
 
 enum { USUAL_L2_BYTES = 512 << 10 };
 
@@ -98,13 +99,41 @@ static hwloc_cpuset_t own_binding(const fs_topology_t *topology)
     return set;
 }
 
-void fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes)
+/* Without the strict flag a binding is a preference, so a full node is no failure. */
+static bool set_policy(const fs_topology_t *topology, void *memory, size_t bytes,
+                       hwloc_const_nodeset_t nodes, hwloc_membind_policy_t policy)
 {
-    hwloc_cpuset_t set = topology->numa_nodes > 1 ? own_binding(topology) : NULL;
-    if (!set)
-        return;
-    hwloc_set_area_membind(topology->hwloc, memory, bytes, set, HWLOC_MEMBIND_BIND, 0);
+    uintptr_t start = fs_align_up((uintptr_t)memory, fs_page_bytes());
+    uintptr_t end = ((uintptr_t)memory + bytes) & ~(fs_page_bytes() - 1);
+    return start < end && hwloc_set_area_membind(topology->hwloc, (void *)start, end - start, nodes,
+                                                 policy, HWLOC_MEMBIND_BYNODESET) == 0;
+}
+
+/* A core may have several nodes, such as one of high bandwidth, of which the first is usual. */
+static hwloc_obj_t node_holding(const fs_topology_t *topology, hwloc_const_cpuset_t processors)
+{
+    hwloc_obj_t node = NULL;
+    while ((node = hwloc_get_next_obj_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE, node)) &&
+           !hwloc_bitmap_isincluded(processors, node->cpuset))
+        continue;
+    return node;
+}
+
+bool fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes)
+{
+    /* Each placed range is a mapping of its own, of which a process has only so many. */
+    enum { WORTH_PLACING = 64 << 10 };
+    hwloc_cpuset_t set =
+        topology->numa_nodes > 1 && bytes >= WORTH_PLACING ? own_binding(topology) : NULL;
+    hwloc_obj_t node = set ? node_holding(topology, set) : NULL;
     hwloc_bitmap_free(set);
+    return node && set_policy(topology, memory, bytes, node->nodeset, HWLOC_MEMBIND_BIND);
+}
+
+void fs_topology_unplace(const fs_topology_t *topology, void *memory, size_t bytes)
+{
+    set_policy(topology, memory, bytes, hwloc_topology_get_topology_nodeset(topology->hwloc),
+               HWLOC_MEMBIND_DEFAULT);
 }
 
 void fs_topology_widen_binding(const fs_topology_t *topology)

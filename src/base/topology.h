@@ -18,8 +18,14 @@ typedef struct fs_topology {
 void fs_topology_load(fs_topology_t *topology);
 void fs_topology_unload(fs_topology_t *topology);
 
-/* Asks for pages near the calling thread, whichever process touches them first. */
-void fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes);
+/*
+ * If the calling thread is bound within one NUMA node of several, asks for the whole pages of the
+ * range there, whichever process touches them first. Returns whether it did.
+ */
+bool fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes);
+
+/* Leaves them to first touch again. The policy of shared memory would outlast its use. */
+void fs_topology_unplace(const fs_topology_t *topology, void *memory, size_t bytes);
 
 /* Lets the calling thread use the other hardware threads of the cores that it is bound to. */
 void fs_topology_widen_binding(const fs_topology_t *topology);

@@ -8,6 +8,7 @@
 static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
+    ((fs_peer_t *)arg)->connection_lost = true;
     fs_peer_mark_failed(arg, FS_FAIL(FARSIDE_ERR_PEER_FAILED, "UCX lost the connection to it: %s",
                                      ucs_status_string(status)));
 }

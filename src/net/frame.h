@@ -82,6 +82,14 @@ FS_INLINE bool fs_frame_has_room(fs_peer_t *peer, size_t bytes)
     return FS_LIKELY(fs_frame_fits(peer, bytes)) || peer->carrier->has_room(peer);
 }
 
+/* Whether too much waits to leave, and some of it for this peer. Those that do read are not held
+ * up. */
+static inline bool fs_frames_pile_up(const fs_peer_t *peer)
+{
+    return FS_UNLIKELY(peer->net->queued_bytes > (size_t)peer->net->settings->peer_memory) &&
+           peer->carrier && !peer->carrier->drained(peer);
+}
+
 void fs_frame_send(fs_peer_t *peer);
 void fs_frame_discard(fs_peer_t *peer);
 

@@ -21,6 +21,7 @@ enum {
 typedef struct fs_ring_reader {
     fs_list_t watched_node;
     fs_ring_t *ring;
+    uint32_t index;
     fs_cell_t *cell; /* the next */
     uint64_t consumed;
     unsigned silent_polls;
@@ -224,7 +225,7 @@ static FS_COLD reader_t *accept_writer(fs_net_t *net, uint32_t index, fs_peer_le
         free(reader);
         return NULL;
     }
-    *reader = (reader_t){.ring = ring, .cell = ring->cells, .peer = peer};
+    *reader = (reader_t){.ring = ring, .index = index, .cell = ring->cells, .peer = peer};
     fs_list_init(&reader->watched_node);
     net->mailbox.readers[index] = peer->reader = reader;
     /* Answers need a carrier. One through UCX has to wait for the greeting. */
@@ -299,6 +300,19 @@ void fs_mailbox_disconnect(fs_peer_t *peer)
 bool fs_mailbox_disconnected(const fs_peer_t *peer)
 {
     return peer->reader && atomic_load(&peer->reader->ring->disconnected);
+}
+
+void fs_mailbox_reclaim(fs_peer_t *peer)
+{
+    fs_mailbox_t *mailbox = &peer->net->mailbox;
+    const reader_t *reader = peer->reader;
+    if (!reader)
+        return;
+    mailbox->readers[reader->index] = NULL;
+    memset(reader->ring, 0, sizeof *reader->ring);
+    uint64_t others = ~(UINT64_C(1) << reader->index % 64);
+    atomic_fetch_and(&mailbox->head->doorbells[reader->index / 64], others);
+    fs_ring_unclaim(mailbox->head, reader->index);
 }
 
 void fs_mailbox_forget(fs_peer_t *peer)

@@ -24,6 +24,9 @@ struct fs_ring *fs_ring_from(const fs_peer_t *peer);
 void fs_mailbox_disconnect(fs_peer_t *peer);
 bool fs_mailbox_disconnected(const fs_peer_t *peer);
 
+/* Frees the ring of a writer that no longer exists, for another to claim. */
+void fs_mailbox_reclaim(fs_peer_t *peer);
+
 void fs_mailbox_forget(fs_peer_t *peer);
 
 #endif

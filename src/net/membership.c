@@ -43,10 +43,15 @@ static farside_status_t learn_worker_address(fs_peer_t *peer, const char *addres
     return FARSIDE_OK;
 }
 
+static bool has_left_this_host(const fs_peer_t *peer)
+{
+    return peer->local.departed ||
+           (peer->local.attached && !fs_local_is_present(peer, fs_address_tag(peer->address)));
+}
+
 static farside_status_t check_process(const fs_peer_t *peer)
 {
-    if (peer->local.departed ||
-        (peer->local.attached && !fs_local_is_present(peer, fs_address_tag(peer->address))))
+    if (has_left_this_host(peer))
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "its process has ended, or its context is gone");
     if (fs_ring_disconnected(peer) || fs_mailbox_disconnected(peer))
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
@@ -161,4 +166,24 @@ void fs_peer_destroy(fs_peer_t *peer)
     free(peer->worker_address);
     free(peer->address);
     free(peer);
+}
+
+void fs_peer_release_if_gone(fs_peer_t *peer)
+{
+    fs_net_t *net = peer->net;
+    if (peer == net->self || !peer->address)
+        return;
+    if (peer->local.attached)
+        fs_peer_watch(peer);
+    bool held_by_ucx = peer->endpoint || peer->atomic_endpoint || peer->sending_count ||
+                       !fs_list_empty(&peer->transfers);
+    if (!peer->failed || held_by_ucx || fs_list_linked(&peer->holding_node) ||
+        !(peer->same_host ? has_left_this_host(peer) : peer->connection_lost))
+        return;
+    net->on_this_machine -= peer->address->machine == net->address->machine;
+    net->oversubscribed = net->on_this_machine > net->topology.processors;
+    fs_mailbox_reclaim(peer);
+    fs_list_remove(&peer->node);
+    fs_map_remove(&net->peers_by_id, peer->id);
+    fs_peer_destroy(peer);
 }

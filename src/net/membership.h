@@ -16,6 +16,12 @@ void fs_peer_watch(fs_peer_t *peer);
 /* Tells the client of the failing peers. */
 void fs_peers_reap(fs_net_t *net);
 
+/*
+ * For a peer that the client no longer refers to: looks whether its context has ended, and once all
+ * that it sent has been taken in, frees it.
+ */
+void fs_peer_release_if_gone(fs_peer_t *peer);
+
 void fs_peer_destroy(fs_peer_t *peer);
 
 #endif

@@ -69,6 +69,7 @@ static void on_sent(void *request, ucs_status_t status, void *arg)
     message_t *message = arg;
     fs_list_remove(&message->node);
     message->peer->sending_count--;
+    message->peer->net->queued_bytes -= message->bytes;
     message->peer->net->retries |= message->parts[1].length != 0;
     finish_send(message, status);
     ucp_request_free(request);
@@ -99,6 +100,7 @@ static void send_message(message_t *message, fs_message_kind_t kind)
     if (UCS_PTR_IS_PTR(request)) {
         fs_list_append(&peer->sending, &message->node);
         peer->sending_count++;
+        peer->net->queued_bytes += message->bytes;
     } else {
         finish_send(message, UCS_PTR_STATUS(request));
     }

@@ -31,7 +31,7 @@ void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_clie
                           &net->mailbox.watched, &net->mailbox.backlogged};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
-    fs_heap_init(&net->heap, &net->topology);
+    fs_heap_init(&net->heap);
 }
 
 static uint64_t new_identity(const fs_net_t *net)
@@ -133,7 +133,7 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     farside_status_t status = fs_wakeup_open(&net->helper);
     if (status != FARSIDE_OK)
         return status;
-    fs_heap_load_topology(&net->heap);
+    fs_topology_load(&net->topology);
     fs_rdma_start(net);
     fs_messages_start(net);
     net->now = fs_now();

@@ -37,9 +37,10 @@ struct fs_peer {
     fs_fault_t fault; /* once set, nothing more is sent */
     bool failed;      /* nor received, and the client knows */
     bool same_host;
-    bool shm_allowed; /* on this host, and both sides allow shared memory */
-    bool hardware;    /* its endpoint has real RDMA */
-    bool abortable;   /* its endpoint reports errors, and can be closed by force */
+    bool shm_allowed;     /* on this host, and both sides allow shared memory */
+    bool hardware;        /* its endpoint has real RDMA */
+    bool abortable;       /* its endpoint reports errors, and can be closed by force */
+    bool connection_lost; /* as UCX has reported */
     bool closing;
     uint64_t id;
     fs_address_t *address; /* without the worker's; null if its first message was overtaken */

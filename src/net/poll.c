@@ -117,6 +117,8 @@ fs_arming_t fs_net_arm(fs_net_t *net)
         fs_mailbox_set_sleeping(net, false);
         return FS_WORKED;
     }
+    if (net->ucx.lacks_events && net->ucx_users)
+        return FS_UNARMED;
     return !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK ? FS_ARMED : FS_UNARMED;
 }
 

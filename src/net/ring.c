@@ -157,6 +157,13 @@ static bool write_queued(writer_t *writer, queued_t *queued)
     return queued->written == queued->bytes;
 }
 
+static void free_queued(const writer_t *writer, queued_t *queued)
+{
+    writer->peer->net->queued_bytes -= queued->bytes;
+    fs_list_remove(&queued->node);
+    free(queued);
+}
+
 static bool write_backlog(writer_t *writer)
 {
     uint64_t before = writer->produced;
@@ -164,8 +171,7 @@ static bool write_backlog(writer_t *writer)
         queued_t *queued = FS_CONTAINER_OF(node, queued_t, node);
         if (!write_queued(writer, queued))
             return writer->produced != before;
-        fs_list_remove(node);
-        free(queued);
+        free_queued(writer, queued);
     }
     fs_list_remove(&writer->backlogged_node);
     return true;
@@ -192,6 +198,7 @@ static FS_NOINLINE void add_to_backlog(writer_t *writer, const void *frame, size
     *queued = (queued_t){.flags = flags, .bytes = bytes};
     memcpy(queued->frame, frame, bytes);
     fs_list_append(&writer->backlog, &queued->node);
+    net->queued_bytes += bytes;
     if (fs_list_linked(&writer->backlogged_node))
         return;
     fs_list_append(&net->mailbox.backlogged, &writer->backlogged_node);
@@ -361,8 +368,8 @@ static void release_blocks(writer_t *writer)
 
 static void drop_backlog(writer_t *writer)
 {
-    for (fs_list_t *node; (node = fs_list_pop(&writer->backlog));)
-        free(FS_CONTAINER_OF(node, queued_t, node));
+    FS_LIST_EACH (node, &writer->backlog)
+        free_queued(writer, FS_CONTAINER_OF(node, queued_t, node));
     fs_list_remove(&writer->backlogged_node);
 }
 
@@ -376,6 +383,8 @@ static void free_writer(writer_t *writer)
     fs_peer_t *peer = writer->peer;
     drop_backlog(writer);
     release_blocks(writer);
+    if (writer->ring && !writer->flight && !peer->failed)
+        fs_ring_unclaim(writer->head, writer->index);
     if (writer->ring)
         munmap((char *)writer->ring - offset_in_page((uintptr_t)writer->ring), fs_page_bytes());
     if (writer->head)

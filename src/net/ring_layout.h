@@ -74,4 +74,10 @@ static inline void fs_doorbell_ring(fs_mailbox_head_t *head, uint32_t index)
     atomic_fetch_or(&head->rung, UINT64_C(1) << index / 64);
 }
 
+/* The ring is all zeros. */
+static inline void fs_ring_unclaim(fs_mailbox_head_t *head, uint32_t index)
+{
+    atomic_fetch_and(&head->claimed[index / 64], ~(UINT64_C(1) << index % 64));
+}
+
 #endif

@@ -13,6 +13,7 @@
 #include "base/mutex.h"
 #include "base/pool.h"
 #include "base/settings.h"
+#include "base/topology.h"
 #include "net/address.h"
 #include "net/fd_server.h"
 #include "net/outbox.h"
@@ -51,7 +52,9 @@ typedef struct fs_ucx {
     bool has_shared_memory;
     bool has_cma;
     bool has_hardware; /* a network card that does RDMA */
+    bool lacks_events; /* on EFA a worker arms, but its descriptor never fires */
     bool new_protocols;
+    unsigned release; /* such as 113 for 1.13 */
     uint64_t memory_types;
     char transports[256];
 } fs_ucx_t;
@@ -117,6 +120,7 @@ struct fs_net {
     fs_list_t idle_mappings;
     size_t idle_mapping_count;
     int64_t idle_mapping_bytes;
+    size_t queued_bytes; /* of frames that wait in their carriers */
     uint64_t frames_sent;
     uint64_t bytes_moved; /* in frames, either way */
     uint64_t endpoints;

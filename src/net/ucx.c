@@ -64,6 +64,7 @@ static farside_status_t survey(fs_ucx_t *ucx)
     ucx->has_tcp = names_transport(text, "tcp");
     ucx->has_shared_memory = names_transport(text, "posix") || names_transport(text, "sysv");
     ucx->has_cma = names_transport(text, "cma");
+    ucx->lacks_events = names_transport(text, "srd");
     ucx->has_hardware = fs_ucx_names_hardware(text);
     list_transports(ucx, text);
     free(text);
@@ -77,18 +78,40 @@ static bool user_has_set(const char *name)
     return fs_environment(variable) || fs_environment(variable + strlen("FARSIDE_"));
 }
 
-static farside_status_t open_context(fs_ucx_t *ucx, bool large_segments)
+/* It may come from a file as well as from a variable, and UCX has no query for it. */
+static farside_status_t read_engine(fs_ucx_t *ucx, const ucp_config_t *config)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream)
+        ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+    bool printed = stream && fclose(stream) == 0 && text;
+    ucx->new_protocols = printed && strstr(text, "UCX_PROTO_ENABLE=y");
+    free(text);
+    return printed ? FARSIDE_OK
+                   : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to read UCX's settings");
+}
+
+typedef struct tuning {
+    bool large_segments;
+    bool old_protocols;
+} tuning_t;
+
+static farside_status_t open_context(fs_ucx_t *ucx, tuning_t tuning)
 {
     ucp_config_t *config;
     farside_status_t status =
         fs_ucx_check(ucp_config_read("FARSIDE", NULL, &config), "ucp_config_read");
     if (status != FARSIDE_OK)
         return status;
-    if (large_segments) {
+    if (tuning.old_protocols)
+        ucp_config_modify(config, "PROTO_ENABLE", "n");
+    if (tuning.large_segments) {
         char bytes[16];
         snprintf(bytes, sizeof bytes, "%d", TCP_SEGMENT);
-        ucp_config_modify(config, ucx->new_protocols ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", bytes);
-        ucp_config_modify(config, ucx->new_protocols ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", bytes);
+        ucp_config_modify(config, ucx->release >= 116 ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", bytes);
+        ucp_config_modify(config, ucx->release >= 116 ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", bytes);
     }
     ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_NAME,
@@ -96,25 +119,38 @@ static farside_status_t open_context(fs_ucx_t *ucx, bool large_segments)
                     UCP_FEATURE_WAKEUP,
         .name = "farside",
     };
-    status = fs_ucx_check(ucp_init(&params, config, &ucx->context), "ucp_init");
+    status = read_engine(ucx, config);
+    if (status == FARSIDE_OK)
+        status = fs_ucx_check(ucp_init(&params, config, &ucx->context), "ucp_init");
     ucp_config_release(config);
     if (status != FARSIDE_OK)
         ucx->context = NULL;
     return status;
 }
 
-/* UCX warns of settings for a transport that it does not use, so a first context looks for TCP. */
+/*
+ * Before 1.19 the new protocols have no RDMA read on an endpoint that reports errors, and leave
+ * each get to the target's processor. The old ones have both.
+ */
+static bool emulates_gets(const fs_ucx_t *ucx)
+{
+    return ucx->has_hardware && ucx->new_protocols && ucx->release < 119;
+}
+
+/* UCX warns of settings for a transport that it does not use, so a first context looks around. */
 static farside_status_t open_tuned_context(fs_ucx_t *ucx)
 {
-    farside_status_t status = open_context(ucx, false);
+    farside_status_t status = open_context(ucx, (tuning_t){0});
     if (status == FARSIDE_OK)
         status = survey(ucx);
-    if (status != FARSIDE_OK || !ucx->has_tcp || user_has_set("TCP_TX_SEG_SIZE") ||
-        user_has_set("TCP_RX_SEG_SIZE"))
+    tuning_t tuning = {ucx->has_tcp && !user_has_set("TCP_TX_SEG_SIZE") &&
+                           !user_has_set("TCP_RX_SEG_SIZE"),
+                       emulates_gets(ucx) && !user_has_set("PROTO_ENABLE")};
+    if (status != FARSIDE_OK || !(tuning.large_segments || tuning.old_protocols))
         return status;
     ucp_cleanup(ucx->context);
     ucx->context = NULL;
-    return open_context(ucx, true);
+    return open_context(ucx, tuning);
 }
 
 static farside_status_t query_memory_types(fs_ucx_t *ucx)
@@ -130,7 +166,7 @@ farside_status_t fs_ucx_start(fs_ucx_t *ucx)
 {
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
-    *ucx = (fs_ucx_t){.event_fd = -1, .new_protocols = major > 1 || minor >= 16};
+    *ucx = (fs_ucx_t){.event_fd = -1, .release = 100 * major + minor};
     farside_status_t status = open_tuned_context(ucx);
     return status == FARSIDE_OK ? query_memory_types(ucx) : status;
 }

@@ -55,6 +55,7 @@ typedef struct fake_ucp {
     void (*before_progress)(struct ucp_worker *worker);
 
     /* Read by tests. */
+    bool new_protocols; /* of the latest context */
     int64_t calls[FAKE_CALLS];
     const char *failed_call;
     const void *last_buffer; /* of a put or get */

@@ -1,5 +1,6 @@
 /* Contexts, workers, endpoints, registrations and keys. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "allocations.h"
@@ -32,23 +33,37 @@ const char *ucp_get_version_string(void)
     return "fake";
 }
 
+struct ucp_config {
+    bool new_protocols;
+};
+
 ucs_status_t ucp_config_read(const char *env_prefix, const char *filename, ucp_config_t **config_p)
 {
     (void)env_prefix;
     (void)filename;
     MAY_FAIL(FAKE_SETUP);
-    *config_p = fake_new(1);
+    const char *engine = getenv("UCX_PROTO_ENABLE");
+    *config_p = fake_new(sizeof **config_p);
+    (*config_p)->new_protocols = engine ? *engine == 'y' : fake_ucp.minor_version >= 16;
     return UCS_OK;
 }
 
 ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name, const char *value)
 {
-    (void)config;
-    (void)value;
+    if (strcmp(name, "PROTO_ENABLE") == 0)
+        config->new_protocols = *value == 'y';
     EXPECT((strncmp(name, "TCP_", 4) == 0) == (fake_ucp.minor_version >= 16) ||
                !strstr(name, "SEG_SIZE"),
            "this version spells the setting differently");
     return UCS_OK;
+}
+
+void ucp_config_print(const ucp_config_t *config, FILE *stream, const char *title,
+                      ucs_config_print_flags_t print_flags)
+{
+    (void)title;
+    if (print_flags & UCS_CONFIG_PRINT_CONFIG)
+        fprintf(stream, "UCX_PROTO_ENABLE=%c\n", config->new_protocols ? 'y' : 'n');
 }
 
 void ucp_config_release(ucp_config_t *config)
@@ -62,7 +77,7 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
 {
     (void)api_major_version;
     (void)api_minor_version;
-    (void)config;
+    fake_ucp.new_protocols = config->new_protocols;
     EXPECT(params->field_mask & UCP_PARAM_FIELD_FEATURES, "a context needs features");
     MAY_FAIL(FAKE_SETUP);
     *context_p = fake_new(sizeof **context_p);

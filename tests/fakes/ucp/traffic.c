@@ -330,7 +330,7 @@ ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const vo
     size_t bytes = param->datatype >> UCP_DATATYPE_SHIFT;
     EXPECT(count == 1 && (bytes == 4 || bytes == 8) && remote_addr % bytes == 0,
            "an atomic is not on one aligned word");
-    EXPECT(ep && (fake_ucp.minor_version < 16 || !ep->on_error.cb),
+    EXPECT(ep && (!fake_ucp.new_protocols || !ep->on_error.cb),
            "the new protocols have no atomics on an endpoint that reports errors");
     operation_t plan = access_plan(ATOMIC, ep, buffer, bytes, remote_addr, rkey);
     plan.atomic = opcode;

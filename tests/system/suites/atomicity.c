@@ -169,6 +169,8 @@ static void paused_accumulate_stalls_no_other_window(void)
     enum { LARGE = 1 << 15, BURSTS = 200 };
     window_t held = open_locked(8 * LARGE), other = open_locked(8);
     int64_t *ones = series(LARGE, 1, 0);
+    CHECK_EQ(get_word(&held, OWNER, 0), 0);
+    barrier();
     if (world.rank == HOLDER) {
         forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         sigaction(SIGSEGV, &(struct sigaction){.sa_handler = hold_on}, NULL);

@@ -5,13 +5,12 @@
 #include "base/heap.h"
 #include "unit.h"
 
-static fs_topology_t topology;
 static fs_heap_t heap;
 
 static int open_heap(void **state)
 {
     (void)state;
-    fs_heap_init(&heap, &topology);
+    fs_heap_init(&heap);
     return 0;
 }
 

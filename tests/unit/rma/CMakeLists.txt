@@ -10,6 +10,16 @@ foreach(function clock_gettime sched_yield fs_topology_load)
   target_link_options(unit_cluster INTERFACE LINKER:--wrap=${function})
 endforeach()
 
-foreach(name calls order failures hostile pressure scale)
+foreach(name calls order failures hostile pressure bounds scale)
   farside_unit_test(rma ${name} unit_cluster fake_ucp)
 endforeach()
+
+# The scale test makes its window through the MPI translation, which needs only an mpi.h.
+if(TARGET farside_mpi_mpich)
+  get_target_property(mpi_headers farside_mpi_mpich INTERFACE_INCLUDE_DIRECTORIES)
+  target_include_directories(unit_rma_scale SYSTEM PRIVATE ${mpi_headers})
+  target_compile_definitions(unit_rma_scale PRIVATE WITH_MPI)
+  foreach(source error.c hints.c window.c)
+    target_sources(unit_rma_scale PRIVATE ${PROJECT_SOURCE_DIR}/src/mpi/${source})
+  endforeach()
+endif()

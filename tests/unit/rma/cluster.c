@@ -68,12 +68,19 @@ static int allgather(void *arg, const void *mine, void *all, size_t bytes)
     return 0;
 }
 
+void cluster_renew_context(rank_t *self)
+{
+    farside_context_options_t options = {sizeof options, FARSIDE_CONTEXT_MANUAL_PROGRESS, idle,
+                                         NULL};
+    if (self->context)
+        assert_ok(farside_context_destroy(self->context));
+    assert_ok(farside_context_create(&options, &self->context));
+}
+
 static void run_rank(int index)
 {
     rank_t *self = &ranks[index];
-    farside_context_options_t options = {sizeof options, FARSIDE_CONTEXT_MANUAL_PROGRESS, idle,
-                                         NULL};
-    assert_ok(farside_context_create(&options, &self->context));
+    cluster_renew_context(self);
     barrier(self);
     cluster_body(self);
     self->finished = true;

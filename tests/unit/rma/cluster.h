@@ -38,6 +38,8 @@ void cluster_run(int size, void (*body)(rank_t *self));
 /* The same once for each timing, and for an old and a new UCX. */
 void cluster_run_all(const char *resource, int size, void (*body)(rank_t *self));
 
+void cluster_renew_context(rank_t *self);
+
 /* It serves peers while it waits. */
 void barrier(rank_t *self);
 

@@ -18,6 +18,7 @@ static rank_t *real;
 static uint64_t window_handle;
 static phantom_t phantoms[256];
 static size_t phantom_count;
+static uint32_t slice_end;
 
 static phantom_t *phantom_of(int rank)
 {
@@ -29,23 +30,6 @@ static phantom_t *phantom_of(int rank)
     return &phantoms[phantom_count++];
 }
 
-/* Each says what the real rank says, but for its identity. */
-static int allgather(void *arg, const void *mine, void *all, size_t bytes)
-{
-    (void)arg;
-    fs_rank_info_t info;
-    REQUIRE(bytes >= sizeof info);
-    memcpy(&info, mine, sizeof info);
-    window_handle = info.window;
-    for (int rank = 0; rank < real->group.size; rank++) {
-        char *entry = memcpy((char *)all + rank * bytes, mine, bytes);
-        info.context = FIRST_ID + rank;
-        if (rank > 0)
-            memcpy(entry, &info, sizeof info);
-    }
-    return 0;
-}
-
 typedef struct address {
     fs_address_t address;
     uint64_t worker;
@@ -55,6 +39,48 @@ static address_t address_of(int rank)
 {
     uint64_t id = FIRST_ID + rank;
     return (address_t){{FS_PROTOCOL, sizeof(address_t), .id = id, .machine = id, .host = id}, id};
+}
+
+/* Whether `mine` is the next slice of the real rank's address, and where in that it starts. */
+static bool is_slice(const char *mine, size_t bytes, size_t *offset)
+{
+    static size_t gathered;
+    fs_address_t *own = real->context->net.address;
+    enum { START = offsetof(fs_address_t, id), END = offsetof(fs_address_t, network) };
+    if (bytes >= END && memcmp(mine + START, &own->id, END - START) == 0) {
+        gathered = 0;
+        memcpy(&slice_end, mine + offsetof(fs_address_t, bytes), sizeof slice_end);
+    }
+    *offset = gathered;
+    if (gathered >= slice_end)
+        return false;
+    gathered += bytes;
+    return true;
+}
+
+/* Each says what the real rank says, but for its identity and its address. */
+static int allgather(void *arg, const void *mine, void *all, size_t bytes)
+{
+    (void)arg;
+    size_t offset;
+    fs_rank_info_t info = {0};
+    bool slice = is_slice(mine, bytes, &offset);
+    memcpy(&info, mine, (size_t)fs_min((int64_t)bytes, sizeof info));
+    bool introduces = !slice && info.context == real->context->net.address->id;
+    if (introduces)
+        window_handle = info.window;
+    phantom_counts.gathered_bytes += (int64_t)bytes;
+    memcpy(all, mine, bytes);
+    for (int rank = 1; rank < real->group.size; rank++) {
+        char *entry = memcpy((char *)all + rank * bytes, mine, bytes);
+        address_t address = address_of(rank);
+        info.context = address.address.id;
+        if (slice)
+            memcpy(entry, (char *)&address + offset, bytes);
+        else if (introduces)
+            memcpy(entry, &info, sizeof info);
+    }
+    return 0;
 }
 
 static int lookup(void *arg, int rank, void *address, size_t *bytes)

@@ -12,8 +12,9 @@ enum { PHANTOM_WINDOW_BYTES = 4096 };
 
 typedef struct phantom_counts {
     int64_t lookups;
-    int64_t frames;    /* that they have received */
-    int64_t receivers; /* that have received anything */
+    int64_t gathered_bytes; /* from each rank */
+    int64_t frames;         /* that they have received */
+    int64_t receivers;      /* that have received anything */
 } phantom_counts_t;
 
 extern phantom_counts_t phantom_counts;

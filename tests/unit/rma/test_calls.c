@@ -188,6 +188,60 @@ static void only_a_hinted_window_takes_the_atomics_of_ucp(void **state)
     check(VERBS, FARSIDE_HINT_WORD_ATOMICS, atomic_steps);
 }
 
+static void open_and_close(rank_t *self)
+{
+    window_t window = window_open(self, WORDS, 0);
+    window_close(&window);
+}
+
+static void no_release_leaves_gets_to_the_targets_processor(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *resource;
+        unsigned minor_version;
+        bool new_protocols;
+    } cases[] = {{VERBS, 15, false},
+                 {VERBS, 16, false},
+                 {VERBS, 18, false},
+                 {VERBS, 19, true},
+                 {TCP, 17, true}};
+    for (size_t i = 0; i < FS_COUNT_OF(cases); i++) {
+        cluster_reset(cases[i].resource, FAKE_PROMPT);
+        fake_ucp.minor_version = cases[i].minor_version;
+        cluster_run(2, open_and_close);
+        assert_int_equal(fake_ucp.new_protocols, cases[i].new_protocols);
+    }
+}
+
+static void add_by_ucx(rank_t *self)
+{
+    int64_t one = 1, old;
+    window_t window = window_open(self, WORDS, FARSIDE_HINT_WORD_ATOMICS);
+    assert_ok(farside_win_lock_all(window.win, 0));
+    assert_ok(farside_fetch_and_op(window.win, &one, &old, FARSIDE_ELEMENT_INT64, 1 - self->rank, 0,
+                                   FARSIDE_OP_SUM));
+    assert_ok(farside_win_unlock_all(window.win));
+    window_close(&window);
+}
+
+/* Only the new one needs a second endpoint for atomics. */
+static void the_engine_follows_the_users_setting(void **state)
+{
+    (void)state;
+    int64_t endpoints[2];
+    for (int enabled = 0; enabled < 2; enabled++) {
+        cluster_reset(VERBS, FAKE_PROMPT);
+        fake_ucp.minor_version = 17;
+        setenv("UCX_PROTO_ENABLE", enabled ? "y" : "n", 1);
+        cluster_run(2, add_by_ucx);
+        assert_int_equal(fake_ucp.new_protocols, enabled);
+        endpoints[enabled] = fake_ucp.calls[FAKE_EP_CREATE];
+    }
+    unsetenv("UCX_PROTO_ENABLE");
+    assert_int_equal(endpoints[1], 2 * endpoints[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +251,8 @@ int main(void)
         cmocka_unit_test(short_target_runs_take_a_frame_and_long_ones_a_put_each),
         cmocka_unit_test(over_tcp_a_batch_and_its_flush_are_one_round_trip),
         cmocka_unit_test(only_a_hinted_window_takes_the_atomics_of_ucp),
+        cmocka_unit_test(no_release_leaves_gets_to_the_targets_processor),
+        cmocka_unit_test(the_engine_follows_the_users_setting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

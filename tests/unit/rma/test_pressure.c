@@ -77,6 +77,7 @@ static void hold_up(rank_t *self, farside_win_t *win)
 static void run_rank(rank_t *self)
 {
     window_t window = window_open(self, WORDS, 0);
+    barrier(self);
     int64_t before = allocations.peak_bytes = allocations.live_bytes;
     if (self->rank == 0)
         flood(self, window.win);
