@@ -43,7 +43,7 @@ CONFINED: dict[str, set[str]] = {
     r"cuda|nvrtc|hip/|(rccl/)?[nr]ccl": {"gpu"},
     r"hwloc": {"src/base", "src/launch", "src/net"},
     r"pmix": {"src/launch"},
-    r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "docs", f"{PUBLIC}/mpix.h"},
+    r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "src/tools", "docs", f"{PUBLIC}/mpix.h"},
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

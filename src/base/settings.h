@@ -46,7 +46,8 @@
     X(rdma_run, "RDMA_RUN", SIZE, "2KiB", \
       "A noncontiguous target takes the RDMA route if its runs are this long on average.") \
     X(eager_ranks, "EAGER_RANKS", COUNT, "1024", \
-      "Larger groups fetch a rank's keys on first use. It must be the same on all ranks.")
+      "Larger groups take up a rank's address and keys on first use. It must be the same on all " \
+      "ranks.")
 
 typedef struct fs_settings {
 #define FS_SETTING_FIELD(field, ...) int64_t field;

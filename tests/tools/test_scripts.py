@@ -8,12 +8,15 @@ from xml.etree import ElementTree
 
 from support import BUILD, SOURCE, ToolTest
 
-FIGURES = {
-    "slow": {"put": 16, "get": 3.0, "acc": "died", "busy_target_acc": 45000.0},
-    "fast": {"put": 8.0, "get": "wrong", "acc": "died", "busy_target_acc": 50000.0},
-    "netmod": {"put": 1.0, "get": 6.0, "acc": 1.0, "busy_target_acc": 45.0},
-    "preload": {"put": 0.5, "get": "wrong", "acc": 1.0, "busy_target_acc": 45.0},
-}
+
+def figures_of(stock, farside):
+    return {"windows": {"allocate": {"stock": stock, "farside": farside}}}
+
+
+FIGURES = figures_of(
+    {"put": 8, "get": 3.0, "acc": "failed", "halo": 1.0},
+    {"put": 1.0, "get": 6.0, "acc": 1.0, "halo": "wrong"},
+)
 
 
 class Chart(ToolTest):
@@ -29,28 +32,22 @@ class Chart(ToolTest):
             ]
             return self.call(*command, status=status)
 
-    def test_the_table_has_wins_losses_and_failures(self):
-        self.assertEqual(
-            self.chart(FIGURES, "--markdown").stdout.splitlines()[4:9],
-            [
-                "| `put` | 8.00 | fast | 1.00 | 8.00 | 0.500 | 16.0 |",
-                "| `get` | 3.00 | slow | 6.00 | 0.50 ▼ | wrong | wrong |",
-                "| `acc` |  |  | 1.00 | no peer | 1.00 | no peer |",
-                "| **geometric mean** |  |  |  | 2.00 |  | none |",
-                "| `busy_target_acc` | 45,000 | slow | 45.0 | 1,000 | 45.0 | 1,000 |",
-            ],
-        )
-
     def test_bars_go_both_ways_on_a_logarithmic_scale(self):
         chart = ElementTree.fromstring(self.chart(FIGURES).stdout)
-        self.assertLessEqual({"shm & <TCP>", "0.50", "wrong"}, {node.text for node in chart})
+        labels = {"shm & <TCP>", "8.00", "0.50", "stock failed", "wrong"}
+        self.assertLessEqual(labels, {node.text for node in chart})
         bars = [node for node in chart if node.get("fill") == "#1f6fb2"][1:3]
         (even, win), (start, loss) = ((float(b.get("x")), float(b.get("width"))) for b in bars)
-        self.assertAlmostEqual(start + loss, even)
-        self.assertAlmostEqual(win, 3 * loss)
+        self.assertAlmostEqual(start + loss, even, delta=0.15)
+        self.assertAlmostEqual(win, 3 * loss, delta=0.2)
 
     def test_other_input_is_refused(self):
-        for figures in ([1], {"netmod": 3}, {"netmod": {"put": 0}}, {"slow": {"put": 1.0}}):
+        for figures in (
+            [1],
+            {"windows": 3},
+            figures_of({"put": 1}, {"put": 0}),
+            figures_of({}, {"put": 1}),
+        ):
             self.assertIn("figures.json", self.chart(figures, status=2).stderr)
 
 

@@ -119,10 +119,15 @@ static void flag_follows_data_in_another_attachment(void)
             source[WORDS - 1] = round;
             OK(farside_accumulate(w.win, source, WORDS, WORD, 0, at[0], WORDS, WORD,
                                   FARSIDE_OP_REPLACE));
-            put_word(&w, &round, 0, 0);
+            /* A put by the target's helper thread would race with the loop below. */
+            if (expected_route(0) == FARSIDE_ROUTE_FRAMES)
+                OK(farside_accumulate(w.win, &round, 1, WORD, 0, w.at[0], 1, WORD,
+                                      FARSIDE_OP_REPLACE));
+            else
+                put_word(&w, &round, 0, 0);
             OK(farside_win_flush(w.win, 0));
         } else {
-            while (get_word(&w, 0, 0) != round)
+            while (fetch_word(&w, 0, 0, 0, FARSIDE_OP_NO_OP) != round)
                 OK(farside_progress(world.context, NULL));
             CHECK_EQ(data[WORDS - 1], round);
         }
