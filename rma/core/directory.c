@@ -38,25 +38,18 @@ farside_status_t fs_directory_learn(fs_net_t *net, const fs_directory_t *directo
 
 void fs_directory_keep(farside_context_t *context, fs_directory_t *directory)
 {
-    fs_list_t superseded;
-    fs_list_init(&superseded);
-    int kept = 1;
-    for (fs_list_t *node = context->directories.previous, *next; node != &context->directories;
-         node = next) {
-        next = node->previous;
-        if (FS_CONTAINER_OF(node, fs_directory_t, node)->shape == directory->shape ||
-            ++kept > MOST_KEPT) {
-            fs_list_remove(node);
-            fs_list_append(&superseded, node);
-        }
-    }
+    fs_directory_t *superseded = fs_directory_recall(context, directory->shape);
     fs_list_append(&context->directories, &directory->node);
-    FS_LIST_EACH (node, &superseded) {
-        fs_directory_t *older = FS_CONTAINER_OF(node, fs_directory_t, node);
-        fs_list_remove(node);
-        if (older->users == 0)
-            destroy(context, older);
+    int kept = 0;
+    FS_LIST_EACH (node, &context->directories)
+        kept++;
+    if (!superseded && kept > MOST_KEPT) {
+        superseded = FS_CONTAINER_OF(context->directories.next, fs_directory_t, node);
+        superseded->users++;
     }
+    if (superseded)
+        fs_list_remove(&superseded->node);
+    fs_directory_release(context, superseded);
 }
 
 void fs_directory_release(farside_context_t *context, fs_directory_t *directory)
