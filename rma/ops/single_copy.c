@@ -157,6 +157,9 @@ static farside_status_t copy_large(fs_link_t *link, const fs_region_t *region,
 {
     fs_peer_t *peer = link->peer;
     int64_t total = operation->span.bytes;
+    /* Frames that fit behind a gate need not wait for it. */
+    if (fs_link_is_gated(link) && link->sent + (uint64_t)total <= link->gate_limit)
+        return FARSIDE_OK;
     peer->copies_before_trial -= peer->copies_before_trial > 0;
     if ((peer->copies_before_trial && !is_long_away(link, total)) ||
         !fs_cma_reaches(peer, fs_now()))
