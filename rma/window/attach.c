@@ -60,6 +60,9 @@ static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
         fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
         while (link->target_state.revokes > 0 && !link->broken.status)
             fs_wait_step(&wait);
+        /* Before a single copy an origin reads its ring, so the news only has to be there. */
+        if (link->peer->writer)
+            fs_link_drain(link);
     }
 }
 

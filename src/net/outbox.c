@@ -5,6 +5,7 @@
 enum {
     PROBE_BYTES = 16 << 10,
     PREFETCHED_BYTES = 1024,
+    SHORT_CIRCLE = 128 << 10,
     MOST_VOTES = 2,
     SETTLED_PROBE_PERIOD = 8 << 20,
     UNSETTLED_PROBE_PERIOD = 256 << 10
@@ -51,6 +52,13 @@ bool fs_outbox_take(fs_outbox_t *outbox, fs_block_t *block, size_t bytes)
 {
     bytes = fs_align_up(bytes, FS_CACHE_LINE);
     fs_list_remove(&block->node);
+    /* Bulk data is fastest round the whole circle, but short frames need not touch all its pages.
+     */
+    outbox->short_bytes = bytes <= PREFETCHED_BYTES ? outbox->short_bytes + bytes : 0;
+    if (outbox->short_bytes > SHORT_CIRCLE) {
+        outbox->short_bytes = 0;
+        move_cursor(outbox, &outbox->blocks, 0);
+    }
     if (!find_gap(outbox, bytes))
         return false;
     block->offset = outbox->cursor.offset;

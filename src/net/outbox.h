@@ -29,6 +29,7 @@ typedef struct fs_outbox {
     fs_list_t blocks;
     fs_block_t cursor;   /* an empty block among them, where the next search starts */
     size_t open_bytes;   /* in blocks that are still being written */
+    size_t short_bytes;  /* of the short frames in a row since the cursor was last put back */
     int64_t stream_from; /* the setting */
     int votes;           /* of the latest probes; positive for streaming */
     int64_t mebibyte_ns; /* that the faster way took; zero before the first probe */

@@ -182,28 +182,47 @@ static void updates_stay_atomic_and_in_order(void)
     close_locked(&w);
 }
 
+/* There are more revocations than the ring holds, and the origin has no thread to read them. */
 static void detached_memory_is_not_reached(void)
 {
+    enum { REGIONS = 100 };
+    static int64_t regions[REGIONS][TILE], source[TILE];
     need_cross_memory_attach();
-    static int64_t region[TILE], source[TILE];
+    farside_context_options_t options = {.struct_size = sizeof options,
+                                         .flags =
+                                             world.rank == 0 ? FARSIDE_CONTEXT_MANUAL_PROGRESS : 0};
+    world_renew_context(&options);
     window_t w = {0};
     OK(farside_win_create_dynamic(world.context, &world.group, NULL, &w.win));
-    OK(farside_win_attach(w.win, region, sizeof region));
+    for (int i = 0; i < REGIONS; i++)
+        OK(farside_win_attach(w.win, regions[i], sizeof regions[i]));
     OK(farside_win_lock_all(w.win, 0));
     barrier();
-    w.at[world.next] = (intptr_t)region; /* the ranks were forked */
-    CHECK_EQ(get_word(&w, world.next, 0), 0);
+    /* The ranks were forked, so they have the same addresses. */
+    for (int i = 0; i < REGIONS && world.rank == 0; i++)
+        OK(farside_win_route(w.win, 1, (intptr_t)regions[i], &(farside_route_t){0}));
+    w.at[1] = (intptr_t)regions;
+    CHECK_EQ(get_word(&w, 1, 0), 0);
     barrier();
-    OK(farside_win_detach(w.win, region));
-    barrier();
-    if (world.rank == 0) {
+    if (world.rank == 1) {
+        for (int i = 0; i < REGIONS; i++)
+            OK(farside_win_detach(w.win, regions[i]));
+        reach_step(1);
+    } else {
         pass_time(AWAY_MS);
+        while (world.board->ranks[1].step < 1)
+            OK(farside_progress(world.context, NULL));
+        pass_time(AWAY_MS);
+        freeze(1);
         memset(source, 1, sizeof source);
-        farside_status_t status = farside_put_bytes(w.win, source, sizeof source, 1, w.at[1]);
-        FAILS(status ? status : farside_win_flush(w.win, 1), FARSIDE_ERR_RANGE, "not attached");
+        uint64_t before = stats_of(&w).single_copies;
+        OK(farside_put_bytes(w.win, source, sizeof source, 1, (intptr_t)regions[REGIONS - 1]));
+        CHECK_EQ(stats_of(&w).single_copies, before);
+        thaw(1);
+        FAILS(farside_win_flush(w.win, 1), FARSIDE_ERR_RANGE, "not attached");
     }
     barrier();
-    CHECK_FILLED(region, 0, sizeof region);
+    CHECK_FILLED(regions, 0, sizeof regions);
     OK(farside_win_unlock_all(w.win));
     OK(farside_win_free(w.win));
 }
@@ -214,6 +233,6 @@ static const case_t cases[] = {
     CASE(a_polling_target_takes_a_half, 2, ALONE),
     CASE(or_leaves_it_if_it_may_not, 2, ALONE),
     CASE(updates_stay_atomic_and_in_order, 3, ALONE),
-    CASE(detached_memory_is_not_reached, 2),
+    CASE(detached_memory_is_not_reached, 2, ALONE),
 };
 SUITE(single_copy, cases);
