@@ -44,8 +44,8 @@ typedef int (*farside_rank_main_t)(const farside_group_t *group, void *arg);
  * @p rank_main itself and returns, with #FARSIDE_ERR_HOST if that failed; it should then exit with
  * an error, so that the launcher ends the job. Pinning and time limits are left to the launcher,
  * and a number of ranks, if given, must be the job's. Without PMIx, in this build or in the
- * launcher, the call fails with #FARSIDE_ERR_UNSUPPORTED. The launcher keeps whatever is gathered
- * until the job ends, so such a group's allgather suits set-up, not an inner loop.
+ * launcher, the call fails with #FARSIDE_ERR_UNSUPPORTED. After its first 64 calls, such a group's
+ * allgather goes through a context and a window of its own.
  */
 FARSIDE_API farside_status_t farside_launch(const farside_launch_options_t *options,
                                             farside_rank_main_t rank_main, void *arg);

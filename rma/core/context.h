@@ -25,6 +25,8 @@ struct farside_context {
     fs_backoff_t progress_backoff; /* of farside_progress, which may run inside a wait */
     uint8_t short_waits;           /* wraps; at zero even a short wait lets the host run */
     bool threaded;
+    uintptr_t first_origin;       /* the thread that first wrote short records */
+    atomic_bool several_origins; /* another has, since */
     farside_context_options_t options;
     fs_settings_t settings;
     fs_gpu_t *gpu;
@@ -42,6 +44,9 @@ struct farside_context {
     fs_list_t unblocked; /* links whose parked records may run */
     fs_list_t retrying;  /* links whose next record waits for another process */
     fs_list_t lending;   /* links whose latest answer is still being sent from the window */
+    fs_list_t batching;  /* links whose batch is open, the oldest first */
+    size_t open_batches;
+    fs_pool_t batches;
     fs_list_t finished;  /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;

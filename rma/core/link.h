@@ -76,6 +76,14 @@ typedef struct fs_target_state {
     struct fs_type_store *types;
 } fs_target_state_t;
 
+/* Short records that threads append without the context's mutex; stream.h has the rules. */
+typedef struct fs_batch {
+    _Alignas(FS_CACHE_LINE) fs_mutex_t lock;
+    uint32_t used;
+    _Atomic(char *) records; /* null while it is closed; it changes under both locks */
+    farside_traffic_t traffic;
+} fs_batch_t;
+
 struct fs_link {
     fs_access_t access;
     atomic_bool flush_is_noop; /* under a lock, and a flush has nothing to do */
@@ -129,6 +137,11 @@ struct fs_link {
     uint64_t transfers_begun;
     uint64_t local_ticket; /* the latest transfer that uses the caller's buffers */
     size_t rdma_in_flight;
+
+    uintptr_t batch_opener; /* a thread; zero while the batch is closed */
+    int64_t batch_opened_at;
+    fs_list_t batch_node;
+    fs_batch_t batch;
 
     fs_list_t active_node;
     fs_list_t dirty_node;

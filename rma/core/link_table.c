@@ -1,16 +1,19 @@
 #include "rma/core/link_table.h"
 
 #include "net/membership.h"
+#include "net/parting.h"
 #include "rma/core/directory.h"
 #include "rma/core/member.h"
 #include "rma/core/pending.h"
+#include "rma/core/wait.h"
 
 farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
                                 uint64_t remote_window, fs_link_t **created)
 {
-    fs_link_t *link = calloc(1, sizeof *link);
+    fs_link_t *link = aligned_alloc(_Alignof(fs_link_t), sizeof *link);
     if (!link)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a link to rank %d", rank);
+    memset(link, 0, sizeof *link);
     link->win = win;
     link->rank = rank;
     link->peer = peer;
@@ -19,6 +22,7 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->target_state.refused_for = -1;
     fs_list_t *lists[] = {&link->retired_regions,
                           &link->typed_node,
+&link->batch_node,
                           &link->replies,
                           &link->transfers,
                           &link->active_node,
@@ -30,6 +34,7 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
         fs_list_init(lists[i]);
     fs_list_append(&win->all_links, &link->window_node);
     fs_list_append(&fs_stream_of(peer)->links, &link->stream_node);
+    fs_peer_retain(peer);
     if (peer->failed)
         fs_link_break(link, fs_link_lost(link));
     atomic_store_explicit(&win->links[rank], link, memory_order_release);
@@ -66,6 +71,15 @@ static farside_status_t look_up(farside_win_t *win, int rank, fs_peer_t **peer)
     return FARSIDE_OK;
 }
 
+static FS_COLD void await_parting(farside_win_t *win, fs_peer_t *peer)
+{
+    fs_wait_t wait = {win, .what = "a connection", .account = &win->stats.sync_wait_ns};
+    fs_peer_retain(peer);
+    while (fs_peer_is_parting(peer))
+        fs_wait_step(&wait);
+    fs_peer_release(peer);
+}
+
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link)
 {
     if (fs_window_check_rank(win, rank) != FARSIDE_OK)
@@ -73,6 +87,8 @@ farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **l
     const fs_rank_info_t *info = &fs_member_of(win, rank)->info;
     fs_peer_t *peer = fs_member_peer(win, rank);
     farside_status_t status = peer ? FARSIDE_OK : look_up(win, rank, &peer);
+    if (status == FARSIDE_OK && fs_peer_is_parting(peer))
+        await_parting(win, peer);
     *link = fs_link_at(win, rank);
     if (status != FARSIDE_OK || *link)
         return status;

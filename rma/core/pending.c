@@ -31,6 +31,7 @@ void fs_link_break(fs_link_t *link, farside_status_t status)
     if (link->paths & FS_PATH_DIRECT)
         fs_link_owe(link, 0);
     fs_access_withdraw(&link->access);
+    fs_batch_discard(link);
     for (fs_list_t *node; (node = fs_list_pop(&link->replies));)
         fs_pending_finish(FS_CONTAINER_OF(node, fs_pending_t, node), fs_link_health(link));
     link->answered = link->asked;

@@ -1,6 +1,7 @@
 #include "rma/core/stream.h"
 
 #include "net/message.h"
+#include "net/wakeup.h"
 
 farside_status_t fs_link_lost(const fs_link_t *link)
 {
@@ -20,13 +21,82 @@ bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding)
     return at != NULL;
 }
 
-bool fs_link_bind(fs_link_t *link)
+static bool bind(fs_link_t *link)
 {
     fs_binding_t binding = {link->win->handle, link->win->rank, link->rank};
     if (!fs_stream_bind(link->peer, link->remote_window, binding))
         return false;
     fs_stream_of(link->peer)->sending = link;
     return true;
+}
+
+void fs_batch_open(fs_link_t *link)
+{
+    enum { MOST_OPEN = 256 };
+    farside_context_t *context = link->win->context;
+    char *records = context->open_batches < MOST_OPEN ? fs_pool_get(&context->batches) : NULL;
+    if (!records)
+        return;
+    context->open_batches++;
+    context->net.retries = true;
+    fs_list_append(&context->batching, &link->batch_node);
+    link->batch_opener = fs_thread_id();
+    link->batch_opened_at = context->net.now;
+    fs_stream_of(link->peer)->sending = NULL;
+    fs_link_owe(link, FS_OWES_FRAMES);
+    atomic_store_explicit(&link->batch.records, records, memory_order_release);
+}
+
+static void end_batch(fs_link_t *link, bool sends)
+{
+    farside_context_t *context = link->win->context;
+    fs_batch_t *batch = &link->batch;
+    fs_mutex_lock(&batch->lock);
+    char *records = atomic_load_explicit(&batch->records, memory_order_relaxed);
+    atomic_store_explicit(&batch->records, NULL, memory_order_relaxed);
+    fs_mutex_unlock(&batch->lock);
+    char *at = sends && batch->used && bind(link) ? fs_frame_append(link->peer, batch->used) : NULL;
+    if (at)
+        fs_frame_fill(link->peer, at, records, batch->used);
+    link->sent += batch->used;
+    link->win->stats.frames.operations += batch->traffic.operations;
+    link->win->stats.frames.bytes += batch->traffic.bytes;
+    batch->used = 0;
+    batch->traffic = (farside_traffic_t){0};
+    link->batch_opener = 0;
+    fs_list_remove(&link->batch_node);
+    context->open_batches--;
+    fs_pool_put(&context->batches, records);
+}
+
+void fs_batch_close(fs_link_t *link)
+{
+    if (link->batch_opener)
+        end_batch(link, true);
+}
+
+void fs_batch_discard(fs_link_t *link)
+{
+    if (link->batch_opener)
+        end_batch(link, false);
+}
+
+bool fs_batches_collect(farside_context_t *context)
+{
+    bool all = fs_helper_is_caller(&context->net.helper);
+    FS_LIST_EACH (node, &context->batching) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, batch_node);
+        if (all || link->batch_opener == fs_thread_id() ||
+            context->net.now - link->batch_opened_at > FS_AWAY_AFTER)
+            end_batch(link, true);
+    }
+    return context->open_batches > 0;
+}
+
+bool fs_link_bind(fs_link_t *link)
+{
+    fs_batch_close(link);
+    return fs_stream_of(link->peer)->sending == link || bind(link);
 }
 
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
@@ -39,6 +109,7 @@ int64_t fs_link_lend(fs_link_t *link, fs_record_t record, const char *data, int6
 {
     enum { MOST_BESIDE = 512 }; /* so that both fit one of UCX's segments */
     fs_peer_t *peer = link->peer;
+    fs_batch_close(link);
     if ((uintptr_t)peer->cursor - (uintptr_t)peer->frame > MOST_BESIDE)
         fs_frame_send(peer);
     bytes = fs_min(bytes, (int64_t)peer->loan_bytes);

@@ -12,6 +12,23 @@ FS_COLD farside_status_t fs_link_lost(const fs_link_t *link);
 bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding);
 bool fs_link_bind(fs_link_t *link);
 
+/*
+ * Where several threads issue operations, each link can have a batch: short puts and accumulates
+ * go there under the link's own lock, and into the stream in one piece. An open batch counts as
+ * owed, and leaves the stream unbound, so whatever else is appended for the link closes it first.
+ */
+enum { FS_BATCH_BYTES = FS_SMALLEST_FRAME - 64 };
+
+/* The link has credit for so much. Nothing happens if there is no memory. */
+void fs_batch_open(fs_link_t *link);
+
+/* Both accept a closed one. */
+void fs_batch_close(fs_link_t *link);
+void fs_batch_discard(fs_link_t *link);
+
+/* For a poll: closes the caller's batches and old ones. Returns whether any stays open. */
+bool fs_batches_collect(farside_context_t *context);
+
 /* Appends a record, and returns where its body goes; null if the peer is failing. */
 FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_bytes)
 {

@@ -2,7 +2,7 @@
 #ifndef FS_RMA_EPOCH_FLUSH_H
 #define FS_RMA_EPOCH_FLUSH_H
 
-#include "rma/core/link.h"
+#include "rma/core/stream.h"
 
 typedef enum fs_reach { FS_REACH_LOCAL, FS_REACH_REMOTE } fs_reach_t;
 
@@ -26,6 +26,7 @@ static inline farside_status_t fs_link_flush(fs_link_t *link, fs_reach_t reach)
  */
 static inline void fs_link_let_signal_confirm(fs_link_t *link)
 {
+    fs_batch_close(link);
     if (!link->bypassed && link->win->flavor != FARSIDE_FLAVOR_SHARED &&
         (link->owed & FS_OWES_FRAMES)) {
         link->owed &= ~(unsigned)FS_OWES_FRAMES;

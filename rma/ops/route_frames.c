@@ -197,3 +197,45 @@ farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int
                                 operation->wanted || operation->span.bytes > FS_SMALLEST_FRAME);
     return status;
 }
+
+bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t bytes, int64_t disp)
+{
+    fs_batch_t *batch = &link->batch;
+    fs_place_t place;
+    if (!atomic_load_explicit(&batch->records, memory_order_relaxed) ||
+        !fs_access_resolve(&link->access, fs_record_is_atomic(action->kind), FS_PATH_FRAMES, disp,
+                           0, bytes, &place))
+        return false;
+    uint32_t length = (uint32_t)(sizeof(fs_record_t) + fs_align_up(bytes, 8));
+    fs_mutex_lock(&batch->lock);
+    char *records = atomic_load_explicit(&batch->records, memory_order_acquire);
+    bool fits = records && batch->used + length <= FS_BATCH_BYTES;
+    if (fits) {
+        char *at = records + batch->used;
+        memset(at + length - 8, 0, 8);
+        fs_record_write(at, (fs_record_t){action->kind, action->op, action->element, 0,
+                                          (uint32_t)bytes, (uint64_t)place.offset});
+        fs_copy_bytes(at + sizeof(fs_record_t), action->origin.view.base, bytes);
+        batch->used += length;
+        fs_traffic_count(&batch->traffic, (int64_t)bytes);
+    }
+    fs_mutex_unlock(&batch->lock);
+    return fits;
+}
+
+void fs_frames_consider_batch(fs_link_t *link)
+{
+    farside_context_t *context = link->win->context;
+    if (FS_LIKELY(context->first_origin == fs_thread_id() && !context->several_origins))
+        return;
+    if (!context->first_origin) {
+        context->first_origin = fs_thread_id();
+        return;
+    }
+    if (!context->several_origins)
+        context->several_origins = true;
+    /* An operation that is flushed by itself never outgrows the small frame. */
+    if (link->peer->frame != link->peer->small_frame && !fs_link_is_gated(link) &&
+        link->peer->carrier->has_room(link->peer))
+        fs_batch_open(link);
+}

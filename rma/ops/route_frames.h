@@ -73,6 +73,12 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
     return true;
 }
 
+/* Without the context's mutex. It returns false unless the link's batch is open and has room. */
+bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t bytes, int64_t disp);
+
+/* After a short put or accumulate, in a context for threads: opens the batch if that pays. */
+void fs_frames_consider_batch(fs_link_t *link);
+
 /* As fs_direct_try, for an operation that is one short record and need not wait. */
 FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t bytes, int rank,
                              int64_t disp, farside_request_t **request)
@@ -81,12 +87,23 @@ FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t byt
     fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
     if (!link || bytes > SHORT_BYTES)
         return false;
+    bool batches = win->context->threaded && !fs_record_is_answered(action.kind);
+    if (batches && atomic_load_explicit(&win->context->several_origins, memory_order_relaxed) &&
+        fs_frames_try_batch(link, &(fs_action_t){action.kind, action.op, action.element,
+                                                 .origin = action.origin},
+                            (size_t)bytes, disp)) {
+        if (request)
+            *request = NULL;
+        return true;
+    }
     fs_place_t place;
     fs_context_lock(win->context);
     bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind), FS_PATH_FRAMES,
                                     disp, 0, (uint64_t)bytes, &place) &&
                   !fs_single_copy_may_pay(link, bytes) &&
                   fs_frames_append_whole(link, action, place.offset, (size_t)bytes, request);
+    if (batches && issued)
+        fs_frames_consider_batch(link);
     fs_context_unlock(win->context);
     return issued;
 }

@@ -253,6 +253,7 @@ void fs_target_run_unblocked(farside_context_t *context)
 bool fs_target_retry(farside_context_t *context)
 {
     bool ran = false;
+    size_t behind_locks = 0;
     FS_LIST_EACH (node, &context->retrying) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
         const fs_acc_lock_t *lock = link->target_state.awaited_lock;
@@ -262,8 +263,12 @@ bool fs_target_retry(farside_context_t *context)
             fs_list_remove(node);
             fs_target_unblock(link);
             ran = true;
+        } else if (lock) {
+            behind_locks += link->target_state.parked_end - link->target_state.parked_start;
         }
     }
+    /* No holder of such a lock ever waits for us, so leaving frames unread cannot deadlock. */
+    context->net.congested = behind_locks > (size_t)context->settings.peer_memory;
     FS_LIST_EACH (node, &context->lending) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
         if (link->peer->loans_returned >= link->target_state.awaited_loan) {

@@ -29,15 +29,14 @@ static void on_peer_failed(fs_peer_t *peer)
 }
 
 /* A few in each audit, in a circle. One that is in a window stays, to be named in errors. */
-static void release_departed(fs_net_t *net)
+static void tidy_peers(fs_net_t *net)
 {
     enum { PEERS_PER_AUDIT = 8 };
     for (int i = 0; i < PEERS_PER_AUDIT; i++) {
         fs_peer_t *peer = FS_CONTAINER_OF(fs_list_pop(&net->peers), fs_peer_t, node);
         fs_list_append(&net->peers, &peer->node);
-        const fs_peer_stream_t *stream = fs_stream_of(peer);
-        if (fs_list_empty(&stream->links) && !fs_list_linked(&stream->awaited_node))
-            fs_peer_release_if_gone(peer);
+        if (!fs_list_linked(&fs_stream_of(peer)->awaited_node))
+            fs_peer_tidy(peer);
     }
 }
 
@@ -52,7 +51,7 @@ static void audit(fs_net_t *net)
         else
             fs_list_remove(node);
     }
-    release_departed(net);
+    tidy_peers(net);
     FS_LIST_EACH (node, &context->retrying) {
         const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
         if (link->target_state.awaited_lock)
@@ -67,7 +66,10 @@ static void audit(fs_net_t *net)
 
 static bool retry(fs_net_t *net)
 {
-    return fs_target_retry(FS_CONTAINER_OF(net, farside_context_t, net));
+    farside_context_t *context = FS_CONTAINER_OF(net, farside_context_t, net);
+    bool ran = fs_target_retry(context);
+    net->retries |= fs_batches_collect(context);
+    return ran;
 }
 
 static bool run_deferred(fs_net_t *net)
@@ -122,7 +124,9 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_list_init(&context->unblocked);
     fs_list_init(&context->retrying);
     fs_list_init(&context->lending);
+    fs_list_init(&context->batching);
     fs_list_init(&context->finished);
+    context->batches = fs_pool_of(FS_BATCH_BYTES, SIZE_MAX);
     /* A program that once has so many in flight will again, so all are kept. */
     context->pendings = fs_pool_of(sizeof(fs_pending_t), SIZE_MAX);
     context->requests = fs_pool_of(sizeof(farside_request_t), SIZE_MAX);
@@ -158,6 +162,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
     fs_context_unlock(context);
     fs_net_destroy(&context->net);
     fs_gpu_destroy(context->gpu);
+    fs_pool_drain(&context->batches);
     fs_pool_drain(&context->pendings);
     fs_pool_drain(&context->requests);
     fs_map_destroy(&context->windows_by_handle);

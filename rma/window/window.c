@@ -5,6 +5,7 @@
 #include "net/mapping.h"
 #include "net/membership.h"
 #include "net/net.h"
+#include "net/parting.h"
 #include "rma/core/directory.h"
 #include "rma/core/exposure.h"
 #include "rma/core/pending.h"
@@ -191,6 +192,8 @@ static void destroy_link(fs_link_t *link)
     fs_type_cache_free(link);
     fs_fault_clear(&link->broken);
     fs_fault_clear(&link->fault);
+    fs_batch_discard(link);
+    fs_peer_release(link->peer);
     free(link);
 }
 

@@ -22,6 +22,8 @@
     X(peer_timeout, "PEER_TIMEOUT", TIME, "0", \
       "A rank on another host whose helper thread answers no probe for this long has failed. " \
       "Zero means never.") \
+    X(peer_linger, "PEER_LINGER", TIME, "10s", \
+      "How long the connection to a rank is kept once no window uses it. Zero means for ever.") \
     X(spin_time, "SPIN_TIME", TIME, "50us", \
       "How long a wait polls between two yields of the core, if ranks do not outnumber cores.") \
     X(helper_nap, "HELPER_NAP", TIME, "1ms", \

@@ -8,7 +8,7 @@ endif()
 
 if(wanted AND PMIX_FOUND)
   message(STATUS "farside: PMIx ${PMIX_VERSION}")
-  target_sources(farside_objects PRIVATE join.c)
+  target_sources(farside_objects PRIVATE join.c relay.c)
   list(REMOVE_ITEM PMIX_INCLUDE_DIRS ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
   list(TRANSFORM PMIX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_flags)
   set_source_files_properties(

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "launch/member.h"
+#include "launch/relay.h"
 
 /*
  * libpmix is loaded at run time, so that an MPI which embeds farside keeps its own PMI. PMIx's
@@ -20,6 +21,9 @@
 
 #define NAP (50 * FS_MICROSECOND)
 
+/* A program that only sets up its windows never needs the relay. */
+enum { GATHERS_BEFORE_RELAY = 64 };
+
 typedef struct library {
 #define MEMBER(name) __typeof__(&PMIx_##name) name; /* NOLINT(bugprone-macro-parentheses) */
     PMIX_CALLS(MEMBER)
@@ -30,6 +34,8 @@ typedef struct job_member {
     fs_member_t base;
     library_t pmix;
     pmix_proc_t everyone;
+    unsigned long long gathers;
+    fs_relay_t relay;
 } job_member_t;
 
 /* Filled in by PMIx's own thread. */
@@ -120,14 +126,10 @@ static farside_status_t fetch(const job_member_t *member, int rank, const char *
     return status;
 }
 
-static farside_status_t gather(fs_member_t *base, const void *mine, void *all, size_t bytes)
+static farside_status_t gather_by_keys(job_member_t *member, const void *mine, void *all, size_t bytes)
 {
     /* Each round has a key of its own, also across launches, because peers cache what they get. */
     static unsigned long long rounds;
-    job_member_t *member = FS_CONTAINER_OF(base, job_member_t, base);
-    if (!bytes)
-        return meet(member, false);
-
     pmix_key_t key;
     snprintf(key, sizeof key, "farside.%llu", rounds++);
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
@@ -137,9 +139,21 @@ static farside_status_t gather(fs_member_t *base, const void *mine, void *all, s
         status = translate(member, member->pmix.Commit(), "PMIx_Commit");
     if (status == FARSIDE_OK)
         status = meet(member, true);
-    for (int rank = 0; status == FARSIDE_OK && rank < base->group.size; rank++)
+    for (int rank = 0; status == FARSIDE_OK && rank < member->base.group.size; rank++)
         status = fetch(member, rank, key, (char *)all + (size_t)rank * bytes, bytes);
     return status;
+}
+
+static farside_status_t gather(fs_member_t *base, const void *mine, void *all, size_t bytes)
+{
+    job_member_t *member = FS_CONTAINER_OF(base, job_member_t, base);
+    if (bytes && ++member->gathers == GATHERS_BEFORE_RELAY)
+        fs_relay_open(&member->relay, &base->group);
+    if (bytes && !member->relay.slots)
+        return gather_by_keys(member, mine, all, bytes);
+    /* The waiting is done here, where the idle callback has its turn at every step. */
+    farside_status_t status = meet(member, false);
+    return status == FARSIDE_OK ? fs_relay_gather(&member->relay, mine, all, bytes) : status;
 }
 
 static farside_status_t job_size(const job_member_t *member, int *size)
@@ -170,12 +184,13 @@ static farside_status_t take_part(job_member_t *member, const pmix_proc_t *me, i
     int result = rank_main(&member->base.group, arg);
     if (result != 0)
         return FS_FAIL(FARSIDE_ERR_HOST, "rank %d returned %d", member->base.group.rank, result);
+    fs_relay_close(&member->relay);
     return FARSIDE_OK;
 }
 
 farside_status_t fs_join_job(int64_t ranks, farside_rank_main_t rank_main, void *arg)
 {
-    job_member_t member;
+    job_member_t member = {0};
     pmix_proc_t me;
     farside_status_t status = load(&member.pmix);
     if (status == FARSIDE_OK)

@@ -9,7 +9,7 @@
 #include "net/local.h"
 #include "net/mailbox.h"
 #include "net/mapping.h"
-#include "net/message.h"
+#include "net/parting.h"
 #include "net/rdma.h"
 #include "net/ring.h"
 
@@ -168,17 +168,24 @@ void fs_peer_destroy(fs_peer_t *peer)
     free(peer);
 }
 
-void fs_peer_release_if_gone(fs_peer_t *peer)
+/* One that has parted is learnt anew when it is needed. A neighbour has to be known for that. */
+static bool may_be_forgotten(fs_peer_t *peer)
 {
-    fs_net_t *net = peer->net;
-    if (peer == net->self || !peer->address)
-        return;
     if (peer->local.attached)
         fs_peer_watch(peer);
-    bool held_by_ucx = peer->endpoint || peer->atomic_endpoint || peer->sending_count ||
-                       !fs_list_empty(&peer->transfers);
-    if (!peer->failed || held_by_ucx || fs_list_linked(&peer->holding_node) ||
-        !(peer->same_host ? has_left_this_host(peer) : peer->connection_lost))
+    bool parted = !peer->failed && fs_parting_advance(peer);
+    if (peer->same_host)
+        return peer->failed && has_left_this_host(peer);
+    return peer->failed ? peer->connection_lost : parted && !peer->fault.status;
+}
+
+void fs_peer_tidy(fs_peer_t *peer)
+{
+    fs_net_t *net = peer->net;
+    if (peer == net->self || !peer->address || peer->users || !may_be_forgotten(peer))
+        return;
+    if (peer->endpoint || peer->atomic_endpoint || peer->sending_count || peer->closing ||
+        !fs_list_empty(&peer->transfers) || fs_list_linked(&peer->holding_node))
         return;
     net->on_this_machine -= peer->address->machine == net->address->machine;
     net->oversubscribed = net->on_this_machine > net->topology.processors;

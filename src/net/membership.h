@@ -17,10 +17,10 @@ void fs_peer_watch(fs_peer_t *peer);
 void fs_peers_reap(fs_net_t *net);
 
 /*
- * For a peer that the client no longer refers to: looks whether its context has ended, and once all
- * that it sent has been taken in, frees it.
+ * Gives back what a peer without users holds. Once its context has ended or the two have parted,
+ * and all that it sent has been taken in, that is the peer itself.
  */
-void fs_peer_release_if_gone(fs_peer_t *peer);
+void fs_peer_tidy(fs_peer_t *peer);
 
 void fs_peer_destroy(fs_peer_t *peer);
 

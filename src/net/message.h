@@ -1,8 +1,9 @@
-/* The carrier that reaches any peer: UCX's active messages, put back in order. */
+/* The carrier that reaches any peer: UCX's active messages. This is their sending side. */
 #ifndef FS_NET_MESSAGE_H
 #define FS_NET_MESSAGE_H
 
 #include "net/peer.h"
+#include "net/ucx.h"
 
 enum { FS_MESSAGE_ID = 1 };
 
@@ -13,7 +14,11 @@ typedef enum fs_message_kind {
     /* Not numbered: */
     FS_MESSAGE_PROBE,
     FS_MESSAGE_ECHO,
-    FS_MESSAGE_DISCONNECTED /* the sender has given up on us */
+    FS_MESSAGE_DISCONNECTED, /* the sender has given up on us */
+    /* Nor these, of parting.h, with the two counts of numbered ones: */
+    FS_MESSAGE_PART,
+    FS_MESSAGE_AGREE,
+    FS_MESSAGE_STAY
 } fs_message_kind_t;
 
 /* Starts the payload. UCX's own header is not used, since some transports keep it tiny. */
@@ -24,10 +29,24 @@ typedef struct fs_envelope {
     uint64_t number;
 } fs_envelope_t;
 
-void fs_messages_start(fs_net_t *net);
+typedef struct fs_message {
+    fs_list_t node; /* among the peer's sending or held ones */
+    fs_peer_t *peer;
+    fs_pool_t *pool;       /* null if it came from malloc */
+    size_t bytes;          /* of the body */
+    ucp_dt_iov_t parts[2]; /* the second is borrowed, or empty */
+    fs_envelope_t envelope;
+    char body[];
+} fs_message_t;
 
-/* On a new worker. */
-farside_status_t fs_messages_listen(fs_net_t *net);
+/* Of a body of `bytes`; null if there is no memory. */
+fs_message_t *fs_message_make(fs_peer_t *peer, fs_pool_t *pool, size_t bytes);
+void fs_message_free(fs_message_t *message);
+
+/* Sends one that is not numbered, with a small body. False if it could not even be started. */
+bool fs_message_signal(fs_peer_t *peer, fs_message_kind_t kind, const void *body, size_t bytes);
+
+void fs_messages_start(fs_net_t *net);
 
 /* Makes messages the peer's carrier. */
 farside_status_t fs_message_connect(fs_peer_t *peer);
@@ -43,9 +62,6 @@ static inline bool fs_message_may_borrow(const fs_peer_t *peer, int64_t bytes)
 
 /* Sends the open frame with the payload as its end. */
 void fs_message_send_borrowed(fs_peer_t *peer, const void *payload, size_t bytes);
-
-/* Delivers what could not be delivered inside UCX's callback. */
-bool fs_messages_deliver_held(fs_net_t *net, fs_peer_learn_t *learn);
 
 void fs_message_probe(fs_peer_t *peer);
 void fs_message_disconnect(fs_peer_t *peer);

@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "net/arrival.h"
 #include "net/endpoint.h"
 #include "net/frame.h"
 #include "net/local.h"

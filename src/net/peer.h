@@ -41,7 +41,11 @@ struct fs_peer {
     bool hardware;        /* its endpoint has real RDMA */
     bool abortable;       /* its endpoint reports errors, and can be closed by force */
     bool connection_lost; /* as UCX has reported */
-    bool closing;
+    bool closing;         /* a flush of its endpoint is under way, and then that is closed */
+    bool proposed;        /* that we part */
+    bool parted;          /* at some time */
+    size_t users;
+    int64_t used_at; /* when the latest user left; zero if there is nothing to give back */
     uint64_t id;
     fs_address_t *address; /* without the worker's; null if its first message was overtaken */
     void *worker_address;  /* of its worker, once it has one and we know */
@@ -63,6 +67,7 @@ struct fs_peer {
 
     struct ucp_ep *endpoint;
     struct ucp_ep *atomic_endpoint;
+    struct ucp_ep *retired; /* by parting, and still to be closed */
     uint64_t messages_sent;
     uint64_t messages_delivered;
     fs_list_t sending;

@@ -1,9 +1,9 @@
 #include "net/poll.h"
 
+#include "net/arrival.h"
 #include "net/frame.h"
 #include "net/mailbox.h"
 #include "net/membership.h"
-#include "net/message.h"
 #include "net/ring.h"
 #include "net/ucx.h"
 #include "net/wakeup.h"
@@ -60,7 +60,7 @@ void fs_net_audit_by(fs_net_t *net, int64_t time)
 static bool turn(fs_net_t *net, bool with_ucx)
 {
     fs_frames_send_all(net);
-    bool busy = take_in(net, with_ucx);
+    bool busy = !net->congested && take_in(net, with_ucx);
     if (FS_UNLIKELY(net->retries))
         busy |= net->client->retry(net);
     if (FS_UNLIKELY(!fs_list_empty(&net->failing))) {

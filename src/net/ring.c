@@ -472,6 +472,14 @@ farside_status_t fs_ring_connect(fs_peer_t *peer)
     return FARSIDE_OK;
 }
 
+void fs_ring_rest(fs_peer_t *peer)
+{
+    if (peer->writer && peer->writer->wakeup_fd >= 0) {
+        close(peer->writer->wakeup_fd);
+        peer->writer->wakeup_fd = -1;
+    }
+}
+
 /* The blocks of a peer that lives stay taken, as it may still be reading them. */
 void fs_ring_disconnect(fs_peer_t *peer)
 {

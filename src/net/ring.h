@@ -21,6 +21,9 @@ struct fs_ring *fs_ring_to(const fs_peer_t *peer);
 /* Calls in the peer's helper, if its application has gone away with frames of ours unread. */
 void fs_ring_urge(fs_peer_t *peer, int64_t now);
 
+/* Gives back the descriptor that wakes the peer, until it is needed again. */
+void fs_ring_rest(fs_peer_t *peer);
+
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_ring_disconnect(fs_peer_t *peer);
 bool fs_ring_disconnected(const fs_peer_t *peer);

@@ -97,6 +97,7 @@ struct fs_net {
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */
     fs_list_t failing; /* peers whose failure the client has not been told yet */
     bool retries; /* a loan has ended, or the client waits for a process that will wake nobody */
+    bool congested; /* the client holds too much, so frames stay unread until it retries again */
     fs_mailbox_t mailbox;
     fs_ucx_t ucx;
 

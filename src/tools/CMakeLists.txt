@@ -9,8 +9,9 @@ add_library(
   farside_benchmarks OBJECT
   bench/atomics.c bench/bench.c bench/buffer.c bench/busy.c bench/catalog.c bench/creation.c
   bench/device.c bench/footprint.c bench/gups.c bench/hash.c bench/layout.c bench/main.c
-  bench/notify.c bench/options.c bench/reference.c bench/report.c bench/scaling.c bench/stream.c
-  bench/sync.c bench/timing.c bench/transfer.c bench/transpose.c)
+  bench/notify.c bench/options.c bench/peers.c bench/reference.c bench/report.c bench/scaling.c
+  bench/stream.c bench/sync.c bench/threads.c bench/timing.c bench/transfer.c bench/transpose.c
+  bench/usage.c)
 target_link_libraries(farside_benchmarks PUBLIC farside)
 # The loops that farside is compared with get the compiler's best, in any type of build.
 set_source_files_properties(bench/reference.c PROPERTIES COMPILE_OPTIONS -O3)

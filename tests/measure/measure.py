@@ -342,6 +342,38 @@ def scaling_goals() -> Iterator[Goal]:
             yield Goal(what, partial(growth, arguments, unit), at_most=1.5)
 
 
+# Full nodes
+
+
+def all_peers(ranks: int, key: str) -> tuple[float, str]:
+    rows = rows_of_pass(f"peers -w create -n {ranks}", "", 0)
+    return rows[-1][key], f"{rows[0][key]:g} with one peer in use"
+
+
+def threads_speedup(window: str) -> tuple[float, str]:
+    one, two = bench_rows(f"threads -n 3 -w {window}")
+    return ratio(two["rate_mops"], one["rate_mops"], "M/s")
+
+
+def node_goals() -> Iterator[Goal]:
+    for ranks in (4, 16, 64):
+        for what, key, most in [
+            ("MiB of shared memory a rank", "shared_mib", 4),
+            ("descriptors", "descriptors", 16 + ranks),
+        ]:
+            yield Goal(f"{ranks} ranks, {what}", partial(all_peers, ranks, key), at_most=most)
+        what = f"{ranks} ranks, instructions for an idle poll"
+        yield Goal(what, partial(poll_instructions, ranks), at_most=200)
+    what = "two threads on sleeping targets, accumulate rate over one's"
+    yield Goal(what, partial(threads_speedup, "allocate"), 1.7)
+
+
+def poll_instructions(ranks: int) -> tuple[float, str]:
+    """Only the polls that are timed count, as others have work to do."""
+    calls, cost = profile(f"peers -w create -n {ranks}", 1)
+    return cost["poll_idly"] / calls["poll_idly"], f"mean of {calls['poll_idly']} calls"
+
+
 # The exchange
 
 
@@ -421,6 +453,7 @@ SECTIONS = {
     "transfers": transfer_goals,
     "atomics": atomic_goals,
     "scaling": scaling_goals,
+    "nodes": node_goals,
     "exchange": exchange_goals,
     "footprint": footprint_goals,
     "gpu": gpu_goals,

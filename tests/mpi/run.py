@@ -73,6 +73,14 @@ def mpi4py(suite: Suite) -> None:
     suite.passes(suite.host.run(2, python_with_mpi4py(suite), HERE / "one_sided.py"))
 
 
+def soak(suite: Suite) -> None:
+    seconds = suite.args.seconds
+    host = replace(suite.host, seconds=seconds + suite.host.seconds)
+    run = host.setting(SOAK_SECONDS=str(seconds)).run(4, suite.program("mpi_test"), "soak")
+    print(run.out, end="")
+    suite.passes(run)
+
+
 def gpu(suite: Suite) -> None:
     """The cases of tests/gpu, which CMake has built, on the library that GPU_RUNTIME names."""
     run = suite.host.run(2, suite.program("gpu_test"))
@@ -99,10 +107,12 @@ def attempt(check: Check, suite: Suite) -> str:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in [*FOR_BOTH, *FOR_PRELOAD, *netmod.CHECKS, gpu]}
+    known = [*FOR_BOTH, *FOR_PRELOAD, *netmod.CHECKS, soak, gpu]
+    checks = {check.__name__: check for check in known}
     p = hosts.parser(__doc__)
     p.add_argument("checks", nargs="*", help=f"of {', '.join(checks)}; all that apply by default")
     p.add_argument("--case", action="append", default=[], help="only this case of mpi_test")
+    p.add_argument("--seconds", type=float, default=20, help="of the soak")
     p.add_argument("--programs", help="the folder in which CMake built the C programs")
     python = os.environ.get("MPI4PY_PYTHON", "/usr/bin/python3")
     p.add_argument("--python", default=python, help="an interpreter with mpi4py for this MPI")

@@ -34,6 +34,7 @@ add_executable(
   suites/notify.c
   suites/order.c
   suites/overlap.c
+  suites/parting.c
   suites/patience.c
   suites/progress.c
   suites/property.c
@@ -73,6 +74,8 @@ foreach(words shm tcp)
   system_test(threads ${words},threads threads)
   system_test(trouble ${words} diagnostics exhaustion traces)
 endforeach()
+system_test(parting tcp parting)
+system_test(parting hosts,rdma parting)
 system_test(progress manual progress)
 system_test(single_copy shm single_copy)
 system_test(paused mixed atomicity/paused_accumulate_stalls_no_other_window)

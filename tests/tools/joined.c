@@ -5,9 +5,11 @@ static int rank_main(const farside_group_t *group, void *should_fail)
 {
     if (should_fail && group->rank == group->size - 1)
         return 3;
-    if (gather_many_sizes(group, NULL) || gather_unequal_sizes(group, NULL) ||
-        idle_while_waiting(group, NULL))
-        return 1;
+    /* The later rounds are past the gathers that PMIx carries. */
+    for (int round = 0; round < 5; round++)
+        if (gather_many_sizes(group, NULL) || gather_unequal_sizes(group, NULL) ||
+            idle_while_waiting(group, NULL))
+            return 1;
     printf("rank %d of %d\n", group->rank, group->size);
     return 0;
 }

@@ -26,7 +26,7 @@ class Output(BenchTest):
     def test_the_tour_visits_all_but_the_long_benchmarks(self):
         listed = set(re.findall(r"^  ([a-z][a-z-]+)  ", self.call(BENCH, "--help").stdout, re.M))
         toured = {table["benchmark"] for table in self.tables("--time 0.002")}
-        self.assertEqual(listed - toured, {"scaling", "footprint"})
+        self.assertEqual(listed - toured, {"scaling", "footprint", "peers", "threads"})
         self.assertGreater(len(toured), 10)
 
     def test_tables_have_comments_and_rows_of_numbers(self):
@@ -87,6 +87,16 @@ class Scaling(BenchTest):
         [table] = self.tables("scaling --window create --iterations 1")
         self.assertEqual(len(table["rows"]), 7)
         self.assertTrue(all(row["large"] == 10 * row["small"] for row in table["rows"]))
+
+    def test_memory_and_descriptors_stay_bounded_as_peers_come_into_use(self):
+        [table] = self.tables("peers --window create -n 9")
+        self.assertEqual([row["peers"] for row in table["rows"]], [1, 7, 8])
+        self.assertLess(table["rows"][-1]["shared_mib"], 4)
+        self.assertLessEqual(table["rows"][-1]["descriptors"], table["rows"][0]["descriptors"] + 8)
+
+    def test_each_thread_has_a_target(self):
+        [table] = self.tables("threads --window create -n 4 --time 0.002 --batch 500")
+        self.assertEqual([row["threads"] for row in table["rows"]], [1, 2, 3])
 
 
 class Devices(BenchTest):
@@ -150,7 +160,7 @@ class Mistakes(BenchTest):
             ("put_bytes", ["put", "sync", "hash", "window", "scaling", "footprint"]),
             ("get_bytes", ["get", "hash"]),
             ("put", ["put -l strided"]),
-            ("accumulate", ["acc", "busy", "gups"]),
+            ("accumulate", ["acc", "busy", "gups", "peers", "threads"]),
             ("get_accumulate", ["get-acc"]),
             ("fetch_and_op", ["atomics"]),
             ("put_notify", ["notify"]),

@@ -33,6 +33,10 @@ const benchmark_t catalog[] = {
      TAKES_WINDOW},
     {"footprint", "memory beyond the buffers during one large transfer", run_footprint, 0,
      TAKES_WINDOW | TAKES_LAYOUT},
+    {"peers", "memory, descriptors and an idle poll, as more peers come into use", run_peers, 0,
+     TAKES_WINDOW},
+    {"threads", "accumulates by threads of one rank, each on a sleeping target", run_threads, 0,
+     TAKES_WINDOW},
     {0}};
 
 typedef struct stop {

@@ -42,6 +42,8 @@ void run_hash(bench_t *bench, int variant);
 void run_transpose(bench_t *bench, int variant);
 void run_scaling(bench_t *bench, int variant);
 void run_footprint(bench_t *bench, int variant);
+void run_peers(bench_t *bench, int variant);
+void run_threads(bench_t *bench, int variant);
 
 /* The order of the square matrix of complex doubles that fills `bytes`; zero if there is none. */
 int64_t transpose_order(int64_t bytes);

@@ -7,6 +7,7 @@
 #include "catalog.h"
 #include "clock.h"
 #include "stream.h"
+#include "usage.h"
 
 static void reset_peak(void)
 {
@@ -17,17 +18,7 @@ static void reset_peak(void)
 
 static double peak_mib(void)
 {
-    static const char label[] = "VmHWM:";
-    FILE *file = fopen("/proc/self/status", "r");
-    double kib = -1;
-    for (char line[256]; file && fgets(line, sizeof line, file);)
-        if (strncmp(line, label, strlen(label)) == 0)
-            kib = strtod(line + strlen(label), NULL);
-    if (file)
-        fclose(file);
-    if (kib < 0)
-        die(EXIT_FAILURE, "cannot read the peak resident size from /proc/self/status");
-    return kib / 1024;
+    return usage_mib("/proc/self/status", "VmHWM:");
 }
 
 /* Where the target's buffer is mapped here, its pages would count as growth. */

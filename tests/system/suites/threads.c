@@ -282,8 +282,67 @@ static void regions_change_under_each_other(void)
     CHECK_EQ(sum, THREADS * ADDITIONS);
 }
 
+enum { BURST = 3000, EPOCHS = 6 };
+
+/* Only the last of the replacements may stay, and no addition may be lost or come late. */
+static void stream_short_records(window_t *windows, int thread)
+{
+    const window_t *w = &windows[thread % 2];
+    int64_t one = 1, own = w->at[world.next] + 8 * (1 + thread);
+    for (int64_t i = 1; i <= BURST; i++) {
+        OK(farside_accumulate(w->win, &one, 1, WORD, world.next, w->at[world.next], 1, WORD,
+                              FARSIDE_OP_SUM));
+        OK(farside_accumulate(w->win, &i, 1, WORD, world.next, own, 1, WORD, FARSIDE_OP_REPLACE));
+        if (i % 701 == 0 && w->base != windows[1].base)
+            CHECK_EQ(fetch_word(w, 0, world.next, 1 + thread, FARSIDE_OP_SUM), i);
+    }
+}
+
+/* The first window is under a lock, and the second has fences. */
+static void batches_keep_order_and_end_with_the_epoch(void)
+{
+    world.flavor = CREATE_HEAP;
+    window_t windows[2] = {open_locked(8 * (1 + THREADS))};
+    windows[1] = open_window(8 * (1 + THREADS));
+    for (int epoch = 1; epoch <= EPOCHS; epoch++) {
+        OK(farside_win_fence(windows[1].win, 0));
+        in_threads(stream_short_records, windows);
+        OK(farside_win_fence(windows[1].win, 0));
+        CHECK_EQ(words_of(&windows[1])[0], epoch * BURST);
+        settle(&windows[0]);
+        CHECK_EQ(words_of(&windows[0])[0], 2 * epoch * BURST);
+        for (int thread = 0; thread < THREADS; thread++)
+            CHECK_EQ(words_of(&windows[thread % 2])[1 + thread], BURST);
+        barrier();
+    }
+    CHECK_EQ(stats_of(&windows[1]).frames.operations, 2 * EPOCHS * BURST);
+    close_window(&windows[1]);
+    close_locked(&windows[0]);
+}
+
+static void add_without_a_flush(window_t *w, int thread)
+{
+    static const int64_t one = 1;
+    for (int i = 0; i < 100 + thread; i++)
+        OK(farside_accumulate(w->win, &one, 1, WORD, world.next, w->at[world.next], 1, WORD,
+                              FARSIDE_OP_SUM));
+}
+
+static void batches_leave_without_a_flush(void)
+{
+    world.flavor = CREATE_HEAP;
+    window_t w = open_locked(8);
+    in_threads(add_without_a_flush, &w);
+    while (get_word(&w, world.rank, 0) < 303)
+        OK(farside_progress(world.context, NULL));
+    barrier();
+    close_locked(&w);
+}
+
 static const case_t cases[] = {
     CASE(regions_change_under_each_other, 2, .only = WITH_THREADS),
+    CASE(batches_keep_order_and_end_with_the_epoch, 2, .only = WITH_THREADS),
+    CASE(batches_leave_without_a_flush, 2, .only = WITH_THREADS),
     CASE(share_one_epoch, 2, EACH_FLAVOR, .only = WITH_THREADS),
     CASE(lock_a_target_each, THREADS, BOTH_KINDS, .only = WITH_THREADS),
     CASE(fence_and_free_a_window_each, 2, BOTH_KINDS, .only = WITH_THREADS),

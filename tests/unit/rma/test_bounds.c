@@ -42,6 +42,40 @@ static void operations_behind_a_lock(void **state)
     run_bounded(put_behind_a_held_lock);
 }
 
+/* The lock is taken as a direct origin that is stopped would have it. */
+static void add_behind_an_accumulate_lock(rank_t *self)
+{
+    enum { ADDITIONS = 1500, ONE_POLL = 1 << 20 };
+    static const int64_t ones[64] = {1};
+    window_t window = window_open(self, WORDS, 0);
+    assert_ok(farside_win_lock_all(window.win, FARSIDE_MODE_NOCHECK));
+    fs_acc_lock_t *lock = window.win->control->acc_locks;
+    assert_true(self->rank > 0 || fs_acc_try_one(lock, window.win->holder));
+    barrier(self);
+    for (int i = 0; self->rank > 0 && i < ADDITIONS; i++) {
+        assert_ok(farside_accumulate(window.win, ones, 64, INT64, 0, 0, 64, INT64, FARSIDE_OP_SUM));
+        serve(self, i % 32 == 0);
+    }
+    if (self->rank == 0) {
+        size_t parked = 0;
+        serve(self, TURNS);
+        for (int rank = 1; rank < RANKS; rank++)
+            parked += fs_link_at(window.win, rank)->target_state.parked_end;
+        assert_in_range(parked, BOUND, BOUND + ONE_POLL);
+        fs_acc_unlock_one(lock);
+    }
+    assert_ok(farside_win_unlock_all(window.win));
+    barrier(self);
+    assert_int_equal(window.words[0], self->rank == 0 ? ADDITIONS * (RANKS - 1) : 0);
+    window_close(&window);
+}
+
+static void operations_behind_an_accumulate(void **state)
+{
+    (void)state;
+    run_bounded(add_behind_an_accumulate_lock);
+}
+
 /* All but the last rank stop reading once they have asked. */
 static void ask_and_stall(rank_t *self)
 {
@@ -160,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operations_behind_a_lock),
+        cmocka_unit_test(operations_behind_an_accumulate),
         cmocka_unit_test(answers_to_origins_that_do_not_read),
         cmocka_unit_test(cached_types),
         cmocka_unit_test(peers_that_have_ended),
