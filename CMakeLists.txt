@@ -34,7 +34,7 @@ endforeach()
 include(cmake/Exchange.cmake)
 
 if(FARSIDE_PROGRAMS)
-  foreach(folder src/tools src/mpi src/pmpi src/netmod docs)
+  foreach(folder src/tools src/mpi src/pmpi src/osc src/netmod docs)
     add_subdirectory(${folder})
   endforeach()
 endif()

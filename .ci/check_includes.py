@@ -25,6 +25,7 @@ LAYERS: dict[str, set[str]] = {
     "src/launch": {"src/base"},
     "src/mpi": set(),
     "src/netmod": {"src/mpi"},
+    "src/osc": {"src/mpi"},
     "src/pmpi": {"src/mpi"},
     "src/tools": set(),
     "docs": set(),
@@ -34,7 +35,7 @@ LAYERS: dict[str, set[str]] = {
 UTILITIES: dict[str, set[str]] = {
     "src/mpi": {"compiler.h"},
     "src/netmod": {"compiler.h"},
-    "src/pmpi": {"compiler.h", "log.h", "map.h", "mutex.h", "settings.h"},
+    "src/pmpi": {"clock.h", "compiler.h", "log.h", "map.h", "mutex.h", "settings.h"},
 }
 
 # Other people's headers, and the only folders that may name them.
@@ -44,6 +45,7 @@ CONFINED: dict[str, set[str]] = {
     r"hwloc": {"src/base", "src/launch", "src/net"},
     r"pmix": {"src/launch"},
     r"mpi\.h": {"src/mpi", "src/netmod", "src/pmpi", "src/tools", "docs", f"{PUBLIC}/mpix.h"},
+    r"(ompi|opal)[/_]": {"src/osc"},
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

@@ -9,10 +9,6 @@ install(FILES CHANGELOG.md LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/farside)
-set(dependency_dirs ${UCX_LIBRARY_DIRS} ${HWLOC_LIBRARY_DIRS})
-set(dependency_names ${UCX_LIBRARIES} ${HWLOC_LIBRARIES})
-list(REMOVE_DUPLICATES dependency_dirs)
-list(REMOVE_DUPLICATES dependency_names)
 configure_package_config_file(cmake/farside-config.cmake.in farside-config.cmake
                               INSTALL_DESTINATION ${package_dir} NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(farside-config-version.cmake COMPATIBILITY SameMajorVersion)
@@ -23,13 +19,8 @@ install(FILES ${PROJECT_BINARY_DIR}/farside-config.cmake
 # The pkg-config file finds the prefix from its own place, so that the tree can be moved.
 file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 string(REGEX REPLACE "/$" "" pc_prefix ${pc_prefix})
-cmake_path(APPEND pc_libdir "\${prefix}" ${CMAKE_INSTALL_LIBDIR})
-cmake_path(APPEND pc_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
-list(TRANSFORM dependency_dirs PREPEND -L OUTPUT_VARIABLE pc_private)
-list(TRANSFORM dependency_names PREPEND -l OUTPUT_VARIABLE pc_names)
-list(APPEND pc_private ${pc_names})
-list(JOIN pc_private " " pc_private)
-configure_file(cmake/farside.pc.in farside.pc @ONLY)
+farside_write_pkg_config(${PROJECT_BINARY_DIR}/farside.pc ${pc_prefix} ${CMAKE_INSTALL_LIBDIR}
+                         ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_BINARY_DIR}/farside.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -134,8 +134,9 @@ bool fs_engine_load_kernel(fs_engine_t *engine)
     fs_resources_t *resources = &engine->resources;
     if (!resources->kernel_tried &&
         engine->backend->kernel_load(engine->driver, &resources->kernel) != FARSIDE_OK)
-        fs_log("%s device %d has no kernel, so accumulates and noncontiguous data are staged: %s",
-               engine->backend->name, engine->context.ordinal, farside_last_error());
+        farside_log(
+            "%s device %d has no kernel, so accumulates and noncontiguous data are staged: %s",
+            engine->backend->name, engine->context.ordinal, farside_last_error());
     resources->kernel_tried = true;
     return resources->kernel.function != NULL;
 }

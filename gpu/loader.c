@@ -78,7 +78,7 @@ static void bind_library(fs_loader_t *loader, void *library)
         return;
     }
     if (status != FARSIDE_ERR_UNSUPPORTED)
-        fs_log("%s memory cannot be used: %s", loader->backend->name, farside_last_error());
+        farside_log("%s memory cannot be used: %s", loader->backend->name, farside_last_error());
     give_up(loader, farside_last_error());
 }
 

@@ -1,4 +1,5 @@
 /* Which memory a pointer is in, and the engine for it. */
+#include <farside/inspect.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -189,4 +190,17 @@ void fs_gpu_describe(fs_gpu_t *gpu,
             describe_loader(loader++, text, sizeof text);
         visit(arg, "gpu", vendors[i].name, text);
     }
+}
+
+const char *farside_gpu_backends(void)
+{
+#if defined(FS_HAVE_CUDA) && defined(FS_HAVE_HIP)
+    return "cuda hip";
+#elif defined(FS_HAVE_CUDA)
+    return "cuda";
+#elif defined(FS_HAVE_HIP)
+    return "hip";
+#else
+    return "";
+#endif
 }

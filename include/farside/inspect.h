@@ -37,6 +37,16 @@ typedef struct farside_traffic {
     uint64_t wait_ns;    /**< Time spent waiting for them, measured under `FARSIDE_STATS`. */
 } farside_traffic_t;
 
+/** Operations are also counted by size: below 64 bytes, below 4 KiB, below 256 KiB, and the rest.
+ */
+#define FARSIDE_SIZE_CLASSES 4
+
+/** What one route carried, by size. */
+typedef struct farside_sizes {
+    uint64_t operations[FARSIDE_SIZE_CLASSES]; /**< As in #farside_traffic_t. */
+    uint64_t bytes[FARSIDE_SIZE_CLASSES];      /**< Likewise. */
+} farside_sizes_t;
+
 /** What this rank has done. */
 typedef struct farside_stats {
     size_t struct_size;       /**< `sizeof(farside_stats_t)`, set by the caller. */
@@ -50,6 +60,8 @@ typedef struct farside_stats {
     uint64_t endpoints;       /**< UCX endpoints that the whole context has opened. */
     /** Operations of #frames that this rank did itself, by cross-memory attach. */
     uint64_t single_copies;
+    farside_sizes_t sizes[FARSIDE_ROUTE_FRAMES + 1]; /**< By #farside_route_t. */
+    uint64_t waits; /**< How often it has waited, measured under `FARSIDE_STATS`. */
 } farside_stats_t;
 
 /** The counters of one window. */
@@ -58,6 +70,47 @@ FARSIDE_API farside_status_t farside_win_stats(farside_win_t *win, farside_stats
 /** The counters of all windows of a context, the freed ones included. */
 FARSIDE_API farside_status_t farside_context_stats(farside_context_t *context,
                                                    farside_stats_t *stats);
+
+/** A wait of a millisecond or more, which may still go on. */
+typedef struct farside_wait {
+    uint64_t ns;     /**< How long it has lasted; zero if there is no such wait. */
+    int rank;        /**< Of the process that waits, in the window. */
+    int target;      /**< The rank that it waits for, or #FARSIDE_ANY_RANK. */
+    char what[48];   /**< Such as "a lock". */
+    char window[80]; /**< As in messages: its name in quotes, or else its number. */
+} farside_wait_t;
+
+/** Why a context's operations took as long as they did. The texts are for people. */
+typedef struct farside_diagnosis {
+    size_t struct_size;        /**< `sizeof(farside_diagnosis_t)`, set by the caller. */
+    farside_wait_t longest[3]; /**< From the longest on. */
+    char advice[200];          /**< The change that would speed up most waiting; may be empty. */
+    uint64_t advice_ns;        /**< That waiting, measured under `FARSIDE_STATS`. */
+    char transports[160];      /**< UCX's that it has connected by, such as "tcp/eth0". */
+} farside_diagnosis_t;
+
+/** Looks back on all windows of a context, the freed ones included. */
+FARSIDE_API farside_status_t farside_context_diagnose(farside_context_t *context,
+                                                      farside_diagnosis_t *diagnosis);
+
+/**
+ * Has farside's messages call the window by the string at @p name. That is not copied: the caller
+ * may change it, and keeps it until the window is freed. Null or an empty string means no name.
+ */
+FARSIDE_API farside_status_t farside_win_set_name(farside_win_t *win, const char *name);
+
+/**
+ * For a host that runs a collective of its own in order to make a window: it passes the group
+ * before, and null after, and a stall in between is logged like one of farside's.
+ */
+FARSIDE_API void farside_context_watch_creation(farside_context_t *context,
+                                                const farside_group_t *group);
+
+/** Writes one line to standard error as farside does, marked with the host and the process. */
+FARSIDE_API void farside_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/** The GPU back ends that this build has, out of "cuda" and "hip", with spaces between. */
+FARSIDE_API const char *farside_gpu_backends(void);
 
 /** One `FARSIDE_*` environment variable. The strings last until the visitor returns. */
 typedef struct farside_setting {

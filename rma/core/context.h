@@ -25,7 +25,7 @@ struct farside_context {
     fs_backoff_t progress_backoff; /* of farside_progress, which may run inside a wait */
     uint8_t short_waits;           /* wraps; at zero even a short wait lets the host run */
     bool threaded;
-    uintptr_t first_origin;       /* the thread that first wrote short records */
+    uintptr_t first_origin;      /* the thread that first wrote short records */
     atomic_bool several_origins; /* another has, since */
     farside_context_options_t options;
     fs_settings_t settings;
@@ -47,10 +47,16 @@ struct farside_context {
     fs_list_t batching;  /* links whose batch is open, the oldest first */
     size_t open_batches;
     fs_pool_t batches;
-    fs_list_t finished;  /* requests whose callback is due */
+    fs_list_t finished; /* requests whose callback is due */
     fs_pool_t pendings;
     fs_pool_t requests;
     fs_history_t history;
+    farside_wait_t longest_waits[FS_COUNT_OF((farside_diagnosis_t){0}.longest)];
+    struct {
+        _Atomic int64_t
+            since; /* zero unless a call is inside the host's allgather, and not logged yet */
+        int rank, size;
+    } gathering;
     fs_exchanges_t exchanges;
 };
 
@@ -65,5 +71,8 @@ static inline void fs_context_unlock(farside_context_t *context)
 }
 
 #define FS_NULL_ARGUMENT(what) FS_FAIL(FARSIDE_ERR_ARG, "the %s is null", what)
+
+/* Once for each creation that has waited too long for its ranks. Needs the lock. */
+void fs_log_stalled_creation(farside_context_t *context);
 
 #endif

@@ -81,7 +81,7 @@ typedef struct fs_batch {
     _Alignas(FS_CACHE_LINE) fs_mutex_t lock;
     uint32_t used;
     _Atomic(char *) records; /* null while it is closed; it changes under both locks */
-    farside_traffic_t traffic;
+    farside_sizes_t sizes;
 } fs_batch_t;
 
 struct fs_link {
@@ -113,6 +113,7 @@ struct fs_link {
     uintptr_t locker; /* the thread that has asked for a lock which was not free at once */
     bool lock_asked;  /* of the target's handler */
     _Atomic fs_holder_t *lock_word; /* taken directly */
+    int lock_holder;                /* one more than the rank that the target last named */
     uint64_t starts;
     uint64_t posts_seen;
     bool watched; /* we have asked to hear when it frees the window */

@@ -40,12 +40,28 @@ static bool progress(farside_context_t *context)
     return worked;
 }
 
+void fs_log_stalled_creation(farside_context_t *context)
+{
+    int64_t since = context->gathering.since, waited = since ? fs_now() - since : 0;
+    if (!context->settings.stall_time || waited <= context->settings.stall_time)
+        return;
+    farside_log("rank %d of %d has waited %.1f s for the other ranks to make a window",
+                context->gathering.rank, context->gathering.size, (double)waited / FS_SECOND);
+    context->gathering.since = 0;
+}
+
 farside_status_t farside_progress(farside_context_t *context, bool *busy)
 {
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
-    bool worked =
-        atomic_load_explicit(&context->started, memory_order_acquire) && progress(context);
+    bool worked = false;
+    if (atomic_load_explicit(&context->started, memory_order_acquire)) {
+        worked = progress(context);
+    } else if (context->gathering.since) {
+        fs_context_lock(context);
+        fs_log_stalled_creation(context);
+        fs_context_unlock(context);
+    }
     if (busy)
         *busy = worked;
     return FARSIDE_OK;

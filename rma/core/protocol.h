@@ -44,6 +44,8 @@ typedef enum fs_record_kind {
     FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
     FS_RECORD_OFFER,   /* to copy the fs_offer_t between the origin and offset `value`; `op` puts */
     FS_RECORD_SHED,    /* asks the origin to empty its type slots */
+    FS_RECORD_WHO,     /* asks for the next one */
+    FS_RECORD_HOLDER,  /* `value` is one more than a rank that holds the sender's lock, or zero */
     FS_RECORD_BIND,    /* to window `value`, with an fs_binding_t */
     FS_RECORD_KINDS
 } fs_record_kind_t;

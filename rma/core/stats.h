@@ -15,8 +15,15 @@ enum fs_slow_reasons {
     FS_SLOW_NO_HARDWARE = 1 << 4
 };
 
+enum { FS_SLOW_REASONS = 5, FS_ROUTES = FARSIDE_ROUTE_FRAMES + 1 };
+
+/* A window in a message: its name in quotes, or its number. */
+typedef struct fs_window_label {
+    char text[sizeof((farside_wait_t){0}.window)];
+} fs_window_label_t;
+
 typedef struct fs_window_summary {
-    uint64_t number;
+    fs_window_label_t label;
     farside_flavor_t flavor;
     int rank;
     int size;
@@ -32,6 +39,7 @@ typedef struct fs_history {
     farside_stats_t total;
     fs_window_summary_t busiest[FS_REPORTED_WINDOWS]; /* in descending order */
     int count;
+    uint64_t slowed_ns[FS_SLOW_REASONS]; /* waiting in the windows that had each reason */
 } fs_history_t;
 
 static inline uint64_t fs_stats_operations(const farside_stats_t *stats)
@@ -39,10 +47,19 @@ static inline uint64_t fs_stats_operations(const farside_stats_t *stats)
     return stats->direct.operations + stats->rdma.operations + stats->frames.operations;
 }
 
-FS_INLINE void fs_traffic_count(farside_traffic_t *traffic, int64_t bytes)
+FS_INLINE void fs_sizes_count(farside_sizes_t *sizes, int64_t bytes)
 {
-    traffic->operations++;
-    traffic->bytes += (uint64_t)bytes;
+    size_t class = FS_LIKELY(bytes < 64) ? 0 : 1 + (bytes >= 4 << 10) + (bytes >= 256 << 10);
+    sizes->operations[class]++;
+    sizes->bytes[class] += (uint64_t)bytes;
+}
+
+static inline void fs_sizes_add(farside_sizes_t *sum, const farside_sizes_t *part)
+{
+    for (int i = 0; i < FARSIDE_SIZE_CLASSES; i++) {
+        sum->operations[i] += part->operations[i];
+        sum->bytes[i] += part->bytes[i];
+    }
 }
 
 static inline farside_traffic_t *fs_stats_traffic(farside_stats_t *stats, farside_route_t route)

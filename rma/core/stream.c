@@ -21,7 +21,7 @@ bool fs_stream_bind(fs_peer_t *peer, uint64_t window, fs_binding_t binding)
     return at != NULL;
 }
 
-static bool bind(fs_link_t *link)
+static bool bind_stream(fs_link_t *link)
 {
     fs_binding_t binding = {link->win->handle, link->win->rank, link->rank};
     if (!fs_stream_bind(link->peer, link->remote_window, binding))
@@ -55,14 +55,14 @@ static void end_batch(fs_link_t *link, bool sends)
     char *records = atomic_load_explicit(&batch->records, memory_order_relaxed);
     atomic_store_explicit(&batch->records, NULL, memory_order_relaxed);
     fs_mutex_unlock(&batch->lock);
-    char *at = sends && batch->used && bind(link) ? fs_frame_append(link->peer, batch->used) : NULL;
+    char *at =
+        sends && batch->used && bind_stream(link) ? fs_frame_append(link->peer, batch->used) : NULL;
     if (at)
         fs_frame_fill(link->peer, at, records, batch->used);
     link->sent += batch->used;
-    link->win->stats.frames.operations += batch->traffic.operations;
-    link->win->stats.frames.bytes += batch->traffic.bytes;
+    fs_sizes_add(&link->win->stats.sizes[FARSIDE_ROUTE_FRAMES], &batch->sizes);
     batch->used = 0;
-    batch->traffic = (farside_traffic_t){0};
+    batch->sizes = (farside_sizes_t){0};
     link->batch_opener = 0;
     fs_list_remove(&link->batch_node);
     context->open_batches--;
@@ -96,7 +96,7 @@ bool fs_batches_collect(farside_context_t *context)
 bool fs_link_bind(fs_link_t *link)
 {
     fs_batch_close(link);
-    return fs_stream_of(link->peer)->sending == link || bind(link);
+    return fs_stream_of(link->peer)->sending == link || bind_stream(link);
 }
 
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)

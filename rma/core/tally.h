@@ -31,12 +31,6 @@ FS_INLINE void fs_tally_ensure(farside_win_t *win)
         fs_tally_add(win);
 }
 
-FS_INLINE void fs_tally_count(fs_tally_t *tally, int64_t bytes)
-{
-    tally->operations++;
-    tally->bytes += (uint64_t)bytes;
-}
-
 /* Whether an address is host memory for certain, without asking a driver. */
 FS_INLINE bool fs_is_known_host(const farside_win_t *win, const fs_tally_t *tally,
                                 const void *buffer)

@@ -16,15 +16,53 @@
 
 enum { STEPS_PER_HOSTS_TURN = 64 };
 
-static void log_stall(fs_wait_t *wait, int64_t waited)
+/* A target that does not say who holds its lock within this time is not waited for. */
+#define HOLDER_PATIENCE (250 * FS_MILLISECOND)
+
+static void log_stall(fs_wait_t *wait, int64_t waited, int64_t overdue)
 {
     const farside_win_t *win = wait->win;
-    char from[32] = "";
-    if (wait->link)
-        snprintf(from, sizeof from, " from rank %d", wait->link->rank);
-    fs_log("rank %d of window %" PRIu64 " has waited %.1f s for %s%s", win->rank, win->handle,
-           (double)waited / FS_SECOND, wait->what, from);
+    fs_link_t *link = wait->link;
+    if (link && link->lock_asked && link->answered < link->gate_ticket) {
+        if (!wait->asked_for_holder) {
+            link->lock_holder = 0;
+            fs_link_signal(link, FS_RECORD_WHO, 0);
+        }
+        wait->asked_for_holder = true;
+        wait->holder = link->lock_holder;
+        if (!wait->holder && overdue < HOLDER_PATIENCE)
+            return;
+    }
+    char from[32] = "", holder[48] = "";
+    if (link)
+        snprintf(from, sizeof from, " from rank %d", link->rank);
+    if (wait->holder)
+        snprintf(holder, sizeof holder, "; rank %d holds the lock", wait->holder - 1);
+    farside_log("rank %d of window %s has waited %.1f s for %s%s%s", win->rank,
+                fs_window_label(win).text, (double)waited / FS_SECOND, wait->what, from, holder);
     wait->logged = true;
+}
+
+/* Waits that are alike share an entry, so that one kind does not fill the list. */
+static FS_NOINLINE void note_long_wait(const fs_wait_t *wait, uint64_t waited)
+{
+    farside_wait_t *list = wait->win->context->longest_waits;
+    size_t at = FS_COUNT_OF(wait->win->context->longest_waits) - 1;
+    if (waited <= list[at].ns)
+        return;
+    farside_wait_t entry = {waited, wait->win->rank,
+                            .target = wait->link ? wait->link->rank : FARSIDE_ANY_RANK};
+    snprintf(entry.what, sizeof entry.what, "%s", wait->what);
+    snprintf(entry.window, sizeof entry.window, "%s", fs_window_label(wait->win).text);
+    for (size_t i = 0; i < at; i++)
+        if (list[i].target == entry.target && strcmp(list[i].what, entry.what) == 0 &&
+            strcmp(list[i].window, entry.window) == 0)
+            at = i;
+    if (waited <= list[at].ns)
+        return;
+    for (; at > 0 && list[at - 1].ns < waited; at--)
+        list[at] = list[at - 1];
+    list[at] = entry;
 }
 
 /* Lets the host, other threads and other processes run. The window may be gone afterwards. */
@@ -68,7 +106,9 @@ static void take_stock(fs_wait_t *wait)
     else if (wait->link && waited > WATCH_AFTER)
         fs_peer_watch(wait->link->peer);
     if (patience && waited > patience && !wait->logged)
-        log_stall(wait, waited);
+        log_stall(wait, waited, waited - patience);
+    if (waited >= FS_MILLISECOND)
+        note_long_wait(wait, (uint64_t)waited);
 }
 
 static fs_pause_t poll_and_back_off(farside_context_t *context)
@@ -85,8 +125,10 @@ static bool is_hosts_turn(farside_context_t *context)
 void fs_wait_step(fs_wait_t *wait)
 {
     farside_context_t *context = wait->win->context;
-    if (FS_UNLIKELY(context->settings.stats) && !wait->counted_to)
+    if (FS_UNLIKELY(context->settings.stats | context->settings.report) && !wait->counted_to) {
         wait->counted_to = fs_now();
+        wait->win->stats.waits++;
+    }
     fs_pause_t pause = poll_and_back_off(context);
     if (wait->steps == 0)
         fs_net_note_visit(&context->net);

@@ -12,6 +12,8 @@ typedef struct fs_wait {
     unsigned steps;
     bool on_call; /* that the rank's program has to make */
     bool logged;
+    bool asked_for_holder;
+    int holder; /* one more than the rank that has what is waited for, if that is known */
     int64_t since;
     int64_t counted_to;
 } fs_wait_t;

@@ -2,6 +2,9 @@
 #ifndef FS_RMA_CORE_WINDOW_H
 #define FS_RMA_CORE_WINDOW_H
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "net/registration.h"
 #include "rma/core/context.h"
 #include "rma/core/control.h"
@@ -12,9 +15,8 @@ enum { FS_WINDOW_DEVICES = 16, FS_TALLY_BITS = 5 };
 
 /* What one thread keeps of a window, so that the direct route writes nothing that others read. */
 typedef struct fs_tally {
-    uint64_t operations;
-    uintptr_t thread; /* between the two, which a compiler would add as one slow vector */
-    uint64_t bytes;
+    uintptr_t thread;
+    farside_sizes_t sizes;
     uint8_t countdown; /* wraps; at zero a call that never waits polls all the same */
     uint8_t queries;   /* of a GPU driver; wraps */
     fs_range_t stack;  /* empty unless there is such a driver */
@@ -55,11 +57,12 @@ struct farside_win {
     _Atomic(fs_tally_t *) buckets[1 << FS_TALLY_BITS];
     fs_tally_t tally; /* of the thread that made the window; those of others follow it */
 
-    farside_stats_t stats; /* without the tallies */
+    farside_stats_t stats; /* without the tallies, and the sums over the sizes */
     uint8_t countdown;     /* as in a tally, for calls that hold the mutex */
     farside_group_t group;
     int rank;
     uint64_t handle;
+    const char *name; /* the caller's; may be null */
     fs_list_t context_node;
     farside_flavor_t flavor;
     uint64_t hints;
@@ -110,6 +113,16 @@ struct farside_win {
     int64_t next_watch;
     unsigned slow_reasons;
 };
+
+static inline fs_window_label_t fs_window_label(const farside_win_t *win)
+{
+    fs_window_label_t label;
+    if (win->name && *win->name)
+        snprintf(label.text, sizeof label.text, "\"%.*s\"", (int)sizeof label.text - 3, win->name);
+    else
+        snprintf(label.text, sizeof label.text, "%" PRIu64, win->handle);
+    return label;
+}
 
 static inline farside_status_t fs_window_check_rank(const farside_win_t *win, int rank)
 {

@@ -283,7 +283,7 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
     if (FS_UNLIKELY(operation->notifies) && status == FARSIDE_OK)
         status = notify(way.link, way.path, operation->counter);
     if (FS_LIKELY(status == FARSIDE_OK))
-        fs_traffic_count(fs_stats_traffic(&win->stats, route_of(way.path)), operation->span.bytes);
+        fs_sizes_count(&win->stats.sizes[route_of(way.path)], operation->span.bytes);
     return status;
 }
 
@@ -304,7 +304,7 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
     if (tally) {
         status = fs_direct_issue(link, NULL, operation);
         if (status == FARSIDE_OK) {
-            fs_tally_count(tally, operation->span.bytes);
+            fs_sizes_count(&tally->sizes, operation->span.bytes);
             status = fs_tally_count_down(win, tally);
         }
     } else {

@@ -16,6 +16,7 @@ static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, f
            (taken = fs_acc_try_lock(link->access.control, stripes, win->holder))) {
         if (wait.steps >= COURTESY_STEPS && !taken->wanted)
             taken->wanted = true;
+        wait.holder = fs_holder_rank(taken->holder) + 1;
         fs_wait_step(&wait);
         if (wait.steps % STEPS_PER_LIVENESS_CHECK == 0)
             fs_evict_if_dead(&taken->holder, link->peer);

@@ -52,7 +52,7 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
                         !fs_acc_try_one(lock, win->holder)))
             return false;
     }
-    fs_tally_count(tally, bytes);
+    fs_sizes_count(&tally->sizes, bytes);
     if (request)
         *request = NULL;
     (void)fs_action_apply(&action, fs_host_bytes(place.address), 0, 0, bytes);

@@ -217,7 +217,7 @@ bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t byte
                                           (uint32_t)bytes, (uint64_t)place.offset});
         fs_copy_bytes(at + sizeof(fs_record_t), action->origin.view.base, bytes);
         batch->used += length;
-        fs_traffic_count(&batch->traffic, (int64_t)bytes);
+        fs_sizes_count(&batch->sizes, (int64_t)bytes);
     }
     fs_mutex_unlock(&batch->lock);
     return fits;

@@ -69,7 +69,7 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
         *wanted = request;
     if (answered && idle)
         fs_frames_send_question(link, wanted);
-    fs_traffic_count(&link->win->stats.frames, (int64_t)bytes);
+    fs_sizes_count(&link->win->stats.sizes[FARSIDE_ROUTE_FRAMES], (int64_t)bytes);
     return true;
 }
 
@@ -89,9 +89,9 @@ FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t byt
         return false;
     bool batches = win->context->threaded && !fs_record_is_answered(action.kind);
     if (batches && atomic_load_explicit(&win->context->several_origins, memory_order_relaxed) &&
-        fs_frames_try_batch(link, &(fs_action_t){action.kind, action.op, action.element,
-                                                 .origin = action.origin},
-                            (size_t)bytes, disp)) {
+        fs_frames_try_batch(
+            link, &(fs_action_t){action.kind, action.op, action.element, .origin = action.origin},
+            (size_t)bytes, disp)) {
         if (request)
             *request = NULL;
         return true;

@@ -191,3 +191,13 @@ void fs_lock_queue_audit(farside_win_t *win)
     }
     fs_lock_queue_advance(win);
 }
+
+int fs_lock_queue_holder(const farside_win_t *win)
+{
+    if (!fs_list_empty(&win->lock_holders))
+        return link_of(win->lock_holders.next)->rank;
+    fs_holder_t holder = win->control->writer;
+    for (uint32_t slot = 0; !holder && slot < win->reader_slots; slot++)
+        holder = win->control->readers[slot];
+    return fs_holder_rank(holder);
+}

@@ -11,6 +11,9 @@ void fs_target_unblock(fs_link_t *link);
 farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode);
 farside_status_t fs_lock_queue_release(fs_link_t *link);
 
+/* One of the ranks that hold the lock; -1 for none. */
+int fs_lock_queue_holder(const farside_win_t *win);
+
 /* Grants what can be granted. The caller then runs the unblocked links. */
 void fs_lock_queue_advance(farside_win_t *win);
 

@@ -52,6 +52,7 @@ static void audit(fs_net_t *net)
             fs_list_remove(node);
     }
     tidy_peers(net);
+    fs_log_stalled_creation(context);
     FS_LIST_EACH (node, &context->retrying) {
         const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
         if (link->target_state.awaited_lock)

@@ -45,16 +45,35 @@ void fs_vote_close(fs_vote_t *vote)
         free(vote->all);
 }
 
+static void watch(farside_context_t *context, const farside_group_t *group)
+{
+    context->gathering.since = group ? fs_now() : 0;
+    context->gathering.rank = group ? group->rank : 0;
+    context->gathering.size = group ? group->size : 0;
+}
+
+void farside_context_watch_creation(farside_context_t *context, const farside_group_t *group)
+{
+    if (!context)
+        return;
+    fs_context_lock(context);
+    watch(context, group);
+    fs_context_unlock(context);
+}
+
 farside_status_t fs_vote_gather(fs_vote_t *vote, const void *mine, void *all, size_t bytes)
 {
     const farside_group_t *group = vote->group;
     if (vote->locked) {
         fs_frames_send_all(&vote->locked->net);
+        watch(vote->locked, group);
         fs_context_unlock(vote->locked);
     }
     int error = group->allgather(group->arg, mine, all, bytes);
-    if (vote->locked)
+    if (vote->locked) {
         fs_context_lock(vote->locked);
+        watch(vote->locked, NULL);
+    }
     if (error)
         return FS_FAIL(FARSIDE_ERR_HOST, "the host's allgather failed on rank %d (%d)", group->rank,
                        error);

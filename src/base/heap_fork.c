@@ -67,8 +67,9 @@ static void take_copies(fs_heap_t *heap)
     int fd = heap->file.fd;
     bool fits = copies_fit(fd);
     if (!fits)
-        fs_log("there is no memory to copy farside's heap for a forked child, so it will see its "
-               "parent's later stores there");
+        farside_log(
+            "there is no memory to copy farside's heap for a forked child, so it will see its "
+            "parent's later stores there");
     FS_LIST_EACH (node, &heap->file.by_offset) {
         const fs_slab_t *slab = fs_slab_at(node);
         const fs_extent_t *extent = &slab->extent;

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-void fs_log(const char *format, ...)
+void farside_log(const char *format, ...)
 {
     char host[HOST_NAME_MAX + 1] = "";
     char text[1024];
@@ -17,6 +18,10 @@ void fs_log(const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    /* A window's name is the user's, and must not break the line or steer the terminal. */
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = ' ';
     fprintf(stderr, "farside[%s:%d]: %s\n", host, (int)getpid(), text);
 }
 

@@ -2,10 +2,9 @@
 #ifndef FS_BASE_LOG_H
 #define FS_BASE_LOG_H
 
-#include "base/compiler.h"
+#include <farside/inspect.h>
 
-/* Writes one line, in one piece, marked with the host and the process. */
-FS_COLD void fs_log(const char *format, ...) FS_PRINTF(1, 2);
+#include "base/compiler.h"
 
 /* Before the job is ended: waits a moment for the launcher to pick up what was logged. */
 FS_COLD void fs_log_drain(void);

@@ -1,5 +1,6 @@
 #include "base/resources.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,5 +60,16 @@ farside_status_t fs_check_machine_holds(uint64_t bytes)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "cannot allocate %" PRIu64 " bytes on a machine with %" PRIu64, bytes,
                        total);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_check_descriptors(void)
+{
+    int fds[2];
+    if (pipe2(fds, O_CLOEXEC) != 0)
+        return FS_FAIL(FARSIDE_ERR_LIMIT,
+                       "this process has run out of descriptors (see ulimit -n)");
+    close(fds[0]);
+    close(fds[1]);
     return FARSIDE_OK;
 }

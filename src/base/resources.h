@@ -18,4 +18,7 @@ int64_t fs_available_memory(void);
 /* The kernel would map any size of shared memory, and kill the process when it is touched. */
 farside_status_t fs_check_machine_holds(uint64_t bytes);
 
+/* Fails if the process could not open two more. Otherwise the last error stays. */
+farside_status_t fs_check_descriptors(void);
+
 #endif

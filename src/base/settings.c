@@ -62,8 +62,8 @@ static void warn_if_unknown(const char *assignment)
             edit_distance(assignment, length, nearest->name))
             nearest = row;
     }
-    fs_log("%.*s is not a setting and has no effect; the nearest is %s", (int)length, assignment,
-           nearest->name);
+    farside_log("%.*s is not a setting and has no effect; the nearest is %s", (int)length,
+                assignment, nearest->name);
 }
 
 static void warn_of_unknown_names(void)

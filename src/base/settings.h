@@ -13,8 +13,9 @@
       "Whether a helper thread serves windows while the application is outside farside.") \
     X(stats, "STATS", SWITCH, "off", \
       "Print what each window and route carried, with hints, when the context is destroyed.") \
-    X(disable, "DISABLE", SWITCH, "off", \
-      "Make the preload libraries pass every call through to the MPI library.") \
+    X(report, "REPORT", SWITCH, "off", \
+      "Make the preload libraries end the job with one summary over all ranks.") \
+    X(disable, "DISABLE", SWITCH, "off", "Leave every window to the MPI library.") \
     X(gpu, "GPU", SWITCH, "on", "Look for GPU drivers. When off, all memory must be host memory.") \
     X(collectives, "COLLECTIVES", SWITCH, "on", "Let exchange plans use NCCL or RCCL.") \
     X(stall_time, "STALL_TIME", TIME, "5min", \

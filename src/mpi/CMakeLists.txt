@@ -1,5 +1,10 @@
 # These depend on the host's mpi.h, so each integration compiles them for itself.
-set(sources darray.c datatype.c decode.c error.c hints.c notify.c operation.c optional.c
-            polling.c predefined.c window.c)
+set(sources admission.c darray.c datatype.c decode.c error.c hardware.c hints.c notify.c operation.c
+            optional.c polling.c predefined.c settings.c window.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
+
+# What the rest asks of a host, for those that are reached through MPI's public calls.
+set(sources comm.c contents.c types.c)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/portable/)
+set_property(GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES ${sources})

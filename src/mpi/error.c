@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static _Thread_local char error_text[512];
 
@@ -16,6 +17,14 @@ void fs_mpi_set_error_text(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error_text, sizeof error_text, format, arguments);
     va_end(arguments);
+}
+
+void fs_mpi_name_window(const char *name)
+{
+    char cause[sizeof error_text];
+    if (*name)
+        fs_mpi_set_error_text("window \"%s\": %s", name,
+                              (char *)memcpy(cause, error_text, sizeof cause));
 }
 
 int fs_mpi_error_class(farside_status_t status)
@@ -45,7 +54,7 @@ int fs_mpi_error_class(farside_status_t status)
         return MPI_ERR_RMA_ATTACH;
     case FARSIDE_ERR_UNSUPPORTED:
         return MPI_ERR_UNSUPPORTED_OPERATION;
-#ifdef MPI_ERR_PROC_ABORTED
+#if MPI_VERSION >= 4
     case FARSIDE_ERR_PEER_FAILED:
         return MPI_ERR_PROC_ABORTED;
 #endif

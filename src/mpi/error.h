@@ -15,6 +15,9 @@ const char *fs_mpi_error_text(void);
 
 FS_COLD void fs_mpi_set_error_text(const char *format, ...) FS_PRINTF(1, 2);
 
+/* Puts the name of the window before the text, if it has one. */
+FS_COLD void fs_mpi_name_window(const char *name);
+
 /* Sets the text and yields the class; a macro, so that analysers see the value. */
 #define FS_MPI_FAIL(error_class, ...) (fs_mpi_set_error_text(__VA_ARGS__), (error_class))
 

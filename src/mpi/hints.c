@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum kind { FLAG, ORDERING, OPS, ALIGNMENT, COUNTERS } kind_t;
+typedef enum kind { FLAG, ORDERING, OPS, ALIGNMENT, COUNTERS, VERSION } kind_t;
 
 typedef struct hint {
     const char *key;
@@ -24,7 +24,10 @@ static const hint_t table[] = {
     {"farside_word_atomics", FLAG, FARSIDE_HINT_WORD_ATOMICS},
     {"farside_host_origins", FLAG, FARSIDE_HINT_HOST_ORIGINS},
     {"farside_notify_counters", COUNTERS, 0},
+    {"farside_version", VERSION, 0},
 };
+
+_Static_assert(FS_COUNT_OF(table) <= FS_MPI_MOST_HINTS, "integrations have room for all");
 
 /* Promises that MPI_Win_set_info can take back. farside's last for good, so it is not told. */
 enum {
@@ -38,7 +41,7 @@ enum {
 };
 
 /* MPICH checks no attachment, and OpenCoarrays relies on that. Open MPI does. */
-#ifdef OPEN_MPI
+#if defined(OPEN_MPI) && !defined(MPI_ABI_VERSION)
 enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES };
 #else
 enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH };
@@ -110,6 +113,8 @@ static void set_hint(fs_mpi_hints_t *hints, const hint_t *hint, const char *valu
         if (number && number <= FARSIDE_MAX_COUNTERS)
             hints->counters = number;
         break;
+    case VERSION:
+        break;
     }
 }
 
@@ -140,6 +145,9 @@ void fs_mpi_hints_get(const fs_mpi_hints_t *hints, int index, char value[FS_MPI_
     case COUNTERS:
         snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%lld",
                  (long long)(hints->counters ? hints->counters : FARSIDE_DEFAULT_COUNTERS));
+        break;
+    case VERSION:
+        snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%s", farside_version());
         break;
     }
 }

@@ -14,7 +14,7 @@ typedef struct fs_mpi_hints {
     int64_t counters;   /* farside_notify_counters */
 } fs_mpi_hints_t;
 
-enum { FS_MPI_HINT_VALUE_BYTES = 32 };
+enum { FS_MPI_MOST_HINTS = 12, FS_MPI_HINT_VALUE_BYTES = 32 };
 
 /* The keys, from index 0 until null. */
 const char *fs_mpi_hint_key(int index);

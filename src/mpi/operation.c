@@ -52,6 +52,20 @@ int fs_mpi_translate(fs_mpi_operation_t *o)
     return error;
 }
 
+int fs_mpi_find_rare_element(MPI_Datatype datatype, farside_element_t *element)
+{
+    const farside_type_t *type;
+    int error = fs_mpi_type_find(datatype, &type);
+    if (error)
+        return error;
+    farside_type_info_t info = fs_mpi_type_info(type);
+    *element = info.element;
+    if (info.element == FARSIDE_ELEMENT_MIXED || info.true_lower_bound != 0 ||
+        info.size != fs_mpi_type_info(farside_type_of(info.element)).size)
+        return FS_MPI_FAIL(MPI_ERR_TYPE, "the datatype is not one predefined element");
+    return MPI_SUCCESS;
+}
+
 /* The arguments that all calls share. */
 #define LOCAL(side) (void *)(side).address, (side).count, (side).type
 #define TARGET(o) (o)->rank, (o)->disp, (o)->target.count, (o)->target.type

@@ -4,7 +4,21 @@
  */
 #include "mpi/decode.h"
 
-#ifdef OPEN_MPI
+#if defined(MPI_ABI_VERSION)
+
+/* The standard gives the types of a fixed size a handle with their kind in its lowest three bits.
+ */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
+{
+    static const fs_mpi_kind_t kinds[8] = {FS_MPI_SIGNED, FS_MPI_SIGNED, FS_MPI_REAL,
+                                           FS_MPI_COMPLEX};
+    uintptr_t value = (uintptr_t)datatype;
+    return value >= (uintptr_t)MPI_LOGICAL1 && value <= (uintptr_t)MPI_LOGICAL1 + 0x3f
+               ? kinds[value % 8]
+               : FS_MPI_BYTE;
+}
+
+#elif defined(OPEN_MPI)
 
 #include <dlfcn.h>
 #include <string.h>

@@ -12,6 +12,11 @@ typedef struct fs_mpi_recipe {
     MPI_Aint disp_unit;
 } fs_mpi_recipe_t;
 
+static inline bool fs_mpi_allocates(const fs_mpi_recipe_t *recipe)
+{
+    return recipe->flavor == FARSIDE_FLAVOR_ALLOCATE || recipe->flavor == FARSIDE_FLAVOR_SHARED;
+}
+
 /* Collective. */
 int fs_mpi_window_make(farside_context_t *context, const farside_group_t *group,
                        fs_mpi_recipe_t *recipe, const fs_mpi_hints_t *hints, farside_win_t **win);

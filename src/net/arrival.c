@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "net/endpoint.h"
 #include "net/frame.h"
+#include "net/message_buffer.h"
 #include "net/parting.h"
-#include "net/ucx.h"
 
 enum { MOST_HELD_BYTES = 256 << 20 };
 
@@ -81,7 +81,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     memcpy(&envelope, data, sizeof envelope);
     fs_peer_t *peer;
     if (FS_UNLIKELY(fs_peer_add(arg, envelope.sender, &peer) != FARSIDE_OK)) {
-        fs_log("a message is lost: %s", farside_last_error());
+        farside_log("a message is lost: %s", farside_last_error());
         return UCS_OK;
     }
     if (FS_UNLIKELY(peer->failed)) {

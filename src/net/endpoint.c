@@ -2,7 +2,9 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "base/resources.h"
 #include "net/ucx.h"
 
 static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
@@ -33,18 +35,36 @@ static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
     return status;
 }
 
-/* When in doubt the answer is yes, since the RDMA route is right everywhere. */
-static bool uses_hardware(ucp_ep_h endpoint)
+/* UCX prints a lane as "lane[0]:  1:tcp/eth0.0 md[1]". */
+static void note_lanes(fs_ucx_t *ucx, const char *text)
 {
+    for (const char *at = text; (at = strstr(at, "lane[")); at++) {
+        char name[64];
+        if (sscanf(at, "lane[%*[0-9]]: %*[0-9]:%63s", name) != 1 || !strchr(name, '/'))
+            continue;
+        char *path = strrchr(name, '.');
+        if (path)
+            *path = '\0';
+        size_t used = strlen(ucx->lanes);
+        if (!strstr(ucx->lanes, name))
+            snprintf(ucx->lanes + used, sizeof ucx->lanes - used, "%s%s", used ? " " : "", name);
+    }
+}
+
+/* When in doubt there is hardware, since the RDMA route is right everywhere. */
+static void inspect(fs_peer_t *peer)
+{
+    fs_ucx_t *ucx = &peer->net->ucx;
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return true;
-    ucp_ep_print_info(endpoint, stream);
-    bool hardware = fclose(stream) != 0 || !text || fs_ucx_names_hardware(text);
+    if (stream)
+        ucp_ep_print_info(peer->endpoint, stream);
+    bool printed = stream && fclose(stream) == 0 && text;
+    peer->hardware = ucx->has_hardware && (!printed || fs_ucx_names_hardware(text));
+    if (printed)
+        note_lanes(ucx, text);
     free(text);
-    return hardware;
 }
 
 farside_status_t fs_endpoint_open(fs_peer_t *peer)
@@ -55,6 +75,9 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
     if (!ucx->worker || !peer->worker_address)
         return FS_FAIL(FARSIDE_ERR_NETWORK,
                        "it needs UCX, but the two have exchanged no addresses");
+    /* UCX 1.13 aborts if it cannot open a socket while it chooses the lanes. */
+    if (fs_check_descriptors() != FARSIDE_OK)
+        return FARSIDE_ERR_LIMIT;
     /*
      * Error reporting rules out UCX's shared memory, whose queues a killed writer blocks for good.
      * Only an endpoint that carries no frames goes without.
@@ -65,13 +88,15 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
         peer->abortable = false;
         status = create(peer, false, &peer->endpoint);
     }
+    if (status != UCS_OK && fs_check_descriptors() != FARSIDE_OK)
+        return FARSIDE_ERR_LIMIT;
     /* This is also how TCP reports a connection that is refused. */
     if (status == UCS_ERR_UNREACHABLE)
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED,
                        "ucp_ep_create cannot reach it: it has ended or is cut off, or UCX_TLS and "
                        "UCX_NET_DEVICES leave no way to it");
-    if (status == UCS_OK)
-        peer->hardware = ucx->has_hardware && uses_hardware(peer->endpoint);
+    if (status == UCS_OK && (ucx->has_hardware || !*ucx->lanes || peer->net->settings->report))
+        inspect(peer);
     return fs_ucx_check(status, "ucp_ep_create");
 }
 

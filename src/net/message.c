@@ -4,7 +4,7 @@
 
 #include "net/endpoint.h"
 #include "net/frame.h"
-#include "net/ucx.h"
+#include "net/message_buffer.h"
 
 enum {
     HARDWARE_FRAME = 32 << 10,
@@ -14,26 +14,6 @@ enum {
     SPARE_SMALL = 256,
     SPARE_LARGE = 32
 };
-
-fs_message_t *fs_message_make(fs_peer_t *peer, fs_pool_t *pool, size_t bytes)
-{
-    fs_message_t *message = pool ? fs_pool_get(pool) : malloc(sizeof *message + bytes);
-    if (message) {
-        message->peer = peer;
-        message->pool = pool;
-        message->bytes = bytes;
-        message->parts[1].length = 0;
-    }
-    return message;
-}
-
-void fs_message_free(fs_message_t *message)
-{
-    if (message->pool)
-        fs_pool_put(message->pool, message);
-    else
-        free(message);
-}
 
 static void free_list(fs_list_t *list)
 {

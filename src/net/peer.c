@@ -1,5 +1,7 @@
 #include "net/peer.h"
 
+#include "base/resources.h"
+
 fs_peer_t *fs_peer_find(const fs_net_t *net, uint64_t id)
 {
     fs_peer_t *peer = fs_map_find(&net->peers_by_id, id);
@@ -36,6 +38,11 @@ void fs_peer_mark_failed(fs_peer_t *peer, farside_status_t status)
 {
     if (peer->fault.status != FARSIDE_OK)
         return;
+    /* UCX reports a socket that it could not open as a fault of the other side's. */
+    if (!peer->shm_allowed &&
+        (status == FARSIDE_ERR_PEER_FAILED || status == FARSIDE_ERR_NETWORK) &&
+        fs_check_descriptors() != FARSIDE_OK)
+        status = FARSIDE_ERR_LIMIT;
     fs_fault_keep(&peer->fault, status);
     fs_list_append(&peer->net->failing, &peer->failing_node);
 }

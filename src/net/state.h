@@ -57,6 +57,7 @@ typedef struct fs_ucx {
     unsigned release; /* such as 113 for 1.13 */
     uint64_t memory_types;
     char transports[256];
+    char lanes[160]; /* those that endpoints have used, where that has been looked at */
 } fs_ucx_t;
 
 /* What carries frames on this host. */
@@ -96,7 +97,7 @@ struct fs_net {
     size_t open_frame_count;
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */
     fs_list_t failing; /* peers whose failure the client has not been told yet */
-    bool retries; /* a loan has ended, or the client waits for a process that will wake nobody */
+    bool retries;   /* a loan has ended, or the client waits for a process that will wake nobody */
     bool congested; /* the client holds too much, so frames stay unread until it retries again */
     fs_mailbox_t mailbox;
     fs_ucx_t ucx;

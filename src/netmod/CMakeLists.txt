@@ -1,5 +1,5 @@
-# The target mpich-netmod: MPICH 4.0.2 with farside as its RMA, installed in mpich/ of the build tree.
-# MPICH itself is compiled once, into a cache; only the glue and the final link belong to this tree.
+# The target mpich-netmod: MPICH configured --with-farside, installed in mpich/ of the build tree.
+# MPICH itself is compiled once, into a cache; after that a change costs one link.
 
 if(DEFINED ENV{XDG_CACHE_HOME})
   set(default_cache $ENV{XDG_CACHE_HOME}/farside)
@@ -7,24 +7,46 @@ else()
   set(default_cache $ENV{HOME}/.cache/farside)
 endif()
 set(FARSIDE_CACHE ${default_cache} CACHE PATH "Where builds of MPICH and of its tests are kept")
-set(FARSIDE_MPICH_SOURCE "" CACHE PATH "MPICH 4.0.2's tarball or directory; by default, Debian's")
+set(FARSIDE_MPICH_SOURCE "" CACHE PATH "MPICH's tarball or directory; by default, Debian's 4.2.1")
+set(FARSIDE_MPICH_OPTIONS "" CACHE STRING "More options for MPICH's configure, as a list")
+set(FARSIDE_YAKSA_NESTING 1 CACHE STRING
+    "The depth of datatypes for which MPICH's engine gets kernels; empty for MPICH's own, 3")
 find_program(FARSIDE_HYDRA mpiexec.hydra DOC "MPICH's launcher; it is built if there is none")
 
 set(prefix ${PROJECT_BINARY_DIR}/mpich)
 set(process_manager hydra)
+set(hydra "")
 if(FARSIDE_HYDRA)
   set(process_manager none)
+  set(hydra ${FARSIDE_HYDRA})
 endif()
 pkg_get_variable(ucx_prefix ucx prefix)
 if(UCX_ROOT)
   set(ucx_prefix ${UCX_ROOT})
 endif()
+set(options
+    --with-device=ch4:ucx --with-ucx=${ucx_prefix} --with-hwloc --with-pm=${process_manager}
+    --enable-fast=O2,ndebug --enable-fortran=all --disable-static --disable-doc
+    "--with-custom-version-string= with farside" "MPICHLIB_CFLAGS=-w -fno-semantic-interposition"
+    FFLAGS=-fallow-argument-mismatch FCFLAGS=-fallow-argument-mismatch ${FARSIDE_MPICH_OPTIONS})
+# MPICH turns a GPU on when it finds the headers, and then fails if the compiler is missing.
+foreach(gpu_and_compiler "cuda;nvcc" "hip;hipcc")
+  list(POP_FRONT gpu_and_compiler gpu compiler)
+  find_program(FARSIDE_${compiler} ${compiler})
+  if(NOT FARSIDE_${compiler} AND NOT FARSIDE_MPICH_OPTIONS MATCHES "-${gpu}")
+    list(APPEND options --without-${gpu})
+  endif()
+endforeach()
 
-# A cache entry is named after everything that its contents depend on.
-file(GLOB recipe CONFIGURE_DEPENDS build-mpich seam/*)
+# A cache entry is named after everything that MPICH's own objects and makefile depend on.
+get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
+file(GLOB glue CONFIGURE_DEPENDS *.c)
+file(GLOB headers CONFIGURE_DEPENDS *.h ../mpi/*.h ${PROJECT_SOURCE_DIR}/include/farside/*.h)
+file(GLOB recipe CONFIGURE_DEPENDS add_to_mpich.py module/*.*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe})
 execute_process(COMMAND gfortran -dumpfullversion OUTPUT_VARIABLE gcc_version ERROR_QUIET)
-set(key "${FARSIDE_MPICH_SOURCE} ${ucx_prefix} ${process_manager} ${gcc_version}")
+string(REPLACE ${PROJECT_SOURCE_DIR} "" key "${glue} ${translation}")
+string(APPEND key "${FARSIDE_MPICH_SOURCE} ${options} ${FARSIDE_YAKSA_NESTING} ${gcc_version}")
 foreach(file IN LISTS recipe)
   file(SHA256 ${file} hash)
   string(APPEND key ${hash})
@@ -33,69 +55,38 @@ string(SHA256 key "${key}")
 string(SUBSTRING ${key} 0 12 key)
 set(entry ${FARSIDE_CACHE}/mpich-${key})
 
-add_custom_target(
-  mpich-cached
-  COMMAND ${CMAKE_COMMAND} -E env SOURCE=${FARSIDE_MPICH_SOURCE} UCX_PREFIX=${ucx_prefix}
-          PROCESS_MANAGER=${process_manager} ${CMAKE_CURRENT_SOURCE_DIR}/build-mpich ${entry}
-  COMMENT "Looking for MPICH in ${entry}"
+# As much of an installation as --with-farside looks at.
+set(staged ${CMAKE_CURRENT_BINARY_DIR}/farside)
+farside_write_pkg_config(${staged}/lib/pkgconfig/farside.pc ../.. lib include)
+add_custom_command(
+  OUTPUT ${prefix}/lib/libmpi.so ${PROJECT_BINARY_DIR}/mpich-compile-flags
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:farside> ${staged}/lib
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include ${staged}/include
+  COMMAND ${CMAKE_COMMAND} -E env SOURCE=${FARSIDE_MPICH_SOURCE} HYDRA=${hydra}
+          YAKSA_NESTING=${FARSIDE_YAKSA_NESTING} ${CMAKE_CURRENT_SOURCE_DIR}/build-mpich ${entry}
+          ${staged} ${prefix} ${options}
+  COMMAND ${CMAKE_COMMAND} -E touch ${prefix}/lib/libmpi.so
+  DEPENDS farside ${glue} ${translation} ${headers} ${recipe}
+  COMMENT "Building MPICH in ${entry}"
   USES_TERMINAL VERBATIM)
+add_custom_target(mpich-netmod DEPENDS ${prefix}/lib/libmpi.so)
 
-# shortcut.c and bindings.c define these. MPICH's versions, which check every argument, get other names.
-set(shortcuts
-    Put Get Rput Rget Accumulate Get_accumulate Fetch_and_op Compare_and_swap Win_lock Win_unlock
-    Win_flush Win_flush_local Win_flush_all Win_flush_local_all Win_sync Wait Waitall Win_free
-    Win_create Win_create_c Win_allocate Win_allocate_c Win_allocate_shared Win_allocate_shared_c)
-set(renames)
-foreach(name IN LISTS shortcuts)
-  list(APPEND renames --redefine-sym=PMPI_${name}=fs_mpich_checked_${name}
-       --localize-symbol=MPI_${name})
-endforeach()
+# MPICH's build shows no warnings, so this compiles the module with ours, and for clang-tidy.
+add_library(mpich-module OBJECT EXCLUDE_FROM_ALL ${glue})
+add_dependencies(mpich-module mpich-netmod)
+set_target_properties(mpich-module PROPERTIES C_EXTENSIONS ON)
+target_include_directories(mpich-module PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(mpich-module PRIVATE @${PROJECT_BINARY_DIR}/mpich-compile-flags)
 
-set(core ${CMAKE_CURRENT_BINARY_DIR}/libmpich-core.a)
-add_custom_command(
-  OUTPUT ${core} ${prefix}/bin/mpicc
-  COMMAND ${CMAKE_COMMAND} -DFROM=${entry}/install -DPREFIX=${prefix} -DHYDRA=${FARSIDE_HYDRA} -P
-          ${CMAKE_CURRENT_SOURCE_DIR}/relocate.cmake
-  COMMAND ${CMAKE_OBJCOPY} ${renames} ${entry}/libmpich-core.a ${core}
-  DEPENDS mpich-cached relocate.cmake
-  COMMENT "Installing MPICH in ${prefix}"
-  VERBATIM)
-set(headers ${PROJECT_SOURCE_DIR}/include/farside/mpix.h
-            ${PROJECT_SOURCE_DIR}/include/farside/version.h)
-add_custom_command(
-  OUTPUT ${prefix}/include/farside/mpix.h
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${prefix}/include/farside
-  COMMAND ${CMAKE_COMMAND} -E copy ${headers} ${prefix}/include/farside
-  DEPENDS ${headers}
-  VERBATIM)
-add_custom_target(mpich-installed DEPENDS ${core} ${prefix}/include/farside/mpix.h)
-
-get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
-add_library(
-  mpich-netmod SHARED EXCLUDE_FROM_ALL
-  bindings.c context.c darray.c datatype.c error.c memory.c notify.c operation.c request.c
-  shortcut.c sync.c window.c
-  ${translation})
-add_dependencies(mpich-netmod mpich-installed)
-set_target_properties(
-  mpich-netmod
-  PROPERTIES OUTPUT_NAME mpi
-             VERSION 12.2.2
-             SOVERSION 12
-             LIBRARY_OUTPUT_DIRECTORY $<1:${prefix}/lib>
-             C_VISIBILITY_PRESET hidden
-             C_EXTENSIONS ON
-             LINK_DEPENDS "${core};${CMAKE_CURRENT_SOURCE_DIR}/libmpi.map")
-target_include_directories(mpich-netmod PRIVATE ${PROJECT_SOURCE_DIR}/src)
-# MPICH's headers still declare the inline functions that the seam has taken away.
-target_compile_options(mpich-netmod PRIVATE @${entry}/compile-flags -Wno-unused-function)
-target_link_libraries(mpich-netmod PRIVATE -Wl,--whole-archive,${core},--no-whole-archive farside)
-target_link_options(mpich-netmod PRIVATE LINKER:--no-undefined
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libmpi.map)
-# Where the glue only adds to what MPICH does, it wraps MPICH's function.
-foreach(name MPID_Alloc_mem MPID_Free_mem MPID_Type_commit_hook MPID_Type_free_hook MPID_Finalize
-             MPIR_pmi_barrier MPIR_Request_free_impl MPIR_Request_get_status_impl
-             MPIR_Request_completion_processing MPIR_Err_return_comm MPII_Typerep_convert_darray
-             MPIDI_UCX_mpi_comm_commit_pre_hook)
-  target_link_options(mpich-netmod PRIVATE LINKER:--wrap=${name})
-endforeach()
+if(FARSIDE_INSTALL)
+  set(home ${CMAKE_INSTALL_DATADIR}/farside/src)
+  install(DIRECTORY ./ DESTINATION ${home}/netmod FILES_MATCHING REGEX "/module/|\\.[ch]$")
+  install(DIRECTORY ../mpi DESTINATION ${home} FILES_MATCHING PATTERN *.[ch] PATTERN portable EXCLUDE)
+  install(FILES ../base/compiler.h DESTINATION ${home}/base)
+  install(PROGRAMS add_to_mpich.py DESTINATION ${home}/netmod)
+  file(RELATIVE_PATH script ${CMAKE_INSTALL_FULL_BINDIR}
+       ${CMAKE_INSTALL_FULL_DATADIR}/farside/src/netmod/add_to_mpich.py)
+  file(CREATE_LINK ${script} ${CMAKE_CURRENT_BINARY_DIR}/farside-add-to-mpich SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/farside-add-to-mpich TYPE BIN)
+endif()

@@ -3,13 +3,12 @@
 
 /* A rank with no memory need give no unit. */
 #define DEFINE_CREATION(name, parameters, arguments) \
-    FS_REPLACE_BINDING(name); \
-    int PMPI_##name parameters \
+    int fs_mpich_quick_##name parameters \
     { \
         bool has_no_unit = size == 0 && disp_unit == 0; \
         disp_unit += has_no_unit; \
         int code = fs_mpich_checked_##name arguments; \
-        if (code == MPI_SUCCESS && has_no_unit) \
+        if (code == MPI_SUCCESS && has_no_unit && fs_mpich_find_window(*win)) \
             fs_mpich_find_window(*win)->disp_unit = 0; \
         return code; \
     }
@@ -33,10 +32,8 @@ DEFINE_ALLOCATE(Win_allocate_c, MPI_Aint)
 DEFINE_ALLOCATE(Win_allocate_shared, int)
 DEFINE_ALLOCATE(Win_allocate_shared_c, MPI_Aint)
 
-FS_REPLACE_BINDING(Win_free);
-
 /* MPICH's binding keeps the handle after any error, so a window with a dead rank would never go. */
-int PMPI_Win_free(MPI_Win *win)
+int fs_mpich_quick_Win_free(MPI_Win *win)
 {
     MPIR_Win *object = win ? fs_mpich_find_window(*win) : NULL;
     if (!object)
@@ -51,4 +48,13 @@ int PMPI_Win_free(MPI_Win *win)
     if (!fs_mpich_farside(object))
         fs_mpich_checked_Win_free(win);
     return code;
+}
+
+/* For this handler MPICH would send messages on the window's communicator, which is a stand-in. */
+int fs_mpich_quick_Win_call_errhandler(MPI_Win win, int errorcode)
+{
+    const MPIR_Win *object = fs_mpich_find_window(win);
+    if (object && object->errhandler && object->errhandler->handle == MPI_ERRORS_ABORT)
+        MPIR_Handle_fatal_error(NULL, "MPI_Win_call_errhandler", errorcode);
+    return fs_mpich_checked_Win_call_errhandler(win, errorcode);
 }

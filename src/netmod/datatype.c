@@ -62,14 +62,19 @@ int fs_mpi_host_measures(MPI_Datatype datatype, int64_t *size, int64_t *lower_bo
 
 int fs_mpi_host_type(MPI_Datatype datatype, const farside_type_t **type)
 {
-    const farside_type_t **cached = &object_of(datatype)->dev.netmod.ucx.farside;
-    if (*cached) {
-        *type = *cached;
+    const farside_type_t **kept = &object_of(datatype)->dev.farside_type;
+    *type = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
+    if (*type)
         return MPI_SUCCESS;
-    }
     farside_type_t *owned = NULL;
     int error_class = fs_mpi_type_translate(datatype, type, &owned);
-    *cached = owned;
+    const farside_type_t *other = NULL;
+    /* Another thread may have been first, and be using its type: that one stays. */
+    if (owned && !__atomic_compare_exchange_n(kept, &other, owned, false, __ATOMIC_ACQ_REL,
+                                              __ATOMIC_ACQUIRE)) {
+        farside_type_free(owned);
+        *type = other;
+    }
     return error_class;
 }
 
@@ -83,19 +88,14 @@ MPI_Datatype fs_mpich_builtin_for_f90(MPI_Datatype datatype)
     return f90 ? object->basic_type : datatype;
 }
 
-FS_DECLARE_WRAPPER(MPID_Type_commit_hook);
-FS_DECLARE_WRAPPER(MPID_Type_free_hook);
-
 /* MPICH does not clear a new object, so the cache has a meaning from the commit on. */
-int FS_WRAPPER(MPID_Type_commit_hook)(MPIR_Datatype *object)
+void fs_mpich_on_type_commit(MPIR_Datatype *object)
 {
-    object->dev.netmod.ucx.farside = NULL;
-    return FS_WRAPPED(MPID_Type_commit_hook)(object);
+    object->dev.farside_type = NULL;
 }
 
-int FS_WRAPPER(MPID_Type_free_hook)(MPIR_Datatype *object)
+void fs_mpich_on_type_free(MPIR_Datatype *object)
 {
-    if (object->is_committed && object->dev.netmod.ucx.farside)
-        farside_type_free((farside_type_t *)object->dev.netmod.ucx.farside);
-    return FS_WRAPPED(MPID_Type_free_hook)(object);
+    if (object->is_committed && object->dev.farside_type)
+        farside_type_free((farside_type_t *)object->dev.farside_type);
 }

@@ -1,8 +1,10 @@
 /* Errors in MPICH's form: a code that holds the class and leads to farside's message. */
 #include "netmod/glue.h"
 
-int fs_mpich_error(int error_class)
+int fs_mpich_error(const MPIR_Win *win, int error_class)
 {
+    if (win)
+        fs_mpi_name_window(win->name);
     const char *text = fs_mpi_error_text();
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, "farside", 0, error_class,
                                 "**fail", "%s", text);

@@ -6,7 +6,8 @@
 int fs_mpi_host_raise(const char *call, MPI_Win win, int error)
 {
     fs_mpich_enter();
-    int code = fs_mpich_raise(fs_mpich_find_window(win), call, fs_mpich_error(error));
+    MPIR_Win *object = fs_mpich_find_window(win);
+    int code = fs_mpich_raise(object, call, fs_mpich_error(object, error));
     fs_mpich_leave();
     return code;
 }
@@ -15,9 +16,10 @@ int fs_mpi_host_window(const char *call, MPI_Win win, farside_win_t **core)
 {
     const MPIR_Win *object = fs_mpich_find_window(win);
     *core = object ? fs_mpich_farside(object) : NULL;
-    return object ? MPI_SUCCESS
-                  : fs_mpi_host_raise(call, win,
-                                      FS_MPI_FAIL(MPI_ERR_WIN, "0x%x is not a window", win));
+    return object
+               ? MPI_SUCCESS
+               : fs_mpi_host_raise(
+                     call, win, FS_MPI_FAIL(MPI_ERR_WIN, "0x%x is not a window of farside's", win));
 }
 
 static int check_datatype(MPI_Datatype datatype)
@@ -37,7 +39,7 @@ static int issue(MPIR_Win *win, fs_mpi_operation_t *operation, MPIR_Request **re
         error = check_datatype(operation->origin.datatype);
     if (!error)
         error = check_datatype(operation->target.datatype);
-    return error ? fs_mpich_error(error) : fs_mpich_issue(operation, win, request);
+    return error ? fs_mpich_error(win, error) : fs_mpich_issue(operation, win, request);
 }
 
 int fs_mpi_host_issue(const char *call, MPI_Win win, fs_mpi_operation_t *operation,

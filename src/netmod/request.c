@@ -3,15 +3,23 @@
 
 #include "mpi/polling.h"
 
+/* A request may outlast its window, so it keeps the handle, made odd to tell it from MPICH's own.
+ */
+static MPI_Win window_of(const MPIR_Request *request)
+{
+    return (MPI_Win)((uintptr_t)request->u.rma.win >> 1);
+}
+
 static void complete(void *arg, farside_status_t status)
 {
     MPIR_Request *request = arg;
-    request->status.MPI_ERROR = fs_mpich_code(status);
-    MPID_Request_complete(request);
-    fs_mpich_users--;
+    if (status != FARSIDE_OK)
+        request->status.MPI_ERROR = fs_mpich_code(fs_mpich_find_window(window_of(request)), status);
+    MPIR_Request_complete(request);
+    fs_mpich_add_users(-1);
 }
 
-/* The callback runs here or in MPICH's progress, so always under the lock. */
+/* The callback runs here or in MPICH's progress, so under the global lock if there is one. */
 int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **request)
 {
     if (!pending) {
@@ -19,63 +27,38 @@ int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **r
         return MPI_SUCCESS;
     }
     /* One reference is the caller's, the other the callback's. */
-    *request = MPIR_Request_create_from_pool(MPIR_REQUEST_KIND__RMA, 0, 2);
+    *request = MPIR_Request_create_from_pool_safe(MPIR_REQUEST_KIND__RMA, 0, 2);
     if (!*request) {
         /* MPICH has a fixed number of handles. A finished operation needs none. */
         *request = fs_mpich_complete_request();
         fs_mpich_leave();
-        return fs_mpich_return(farside_request_wait(pending));
+        return fs_mpich_return(win, farside_request_wait(pending));
     }
     MPIR_Status_set_empty(&(*request)->status);
-    /* A handle, since the request may outlast the window. */
-    (*request)->u.rma.win = (MPIR_Win *)(intptr_t)win->handle;
-    fs_mpich_users++;
+    (*request)->u.rma.win = (MPIR_Win *)((uintptr_t)(unsigned)win->handle << 1 | 1);
+    fs_mpich_add_users(1);
     fs_mpi_poll_next_turn();
-    return fs_mpich_code(farside_request_on_completion(pending, complete, *request));
+    return fs_mpich_code(win, farside_request_on_completion(pending, complete, *request));
 }
 
 /* Of the failed request that this thread's wait or test call has just ended. */
 static _Thread_local MPI_Win failed_window;
 
-FS_DECLARE_WRAPPER(MPIR_Request_completion_processing);
-
-int FS_WRAPPER(MPIR_Request_completion_processing)(MPIR_Request *request, MPI_Status *status)
+void fs_mpich_on_request_end(MPIR_Request *request)
 {
-    if (request->kind == MPIR_REQUEST_KIND__RMA && request->status.MPI_ERROR)
-        failed_window = (MPI_Win)(intptr_t)request->u.rma.win;
-    return FS_WRAPPED(MPIR_Request_completion_processing)(request, status);
+    if (FS_UNLIKELY(request->kind == MPIR_REQUEST_KIND__RMA && request->status.MPI_ERROR) &&
+        (uintptr_t)request->u.rma.win & 1)
+        failed_window = window_of(request);
 }
-
-FS_DECLARE_WRAPPER(MPIR_Err_return_comm);
 
 /* MPICH would raise such a request's error on the world. A freed window has no handler. */
-int FS_WRAPPER(MPIR_Err_return_comm)(MPIR_Comm *comm, const char *call, int code)
+int fs_mpich_diverts_error(const char *call, int *code)
 {
     if (!failed_window)
-        return FS_WRAPPED(MPIR_Err_return_comm)(comm, call, code);
+        return false;
     MPIR_Win *win = fs_mpich_find_window(failed_window);
     failed_window = 0;
-    return win ? MPIR_Err_return_win(win, call, code) : code;
-}
-
-FS_DECLARE_WRAPPER(MPIR_Request_free_impl);
-
-/* MPICH refuses MPI_Request_free here. Other MPIs accept it, and the operation just goes on. */
-int FS_WRAPPER(MPIR_Request_free_impl)(MPIR_Request *request)
-{
-    if (request->kind != MPIR_REQUEST_KIND__RMA)
-        return FS_WRAPPED(MPIR_Request_free_impl)(request);
-    MPIR_Request_free(request);
-    return MPI_SUCCESS;
-}
-
-FS_DECLARE_WRAPPER(MPIR_Request_get_status_impl);
-
-/* Unlike MPI_Test, MPICH's MPI_Request_get_status leaves such a request's status unwritten. */
-int FS_WRAPPER(MPIR_Request_get_status_impl)(MPIR_Request *request, int *done, MPI_Status *status)
-{
-    int code = FS_WRAPPED(MPIR_Request_get_status_impl)(request, done, status);
-    if (request->kind == MPIR_REQUEST_KIND__RMA && MPIR_Request_is_complete(request))
-        MPIR_Request_extract_status(request, status);
-    return code;
+    if (win)
+        *code = MPIR_Err_return_win(win, call, *code);
+    return true;
 }

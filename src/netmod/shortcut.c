@@ -1,7 +1,7 @@
 /*
  * The public calls that programs make by the million. Where the arguments are plainly valid and of
  * one predefined datatype, they go straight to farside, without MPICH's checks and without its
- * lock. Anything else goes to MPICH's own binding, which the link has renamed, and so to the rest
+ * lock. Anything else goes to MPICH's own binding, and so to the rest
  * of the glue.
  *
  * Two faults of those bindings are mended on the way: they do not know that the datatypes of
@@ -15,7 +15,7 @@
 
 static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status)
 {
-    int code = fs_mpich_raise(win, call, fs_mpich_return(status));
+    int code = fs_mpich_raise(win, call, fs_mpich_return(win, status));
     fs_mpich_leave();
     return code;
 }
@@ -98,8 +98,7 @@ FS_INLINE bool is_common_update(MPI_Op op)
         target_disp
 
 #define DEFINE_TRANSFER(name, buffer_t, move_bytes) \
-    FS_REPLACE_BINDING(name); \
-    int PMPI_##name(PARAMETERS(buffer_t)) \
+    int fs_mpich_quick_##name(PARAMETERS(buffer_t)) \
     { \
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!ARE_BYTES(object))) \
@@ -108,8 +107,7 @@ FS_INLINE bool is_common_update(MPI_Op op)
     }
 
 #define DEFINE_RTRANSFER(name, buffer_t, move_bytes) \
-    FS_REPLACE_BINDING(name); \
-    int PMPI_##name(PARAMETERS(buffer_t), MPI_Request *request) \
+    int fs_mpich_quick_##name(PARAMETERS(buffer_t), MPI_Request *request) \
     { \
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!ARE_BYTES(object) || !request)) \
@@ -124,11 +122,10 @@ DEFINE_TRANSFER(Get, void *, farside_get_bytes)
 DEFINE_RTRANSFER(Rput, const void *, farside_rput_bytes)
 DEFINE_RTRANSFER(Rget, void *, farside_rget_bytes)
 
-FS_REPLACE_BINDING(Accumulate);
-
-int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, int target_count,
-                    MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+int fs_mpich_quick_Accumulate(const void *origin_addr, int origin_count,
+                              MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
+                              int target_count, MPI_Datatype target_datatype, MPI_Op op,
+                              MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
@@ -144,12 +141,11 @@ int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype orig
                                      guess->type, fs_mpi_op(op)));
 }
 
-FS_REPLACE_BINDING(Get_accumulate);
-
-int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                        void *result_addr, int result_count, MPI_Datatype result_datatype,
-                        int target_rank, MPI_Aint target_disp, int target_count,
-                        MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+int fs_mpich_quick_Get_accumulate(const void *origin_addr, int origin_count,
+                                  MPI_Datatype origin_datatype, void *result_addr, int result_count,
+                                  MPI_Datatype result_datatype, int target_rank,
+                                  MPI_Aint target_disp, int target_count,
+                                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
@@ -169,10 +165,8 @@ int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype 
                                          fs_mpi_op(op)));
 }
 
-FS_REPLACE_BINDING(Fetch_and_op);
-
-int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
-                      int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
+int fs_mpich_quick_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
+                                int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
@@ -187,10 +181,9 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
                                        guess->element, target_rank, target_disp, fs_mpi_op(op)));
 }
 
-FS_REPLACE_BINDING(Compare_and_swap);
-
-int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
-                          MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
+int fs_mpich_quick_Compare_and_swap(const void *origin_addr, const void *compare_addr,
+                                    void *result_addr, MPI_Datatype datatype, int target_rank,
+                                    MPI_Aint target_disp, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
@@ -205,9 +198,7 @@ int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, voi
                                            result_addr, guess->element, target_rank, target_disp));
 }
 
-FS_REPLACE_BINDING(Win_lock);
-
-int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
+int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
     MPIR_Win *object = fs_mpich_find_window(win);
     if (FS_UNLIKELY(object && !fs_mpi_is_lock_type(lock_type)))
@@ -221,8 +212,7 @@ int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 }
 
 #define DEFINE_FOR_RANK(name, function) \
-    FS_REPLACE_BINDING(name); \
-    int PMPI_##name(int rank, MPI_Win win) \
+    int fs_mpich_quick_##name(int rank, MPI_Win win) \
     { \
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!object || rank < 0)) \
@@ -231,8 +221,7 @@ int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
     }
 
 #define DEFINE_FOR_WINDOW(name, function) \
-    FS_REPLACE_BINDING(name); \
-    int PMPI_##name(MPI_Win win) \
+    int fs_mpich_quick_##name(MPI_Win win) \
     { \
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!object)) \
@@ -256,9 +245,7 @@ FS_INLINE void end_complete(MPI_Request *request, MPI_Status *status)
             .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG, .MPI_ERROR = status->MPI_ERROR};
 }
 
-FS_REPLACE_BINDING(Wait);
-
-int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+int fs_mpich_quick_Wait(MPI_Request *request, MPI_Status *status)
 {
     if (!request || *request != fs_mpich_complete_request()->handle || !status)
         return fs_mpich_checked_Wait(request, status);
@@ -266,9 +253,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-FS_REPLACE_BINDING(Waitall);
-
-int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+int fs_mpich_quick_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     const MPI_Request done = fs_mpich_complete_request()->handle;
     int complete = 0;

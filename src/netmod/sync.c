@@ -17,24 +17,25 @@ static int open_epoch(fs_mpi_open_t *open, MPIR_Group *group, int modes, MPIR_Wi
 {
     fs_mpi_group_t members = {group->size, translate, group, win->comm_ptr->local_group};
     fs_mpich_leave();
-    return fs_mpich_return_class(fs_mpi_open_epoch(open, fs_mpich_farside(win), &members, modes));
+    return fs_mpich_return_class(win,
+                                 fs_mpi_open_epoch(open, fs_mpich_farside(win), &members, modes));
 }
 
-int fs_mpich_post(MPIR_Group *group, int modes, MPIR_Win *win)
+int fs_mpich_Win_post(MPIR_Group *group, int modes, MPIR_Win *win)
 {
     return open_epoch(farside_win_post, group, modes, win);
 }
 
-int fs_mpich_start(MPIR_Group *group, int modes, MPIR_Win *win)
+int fs_mpich_Win_start(MPIR_Group *group, int modes, MPIR_Win *win)
 {
     return open_epoch(farside_win_start, group, modes, win);
 }
 
-int fs_mpich_test(MPIR_Win *win, int *done)
+int fs_mpich_Win_test(MPIR_Win *win, int *done)
 {
     bool ended = false;
     fs_mpich_leave();
-    int code = fs_mpich_return(farside_win_test(fs_mpich_farside(win), &ended));
+    int code = fs_mpich_return(win, farside_win_test(fs_mpich_farside(win), &ended));
     *done = ended;
     /* An origin may be waiting for a message of this rank's before it completes. */
     return code || ended ? code : MPID_Progress_test(NULL);
@@ -42,10 +43,10 @@ int fs_mpich_test(MPIR_Win *win, int *done)
 
 /* The arguments are those that follow farside's window. */
 #define DEFINE(name, parameters, ...) \
-    int fs_mpich_##name parameters \
+    int fs_mpich_Win_##name parameters \
     { \
         fs_mpich_leave(); \
-        return fs_mpich_return(farside_win_##name(fs_mpich_farside(win), ##__VA_ARGS__)); \
+        return fs_mpich_return(win, farside_win_##name(fs_mpich_farside(win), ##__VA_ARGS__)); \
     }
 
 /* clang-format off */

@@ -4,38 +4,47 @@
  */
 #include "netmod/glue.h"
 
+#include "mpi/admission.h"
 #include "mpi/modes.h"
-#include "mpi/window.h"
+#include "mpi/settings.h"
 
 static int allgather(void *comm, const void *mine, void *all, size_t bytes)
 {
-    MPIR_Errflag_t failed = MPIR_ERR_NONE;
     fs_mpich_enter();
-    int code = MPIR_Allgather(mine, (MPI_Aint)bytes, MPI_BYTE, all, (MPI_Aint)bytes, MPI_BYTE, comm,
-                              &failed);
+    int code = MPIR_Allgather(mine, (MPI_Aint)bytes, FS_MPICH_BYTE, all, (MPI_Aint)bytes,
+                              FS_MPICH_BYTE, comm, 0);
     fs_mpich_leave();
-    return code != MPI_SUCCESS || failed != MPIR_ERR_NONE;
+    return code;
+}
+
+static int minimum(void *comm, const void *mine, void *least, int count)
+{
+    fs_mpich_enter();
+    int code = MPIR_Allreduce(mine, least, count, FS_MPICH_INT64, MPI_MIN, comm, 0);
+    fs_mpich_leave();
+    return code;
+}
+
+static int count_neighbours(void *arg)
+{
+    MPIR_Comm *comm = arg;
+    int own, node, count = 0;
+    MPID_Get_node_id(comm, comm->rank, &own);
+    for (int rank = 0; rank < comm->local_size; rank++)
+        count += MPID_Get_node_id(comm, rank, &node) == MPI_SUCCESS && node == own;
+    /* Ranks of other jobs have no node. */
+    return own < 0 ? 1 : count;
+}
+
+void fs_mpich_on_comm_commit(MPIR_Comm *comm)
+{
+    comm->dev.farside_verdict = FS_MPI_UNDECIDED;
 }
 
 static void read_hints(fs_mpi_hints_t *hints, const MPIR_Info *info, bool creating)
 {
-    for (const MPIR_Info *entry = info ? info->next : NULL; entry; entry = entry->next)
-        fs_mpi_hints_set(hints, entry->key, entry->value, creating);
-}
-
-/* `win` is null if there was no memory for it. Returns an error class. */
-static int open_farside(farside_context_t *context, MPIR_Comm *comm, fs_mpi_recipe_t *recipe,
-                        const MPIR_Win *win, farside_win_t **farside)
-{
-    farside_group_t group = {.struct_size = sizeof group,
-                             .rank = comm->rank,
-                             .size = comm->local_size,
-                             .allgather = allgather,
-                             .arg = comm};
-    if (win)
-        return fs_mpi_window_make(context, &group, recipe, win->dev.netmod.ucx.hints, farside);
-    fs_mpi_window_refuse(context, &group, recipe);
-    return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
+    for (int i = 0; info && i < info->size; i++)
+        fs_mpi_hints_set(hints, info->entries[i].key, info->entries[i].value, creating);
 }
 
 /*
@@ -71,82 +80,120 @@ static MPIR_Win *new_object(MPIR_Comm *comm)
         free_stand_in(stand_in);
         return NULL;
     }
+    int error;
+    MPID_Thread_mutex_create(&win->mutex, &error);
     MPIR_Object_set_ref(win, 1);
+    stand_in->session_ptr = comm->session_ptr;
     win->comm_ptr = stand_in;
     win->errhandler = NULL;
     win->attributes = NULL;
+    win->name[0] = '\0';
     win->model = MPI_WIN_UNIFIED;
-    win->dev.netmod.ucx.farside = NULL;
-    win->dev.netmod.ucx.hints = hints;
-    fs_mpich_users++;
+    win->dev.farside.hints = hints;
+    fs_mpich_add_users(1);
     return win;
 }
 
 static void free_object(MPIR_Win *win)
 {
-    fs_mpich_users--;
-    free(win->dev.netmod.ucx.hints);
+    int error;
+    fs_mpich_add_users(-1);
+    MPID_Thread_mutex_destroy(&win->mutex, &error);
+    free(win->dev.farside.hints);
+    win->dev.farside.hints = NULL;
     free_stand_in(win->comm_ptr);
     MPIR_Handle_obj_free(&MPIR_Win_mem, win);
 }
 
+static int admit(MPIR_Comm *comm, fs_mpi_creation_t *creation, farside_win_t **core)
+{
+    fs_mpi_comm_t described = {
+        .group = {sizeof described.group, comm->rank, comm->local_size, allgather, comm, NULL},
+        .minimum = minimum,
+        .count_neighbours = count_neighbours,
+        .can_remember = true,
+        .verdict = comm->dev.farside_verdict,
+    };
+    fs_mpich_leave();
+    int error_class = fs_mpi_admit(&described, creation, core);
+    fs_mpich_enter();
+    comm->dev.farside_verdict = described.verdict;
+    return error_class;
+}
+
+static void fill_in(MPIR_Win *win, farside_win_t *core, const fs_mpi_recipe_t *recipe)
+{
+    (void)farside_win_set_name(core, win->name);
+    win->dev.farside.core = core;
+    win->create_flavor = fs_mpi_flavor(recipe->flavor);
+    win->base = recipe->base;
+    win->size = recipe->bytes;
+    win->disp_unit = recipe->disp_unit > INT_MAX ? MPI_UNDEFINED : (int)recipe->disp_unit;
+}
+
+/* Returns an error code, or FS_MPI_DECLINED. */
 static int make_window(fs_mpi_recipe_t recipe, MPIR_Info *info, MPIR_Comm *comm, void *base,
                        MPIR_Win **made)
 {
+    if (fs_mpi_settings()->disable || comm->dev.farside_verdict == FS_MPI_DECLINE)
+        return FS_MPI_DECLINED;
     if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
-        return FS_MPICH_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator");
-    farside_context_t *context;
-    int error_class = fs_mpich_context_of_all(comm, &context);
-    if (error_class)
-        return fs_mpich_error(error_class);
-    MPIR_Win *win = new_object(comm);
-    if (win)
-        read_hints(win->dev.netmod.ucx.hints, info, true);
-
-    farside_win_t *farside = NULL;
-    fs_mpich_leave();
-    error_class = open_farside(context, comm, &recipe, win, &farside);
-    fs_mpich_enter();
-    if (error_class && win)
-        free_object(win);
-    if (error_class)
-        return fs_mpich_error(error_class);
-    win->dev.netmod.ucx.farside = farside;
-    win->create_flavor = fs_mpi_flavor(recipe.flavor);
-    win->base = recipe.base;
-    win->size = recipe.bytes;
-    win->disp_unit = (int)recipe.disp_unit;
+        return fs_mpich_error(
+            NULL, FS_MPI_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator"));
+    fs_mpi_creation_t creation = {.context = fs_mpich_context(), .recipe = recipe};
+    MPIR_Win *win = creation.context ? new_object(comm) : NULL;
+    if (win) {
+        read_hints(win->dev.farside.hints, info, true);
+        creation.hints = win->dev.farside.hints;
+    } else if (creation.context) {
+        creation.error = FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
+    }
+    farside_win_t *core = NULL;
+    int error_class = admit(comm, &creation, &core);
+    if (error_class || !win) {
+        if (win)
+            free_object(win);
+        return error_class == FS_MPI_DECLINED ? error_class : fs_mpich_error(NULL, error_class);
+    }
+    fill_in(win, core, &creation.recipe);
     if (base)
-        memcpy(base, &recipe.base, sizeof recipe.base);
+        memcpy(base, &win->base, sizeof win->base);
     *made = win;
     return MPI_SUCCESS;
 }
 
-int MPIDI_UCX_mpi_win_create(void *base, MPI_Aint length, int disp_unit, MPIR_Info *info,
-                             MPIR_Comm *comm_ptr, MPIR_Win **win_p)
+int fs_mpich_Win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, MPIR_Info *info,
+                        MPIR_Comm *comm, MPIR_Win **win)
 {
-    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_CREATE, base, length, disp_unit};
-    return make_window(recipe, info, comm_ptr, NULL, win_p);
+    fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_CREATE, base, size, disp_unit};
+    int code = make_window(recipe, info, comm, NULL, win);
+    return code == FS_MPI_DECLINED ? MPID_Win_create(base, size, disp_unit, info, comm, win) : code;
 }
 
-int MPIDI_UCX_mpi_win_allocate(MPI_Aint size, int disp_unit, MPIR_Info *info, MPIR_Comm *comm,
-                               void *baseptr, MPIR_Win **win_p)
+int fs_mpich_Win_allocate(MPI_Aint size, MPI_Aint disp_unit, MPIR_Info *info, MPIR_Comm *comm,
+                          void *base, MPIR_Win **win)
 {
     fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_ALLOCATE, NULL, size, disp_unit};
-    return make_window(recipe, info, comm, baseptr, win_p);
+    int code = make_window(recipe, info, comm, base, win);
+    return code == FS_MPI_DECLINED ? MPID_Win_allocate(size, disp_unit, info, comm, base, win)
+                                   : code;
 }
 
-int MPIDI_UCX_mpi_win_allocate_shared(MPI_Aint size, int disp_unit, MPIR_Info *info,
-                                      MPIR_Comm *comm_ptr, void **baseptr_p, MPIR_Win **win_p)
+int fs_mpich_Win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, MPIR_Info *info,
+                                 MPIR_Comm *comm, void **base, MPIR_Win **win)
 {
     fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_SHARED, NULL, size, disp_unit};
-    return make_window(recipe, info, comm_ptr, (void *)baseptr_p, win_p);
+    int code = make_window(recipe, info, comm, (void *)base, win);
+    return code == FS_MPI_DECLINED
+               ? MPID_Win_allocate_shared(size, disp_unit, info, comm, base, win)
+               : code;
 }
 
-int MPIDI_UCX_mpi_win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win_p)
+int fs_mpich_Win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win)
 {
     fs_mpi_recipe_t recipe = {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1};
-    return make_window(recipe, info, comm, NULL, win_p);
+    int code = make_window(recipe, info, comm, NULL, win);
+    return code == FS_MPI_DECLINED ? MPID_Win_create_dynamic(info, comm, win) : code;
 }
 
 int fs_mpich_close_window(MPIR_Win *win)
@@ -154,14 +201,14 @@ int fs_mpich_close_window(MPIR_Win *win)
     farside_win_t *farside = fs_mpich_farside(win);
     fs_mpich_leave();
     farside_status_t status = farside ? farside_win_free(farside) : FARSIDE_OK;
-    int code = fs_mpich_return(status);
+    int code = fs_mpich_return(win, status);
     if (status != FARSIDE_ERR_SYNC)
-        win->dev.netmod.ucx.farside = NULL;
+        win->dev.farside.core = NULL;
     return code;
 }
 
-/* The program's calls have closed it already, in bindings.c; those of MPI-IO have not. */
-int MPIDI_UCX_mpi_win_free(MPIR_Win **win_p)
+/* Its shortcut in bindings.c has closed it already. */
+int fs_mpich_Win_free(MPIR_Win **win_p)
 {
     int code = fs_mpich_close_window(*win_p);
     if (code == MPI_SUCCESS)
@@ -169,46 +216,44 @@ int MPIDI_UCX_mpi_win_free(MPIR_Win **win_p)
     return code;
 }
 
-int MPIDI_UCX_mpi_win_attach(MPIR_Win *win, void *base, MPI_Aint size)
+int fs_mpich_Win_attach(MPIR_Win *win, void *base, MPI_Aint size)
 {
     fs_mpich_leave();
-    return fs_mpich_return(farside_win_attach(fs_mpich_farside(win), base, size));
+    return fs_mpich_return(win, farside_win_attach(fs_mpich_farside(win), base, size));
 }
 
-int MPIDI_UCX_mpi_win_detach(MPIR_Win *win, const void *base)
+int fs_mpich_Win_detach(MPIR_Win *win, const void *base)
 {
     fs_mpich_leave();
-    return fs_mpich_return(farside_win_detach(fs_mpich_farside(win), base));
+    return fs_mpich_return(win, farside_win_detach(fs_mpich_farside(win), base));
 }
 
-int fs_mpich_shared_query(MPIR_Win *win, int rank, MPI_Aint *bytes, int *disp_unit, void *base)
+int fs_mpich_Win_shared_query(MPIR_Win *win, int rank, MPI_Aint *bytes, int *disp_unit, void *base)
 {
     MPI_Aint unit = 0;
     fs_mpich_leave();
     int error_class = fs_mpi_shared_query(fs_mpich_farside(win), rank, bytes, &unit, base);
     *disp_unit = (int)unit;
-    return fs_mpich_return_class(error_class);
+    return fs_mpich_return_class(win, error_class);
 }
 
-int MPIDI_UCX_mpi_win_set_info(MPIR_Win *win, MPIR_Info *info)
+int fs_mpich_Win_set_info(MPIR_Win *win, MPIR_Info *info)
 {
-    read_hints(win->dev.netmod.ucx.hints, info, false);
+    read_hints(win->dev.farside.hints, info, false);
     return MPI_SUCCESS;
 }
 
-int MPIDI_UCX_mpi_win_get_info(MPIR_Win *win, MPIR_Info **info_p)
+int fs_mpich_Win_get_info(MPIR_Win *win, MPIR_Info **info_p)
 {
+    char *kinds;
+    MPIR_get_memory_kinds_from_comm(win->comm_ptr, &kinds);
     int code = MPIR_Info_alloc(info_p);
+    if (code == MPI_SUCCESS)
+        code = MPIR_Info_set_impl(*info_p, "mpi_memory_alloc_kinds", kinds);
     for (int index = 0; code == MPI_SUCCESS && fs_mpi_hint_key(index); index++) {
         char value[FS_MPI_HINT_VALUE_BYTES];
-        fs_mpi_hints_get(win->dev.netmod.ucx.hints, index, value);
+        fs_mpi_hints_get(win->dev.farside.hints, index, value);
         code = MPIR_Info_set_impl(*info_p, fs_mpi_hint_key(index), value);
     }
     return code;
-}
-
-/* MPICH's start-up registers the timers of its generic windows, which are not linked. */
-int MPIDIG_RMA_Init_sync_pvars(void)
-{
-    return MPI_SUCCESS;
 }

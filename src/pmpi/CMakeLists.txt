@@ -4,13 +4,15 @@ include(FindHosts.cmake)
 farside_find_mpis(families)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_FAMILIES ${families})
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
+get_property(portable GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES)
 
 set(sources
-    atomic.c attributes.c contents.c creation.c entry.c errors.c hardware.c host.c imports.c info.c
-    lifetime.c lookup.c memory.c notify.c operation.c progress.c request.c roll_call.c runtime.c
-    spawn.c sync.c transfer.c types.c vote.c wait.c window.c window_memory.c)
-set(mpich_sources bindings_mpich.c hook_mpich.c)
-set(openmpi_sources bindings_openmpi.c handles.c hook_openmpi.c)
+    atomic.c attributes.c creation.c entry.c errors.c hook.c host.c imports.c info.c lifetime.c
+    lookup.c memory.c notify.c operation.c progress.c report.c request.c roll_call.c runtime.c spawn.c
+    summary.c sync.c transfer.c wait.c window.c window_memory.c ${portable})
+set(mpich_sources bindings_mpich.c)
+set(openmpi_sources bindings_openmpi.c handles.c)
+set(abi_sources handles.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # Where dlopen finds UCX and hwloc in a process that has none of its own.
@@ -26,9 +28,6 @@ foreach(family IN LISTS families)
   target_compile_options(${glue} PRIVATE -fno-lto -include ${CMAKE_CURRENT_SOURCE_DIR}/abi.h)
   get_target_property(host farside_mpi_${family} IMPORTED_LOCATION)
   target_compile_definitions(${glue} PRIVATE FS_BUILT_FOR="${host}")
-  foreach(vendor cuda hip)
-    target_link_libraries(${glue} PRIVATE $<TARGET_NAME_IF_EXISTS:farside_${vendor}_headers>)
-  endforeach()
 
   set(objects $<TARGET_OBJECTS:${glue}> $<TARGET_OBJECTS:farside_objects>)
   add_custom_command(

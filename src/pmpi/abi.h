@@ -7,7 +7,20 @@
 
 #include <mpi.h>
 
-#ifdef OPEN_MPI
+#if defined(MPI_ABI_VERSION)
+
+/* Any MPI may be behind it, whichever made the header. */
+#define FS_STANDARD_ABI
+#undef OPEN_MPI
+
+/* A host need not have these types, and asking it about one that it lacks is fatal. */
+#undef MPI_INTEGER8
+#undef MPI_LOGICAL8
+#undef MPI_REAL8
+#undef MPI_REAL16
+#undef MPI_COMPLEX32
+
+#elif defined(OPEN_MPI)
 
 /* Its handles are addresses in libmpi. Here each is read from a variable; see imports.h. */
 #undef OMPI_PREDEFINED_GLOBAL

@@ -1,22 +1,5 @@
 /* Atomics on one element. */
-#include "mpi/decode.h"
-#include "mpi/host.h"
 #include "pmpi/operation.h"
-
-/* Also for the types of MPI_Type_create_f90_*, which are in no table. */
-static int find_element(MPI_Datatype datatype, farside_element_t *element)
-{
-    const farside_type_t *type;
-    int error = fs_mpi_type_find(datatype, &type);
-    if (error)
-        return error;
-    farside_type_info_t info = fs_mpi_type_info(type);
-    *element = info.element;
-    if (info.element == FARSIDE_ELEMENT_MIXED || info.true_lower_bound != 0 ||
-        info.size != fs_mpi_type_info(farside_type_of(info.element)).size)
-        return FS_MPI_FAIL(MPI_ERR_TYPE, "the datatype is not one predefined element");
-    return MPI_SUCCESS;
-}
 
 static FS_NOINLINE int general_fetch_and_op(const void *origin_addr, void *result_addr,
                                             MPI_Datatype datatype, int rank, MPI_Aint disp,
@@ -28,13 +11,12 @@ static FS_NOINLINE int general_fetch_and_op(const void *origin_addr, void *resul
                                     fs_host_window(win));
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
-    farside_element_t element = predefined ? predefined->element : FARSIDE_ELEMENT_MIXED;
+    farside_element_t element;
     int error = fs_mpi_check_target(window->flavor, rank, disp);
     if (!error)
         error = fs_mpi_check_op(op, true);
-    if (!error && !predefined)
-        error = find_element(datatype, &element);
+    if (!error)
+        error = fs_mpi_find_element(datatype, &element);
     if (!error)
         error = fs_mpi_result(farside_fetch_and_op(window->core, origin_addr, result_addr, element,
                                                    rank, disp, fs_mpi_op(op)));
@@ -61,11 +43,9 @@ int fs_MPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype
                                           rank, disp, fs_mpi_op(op)));
 }
 
-/* The call has no operation to blame for an element that cannot be compared. */
 static inline int finish_swap(const fs_window_t *window, farside_status_t status)
 {
-    return fs_finish(window, "MPI_Compare_and_swap",
-                     status == FARSIDE_ERR_OP ? FARSIDE_ERR_TYPE : status);
+    return fs_finish(window, "MPI_Compare_and_swap", fs_mpi_swap_status(status));
 }
 
 static FS_NOINLINE int general_compare_and_swap(const void *origin_addr, const void *compare_addr,
@@ -81,7 +61,7 @@ static FS_NOINLINE int general_compare_and_swap(const void *origin_addr, const v
     farside_element_t element;
     int error = fs_mpi_check_target(window->flavor, rank, disp);
     if (!error)
-        error = find_element(datatype, &element);
+        error = fs_mpi_find_element(datatype, &element);
     if (error)
         return fs_raise(window, "MPI_Compare_and_swap", error);
     return finish_swap(window, farside_compare_and_swap(window->core, origin_addr, compare_addr,

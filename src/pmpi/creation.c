@@ -1,17 +1,13 @@
 /* Making a window, or leaving that to the host. */
 #include <limits.h>
-#include <sys/mman.h>
 
 #include "mpi/modes.h"
-#include "mpi/window.h"
+#include "mpi/portable/comm.h"
 #include "pmpi/errors.h"
-#include "pmpi/hardware.h"
 #include "pmpi/info.h"
 #include "pmpi/lifetime.h"
-#include "pmpi/vote.h"
-
-/* In place of an error class: all ranks are to call the host. */
-enum { DECLINED = -1 };
+#include "pmpi/report.h"
+#include "pmpi/roll_call.h"
 
 /* The arguments of any of the four ways to make a window. */
 typedef struct call {
@@ -22,33 +18,12 @@ typedef struct call {
     void *baseptr;
 } call_t;
 
-/* The call is collective over the program's communicator, so this is in order with its others. */
-static int allgather(void *comm, const void *mine, void *all, size_t bytes)
-{
-    if (bytes > INT_MAX)
-        return MPI_ERR_COUNT;
-    return PMPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, *(MPI_Comm *)comm);
-}
-
-static farside_group_t group_of(MPI_Comm *comm)
-{
-    farside_group_t group = {.struct_size = sizeof group, .allgather = allgather, .arg = comm};
-    PMPI_Comm_rank(*comm, &group.rank);
-    PMPI_Comm_size(*comm, &group.size);
-    return group;
-}
-
-static bool allocates(const fs_mpi_recipe_t *recipe)
-{
-    return recipe->flavor == FARSIDE_FLAVOR_ALLOCATE || recipe->flavor == FARSIDE_FLAVOR_SHARED;
-}
-
 static int prepare(const call_t *call, fs_window_t *window)
 {
     const fs_mpi_recipe_t *recipe = &call->recipe;
     if (!window)
         return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another window");
-    if (allocates(recipe) && !call->baseptr)
+    if (fs_mpi_allocates(recipe) && !call->baseptr)
         return FS_MPI_FAIL(MPI_ERR_ARG, "baseptr is a null pointer");
     if (recipe->bytes < 0)
         return FS_MPI_FAIL(MPI_ERR_SIZE, "the size %td is negative", (ptrdiff_t)recipe->bytes);
@@ -60,53 +35,6 @@ static int prepare(const call_t *call, fs_window_t *window)
     return fs_info_read(call->info, true, &window->hints);
 }
 
-/* Origin buffers are not known yet, so any may be on a GPU unless the hints say otherwise. */
-static bool objects_to(const call_t *call, const fs_window_t *window)
-{
-    bool only_host_memory =
-        allocates(&call->recipe) && window->hints.flags & FARSIDE_HINT_HOST_ORIGINS;
-    return !only_host_memory && fs_has_foreign_gpu();
-}
-
-static bool system_could_give(MPI_Aint bytes)
-{
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
-}
-
-/* `error` is the same on all ranks that did not refuse. */
-static fs_blame_t blame_for(const call_t *call, int error)
-{
-    if (allocates(&call->recipe) && call->recipe.bytes > 0 &&
-        !system_could_give(call->recipe.bytes))
-        return FS_BLAME_OWN_CALL;
-    if (error == MPI_ERR_ARG || error == MPI_ERR_RMA_FLAVOR || error == MPI_ERR_RMA_RANGE)
-        return FS_BLAME_PROGRAM;
-    return error == MPI_ERR_OTHER ? FS_BLAME_BREAKDOWN : FS_BLAME_SHORTAGE;
-}
-
-/* A window that works costs no vote: a rank's refusal travels in farside's first allgather. */
-static int make_core(call_t *call, fs_window_t *window, const MPI_Win *win)
-{
-    farside_group_t group = group_of(&call->comm);
-    int error = win ? prepare(call, window) : FS_MPI_FAIL(MPI_ERR_ARG, "win is a null pointer");
-    fs_mpi_recipe_t recipe = call->recipe;
-    recipe.disp_unit = fs_max(recipe.disp_unit, 1);
-    fs_blame_t blame = error ? FS_BLAME_OWN_CALL : FS_BLAME_OBJECTION;
-    if (error || objects_to(call, window)) {
-        fs_mpi_window_refuse(fs_runtime.context, &group, &recipe);
-        error = error ? error : MPI_ERR_OTHER;
-    } else {
-        error =
-            fs_mpi_window_make(fs_runtime.context, &group, &recipe, &window->hints, &window->core);
-        call->recipe.base = recipe.base;
-        if (!error)
-            return MPI_SUCCESS;
-        blame = blame_for(call, error);
-    }
-    return fs_vote_after_failure(call->comm, blame) ? DECLINED : error;
-}
-
 static void hand_over(const call_t *call, fs_window_t *window, MPI_Win *win)
 {
     const fs_mpi_recipe_t *recipe = &call->recipe;
@@ -115,46 +43,51 @@ static void hand_over(const call_t *call, fs_window_t *window, MPI_Win *win)
     window->disp_unit = recipe->disp_unit;
     window->narrow_disp_unit = recipe->disp_unit > INT_MAX ? MPI_UNDEFINED : (int)recipe->disp_unit;
     window->flavor = fs_mpi_flavor(recipe->flavor);
-    if (allocates(recipe))
+    if (fs_mpi_allocates(recipe))
         *(void **)call->baseptr = recipe->base;
+    (void)farside_win_set_name(window->core, window->name);
     *win = window->handle;
 }
 
-static int serve(call_t *call, fs_verdict_t verdict, int neighbours, MPI_Win *win)
+static int admit(call_t *call, fs_mpi_comm_t *comm, MPI_Win *win)
 {
-    fs_window_t *window = fs_window_new();
-    int error = make_core(call, window, win);
-    if (!error && verdict == FS_VERDICT_ON_TRIAL &&
-        fs_vote_on_trial(call->comm, window->core, neighbours) == FS_VERDICT_DECLINE) {
-        (void)farside_win_free(window->core);
-        error = DECLINED;
+    fs_mpi_creation_t creation = {.recipe = call->recipe};
+    fs_window_t *window = NULL;
+    if (fs_runtime_add_window(call->comm) == MPI_SUCCESS) {
+        creation.context = fs_runtime.context;
+        window = fs_window_new();
+        creation.error =
+            win ? prepare(call, window) : FS_MPI_FAIL(MPI_ERR_ARG, "win is a null pointer");
+        creation.hints = window ? &window->hints : NULL;
     }
-    if (!error)
+    farside_win_t *core = NULL;
+    int error = fs_mpi_admit(comm, &creation, &core);
+    call->recipe.base = creation.recipe.base;
+    if (!error && window && win) {
+        window->core = core;
         hand_over(call, window, win);
-    else if (window)
+        return MPI_SUCCESS;
+    }
+    if (window)
         fs_window_delete(window);
+    if (creation.context)
+        fs_runtime_drop_window();
     return error;
 }
 
 static int vote_and_serve(call_t *call, MPI_Win *win)
 {
-    fs_verdict_t verdict = fs_vote_recall(call->comm);
-    if (verdict == FS_VERDICT_DECLINE)
-        return DECLINED;
-    int neighbours = 0, error = fs_runtime_add_window(call->comm);
-    bool counted = !error;
-    if (verdict == FS_VERDICT_OPEN)
-        verdict = fs_vote_before_window(call->comm, !counted, &neighbours);
-    if (verdict == FS_VERDICT_DECLINE)
-        error = DECLINED;
-    if (!error)
-        error = serve(call, verdict, neighbours, win);
-    if (error && counted)
-        fs_runtime_drop_window();
+    fs_mpi_comm_t comm = fs_comm_describe(&call->comm);
+    fs_mpi_verdict_t earlier = comm.verdict;
+    comm.roll_call = fs_minimum_with_roll_call;
+    int error = earlier == FS_MPI_DECLINE ? FS_MPI_DECLINED : admit(call, &comm, win);
+    fs_comm_remember(&comm, earlier);
+    if (comm.group.rank == 0 && error <= MPI_SUCCESS)
+        fs_report_count_window(error == MPI_SUCCESS);
     return error;
 }
 
-/* Returns DECLINED, or an error class that it has raised. */
+/* Returns FS_MPI_DECLINED, or an error class that it has raised. */
 static int make_window(call_t call, MPI_Win *win)
 {
     int is_inter, error = PMPI_Comm_test_inter(call.comm, &is_inter);
@@ -164,7 +97,7 @@ static int make_window(call_t call, MPI_Win *win)
         *win = MPI_WIN_NULL;
     error = is_inter ? FS_MPI_FAIL(MPI_ERR_COMM, "a window cannot span an intercommunicator")
                      : vote_and_serve(&call, win);
-    return error == MPI_SUCCESS || error == DECLINED
+    return error == MPI_SUCCESS || error == FS_MPI_DECLINED
                ? error
                : fs_raise_on_comm(call.comm, call.name, error);
 }
@@ -177,7 +110,8 @@ static int make_window(call_t call, MPI_Win *win)
         call_t call = { \
             __func__, {FARSIDE_FLAVOR_CREATE, base, size, disp_unit}, info, comm, NULL}; \
         int error = make_window(call, win); \
-        return error == DECLINED ? fs_host.name(base, size, disp_unit, info, comm, win) : error; \
+        return error == FS_MPI_DECLINED ? fs_host.name(base, size, disp_unit, info, comm, win) \
+                                        : error; \
     }
 
 #define DEFINE_ALLOCATE(name, unit_t, flavor) \
@@ -186,8 +120,8 @@ static int make_window(call_t call, MPI_Win *win)
     { \
         call_t call = {__func__, {flavor, NULL, size, disp_unit}, info, comm, baseptr}; \
         int error = make_window(call, win); \
-        return error == DECLINED ? fs_host.name(size, disp_unit, info, comm, baseptr, win) \
-                                 : error; \
+        return error == FS_MPI_DECLINED ? fs_host.name(size, disp_unit, info, comm, baseptr, win) \
+                                        : error; \
     }
 
 DEFINE_CREATE(Win_create, int)
@@ -203,5 +137,5 @@ int fs_MPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
     call_t call = {__func__, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, info, comm, NULL};
     int error = make_window(call, win);
-    return error == DECLINED ? fs_host.Win_create_dynamic(info, comm, win) : error;
+    return error == FS_MPI_DECLINED ? fs_host.Win_create_dynamic(info, comm, win) : error;
 }

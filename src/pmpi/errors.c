@@ -44,12 +44,23 @@ static void note_error(const char *call, int error)
     latest_call = strstr(call, "MPI");
 }
 
+/* Some releases of MPICH define the class of a dead peer, but have no text for it. */
+static int describe_class(int code, char *text, int *length)
+{
+    int error = fs_host.Error_string(code, text, length);
+#if MPI_VERSION >= 4
+    if (!error && code == MPI_ERR_PROC_ABORTED)
+        *length = snprintf(text, MPI_MAX_ERROR_STRING, "A peer process has failed");
+#endif
+    return error;
+}
+
 static void log_error(int error)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
-    fs_host.Error_string(error, text, &length);
-    fs_log("%s: %s: %s", latest_call, text, fs_mpi_error_text());
+    describe_class(error, text, &length);
+    farside_log("%s: %s: %s", latest_call, text, fs_mpi_error_text());
     fs_log_drain();
 }
 
@@ -80,8 +91,10 @@ static void run_handler(const fs_window_t *window, int error)
 int fs_raise(const fs_window_t *window, const char *call, int error)
 {
     note_error(call, error);
-    if (window)
+    if (window) {
+        fs_mpi_name_window(window->name);
         run_handler(window, error);
+    }
     return error;
 }
 
@@ -110,7 +123,7 @@ int fs_raise_null(const fs_window_t *window, const char *call, const char *param
 
 int fs_MPI_Error_string(int errorcode, char *string, int *resultlen)
 {
-    int error = fs_host.Error_string(errorcode, string, resultlen);
+    int error = describe_class(errorcode, string, resultlen);
     if (error || errorcode == MPI_SUCCESS || errorcode != latest_error)
         return error;
     snprintf(string + *resultlen, MPI_MAX_ERROR_STRING - *resultlen, ": %s: %s", latest_call,
@@ -220,6 +233,7 @@ int fs_MPI_Win_call_errhandler(MPI_Win win, int errorcode)
     if (!window)
         return fs_host.Win_call_errhandler(fs_host_window(win), errorcode);
     fs_mpi_set_error_text("raised by the program");
+    fs_mpi_name_window(window->name);
     note_error(__func__, MPI_SUCCESS);
     run_handler(window, errorcode);
     return MPI_SUCCESS;

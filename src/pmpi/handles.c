@@ -1,16 +1,21 @@
-/* Converting Open MPI's handles to Fortran's and back. Ours are integers already. */
+/* Converting handles that are pointers to integers and back. Ours are integers already. */
 #include "pmpi/request.h"
 
-#define CONVERSIONS(Kind, is_ours) \
-    MPI_Fint fs_MPI_##Kind##_c2f(MPI_##Kind handle) \
+#define CONVERSIONS(Kind, to, from, is_ours) \
+    int fs_MPI_##Kind##_##to(MPI_##Kind handle) \
     { \
-        return is_ours(handle) ? (MPI_Fint)(intptr_t)handle : fs_host.Kind##_c2f(handle); \
+        return is_ours(handle) ? (int)(intptr_t)handle : fs_host.Kind##_##to(handle); \
     } \
-    MPI_##Kind fs_MPI_##Kind##_f2c(MPI_Fint integer) \
+    MPI_##Kind fs_MPI_##Kind##_##from(int integer) \
     { \
         MPI_##Kind handle = (MPI_##Kind)(intptr_t)integer; \
-        return is_ours(handle) ? handle : fs_host.Kind##_f2c(integer); \
+        return is_ours(handle) ? handle : fs_host.Kind##_##from(integer); \
     }
 
-CONVERSIONS(Win, fs_is_our_window)
-CONVERSIONS(Request, fs_is_our_request)
+#ifdef FS_STANDARD_ABI
+CONVERSIONS(Win, toint, fromint, fs_is_our_window)
+CONVERSIONS(Request, toint, fromint, fs_is_our_request)
+#else
+CONVERSIONS(Win, c2f, f2c, fs_is_our_window)
+CONVERSIONS(Request, c2f, f2c, fs_is_our_request)
+#endif

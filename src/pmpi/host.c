@@ -23,12 +23,16 @@ typedef struct family {
 
 static const family_t mpich = {"MPICH", "MPICH Version:", "libfarside-mpich.so", 4, 5};
 static const family_t open_mpi = {"Open MPI", "Open MPI v", "libfarside-openmpi.so", 4, 5};
+static const family_t standard = {"the standard ABI", NULL, "libfarside-abi.so", 1, 1};
 
-#ifdef OPEN_MPI
-static const family_t *const own = &open_mpi, *const other = &mpich;
+#if defined(FS_STANDARD_ABI)
+static const family_t *const own = &standard;
+enum { BUILT_FOR_MAJOR = MPI_ABI_VERSION };
+#elif defined(OPEN_MPI)
+static const family_t *const own = &open_mpi;
 enum { BUILT_FOR_MAJOR = OMPI_MAJOR_VERSION };
 #else
-static const family_t *const own = &mpich, *const other = &open_mpi;
+static const family_t *const own = &mpich;
 enum { BUILT_FOR_MAJOR = MPICH_NUMVERSION / 10000000 };
 #endif
 
@@ -45,11 +49,16 @@ static long major_in(const char *banner, const family_t *family)
     return strncmp(banner, family->banner, length) == 0 ? strtol(banner + length, NULL, 10) : 0;
 }
 
-static bool has_standard_abi(void)
+/* Null if it is of none. A library with the standard ABI still has its maker's banner. */
+static const family_t *family_of(const char *banner, long *major)
 {
     int (*get_version)(int *major, int *minor) = fs_lookup("PMPI_Abi_get_version");
-    int major = -1, minor = -1;
-    return get_version && get_version(&major, &minor) == 0 && major > 0;
+    int version = -1, minor = -1;
+    if (get_version && get_version(&version, &minor) == 0 && version > 0)
+        return *major = version, &standard;
+    if ((*major = major_in(banner, &mpich)))
+        return &mpich;
+    return (*major = major_in(banner, &open_mpi)) ? &open_mpi : NULL;
 }
 
 static bool is_known(long major)
@@ -77,10 +86,9 @@ static bool is_first_rank(void)
 
 static fs_host_state_t stand_aside(const char *file, const char *why, const char *what)
 {
-    if (is_first_rank() && !fs_runtime_settings()->disable &&
-        !dlopen(other->library, RTLD_LAZY | RTLD_NOLOAD))
-        fs_log("this program runs without farside: %s is for %s %d to %d, and %s %s%s",
-               own->library, own->name, own->oldest, own->newest, file, why, what);
+    if (is_first_rank() && !fs_runtime_settings()->disable)
+        farside_log("this program runs without farside: %s is for %s %d to %d, and %s %s%s",
+                    own->library, own->name, own->oldest, own->newest, file, why, what);
     return FS_HOST_UNFIT;
 }
 
@@ -91,11 +99,13 @@ static fs_host_state_t examine(get_library_version_t *get_library_version)
     get_library_version(banner, &length);
     banner[strcspn(banner, ",\n")] = '\0';
     const char *file = fs_file_of(get_library_version);
-    if (major_in(banner, other))
-        return stand_aside(file, "needs ", other->library);
-    if (has_standard_abi())
-        return stand_aside(file, "has MPI's standard ABI", "");
-    if (!(is_known(major_in(banner, own)) && is_known(BUILT_FOR_MAJOR)) && !is_built_for(file))
+    long major;
+    const family_t *family = family_of(banner, &major);
+    if (family && family != own)
+        return dlopen(family->library, RTLD_LAZY | RTLD_NOLOAD)
+                   ? FS_HOST_UNFIT
+                   : stand_aside(file, "needs ", family->library);
+    if (!(is_known(major) && is_known(BUILT_FOR_MAJOR)) && !is_built_for(file))
         return stand_aside(file, "needs one that is built for it: ", banner);
     const char *missing = fs_import_mpi();
     if (missing)

@@ -30,10 +30,10 @@ FS_HOST_CALLS(FS_DECLARE_OURS)
 
 /*
  * Our windows and requests have handles that no host object can have: MPICH reads them as invalid,
- * and as Open MPI's pointers they lie in the kernel. So the host cannot serve one by mistake. Each
+ * and as pointers they lie in the kernel. So the host cannot serve one by mistake. Each
  * is a first value plus an index, and is its own Fortran handle.
  */
-#ifdef OPEN_MPI
+#if defined(OPEN_MPI) || defined(FS_STANDARD_ABI)
 enum { FS_FIRST_WINDOW = -0x21000000, FS_FIRST_REQUEST = -0x2d000000 };
 #define FS_HANDLE_INDEX(handle, first) ((uintptr_t)((intptr_t)(handle) - (first)))
 #else

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "mpi/portable/comm.h"
+#include "mpi/portable/types.h"
 #include "pmpi/entry.h"
+#include "pmpi/host.h"
 #include "pmpi/imports.h"
 #include "pmpi/progress.h"
-#include "pmpi/types.h"
-#include "pmpi/vote.h"
+#include "pmpi/report.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t windows, allocations;
@@ -31,7 +33,7 @@ static void stop_what_is_unused(void)
     }
     if (finalizing && allocations == 0 && fs_runtime.context) {
         if (farside_context_destroy(fs_runtime.context) != FARSIDE_OK)
-            fs_log("%s", farside_last_error());
+            farside_log("%s", farside_last_error());
         fs_runtime.context = NULL;
     }
 }
@@ -50,9 +52,10 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
 
 int fs_MPI_Finalize(void)
 {
+    fs_report_finish();
     fs_hook_before_finalize();
     int error = fs_host.Finalize();
-    fs_vote_forget();
+    fs_comms_forget();
     return error;
 }
 

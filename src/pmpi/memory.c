@@ -1,7 +1,7 @@
 /* MPI_Alloc_mem. Whatever farside cannot give, or need not, the host gives or refuses. */
 #include <string.h>
 
-#include "pmpi/hardware.h"
+#include "mpi/hardware.h"
 #include "pmpi/host.h"
 #include "pmpi/info.h"
 #include "pmpi/lifetime.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmpi/errors.h"
+#include "pmpi/report.h"
 
 enum { CHUNK_RECORDS = 1 << 10 };
 
@@ -106,8 +107,11 @@ int fs_request_finish(MPI_Request handle, const char *call)
     record_t *record = record_of(handle);
     if (!record)
         return MPI_SUCCESS;
-    if (record->pending)
+    if (record->pending) {
+        fs_report_add_calls(1);
         note_end(record, farside_request_wait(record->pending));
+        fs_report_add_calls(-1);
+    }
     record_t ended = *record;
     give_back(handle, record);
     return FS_LIKELY(!ended.error) ? MPI_SUCCESS : raise_failure(ended, call);

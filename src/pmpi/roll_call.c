@@ -7,8 +7,8 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "pmpi/host.h"
 #include "pmpi/runtime.h"
@@ -95,23 +95,17 @@ static void report(roll_call_t *call, int64_t waited)
         snprintf(list, sizeof list, "rank %d", 1 - call->rank);
     }
     if (speaks)
-        fs_log("rank %d of %d has waited %.1f s for %s to make a window. Every rank needs the "
-               "preload library, or else all need FARSIDE_DISABLE=1",
-               call->rank, call->size, (double)waited / 1e9, *list ? list : "other ranks");
-}
-
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
+        farside_log("rank %d of %d has waited %.1f s for %s to make a window. Every rank needs the "
+                    "preload library, or else all need FARSIDE_DISABLE=1",
+                    call->rank, call->size, (double)waited / 1e9, *list ? list : "other ranks");
 }
 
 /* The request is null afterwards, unless time ran out. */
 static int wait_until(MPI_Request *request, int64_t deadline)
 {
     int done = 0, error;
-    while (!(error = fs_host.Test(request, &done, MPI_STATUS_IGNORE)) && !done && now() < deadline)
+    while (!(error = fs_host.Test(request, &done, MPI_STATUS_IGNORE)) && !done &&
+           fs_now() < deadline)
         sched_yield();
     return error;
 }
@@ -119,7 +113,7 @@ static int wait_until(MPI_Request *request, int64_t deadline)
 /* Names are published at half time, so that the ranks need not have come at the same moment. */
 static int wait_with_roll_call(MPI_Comm comm, MPI_Request *request)
 {
-    int64_t start = now(), patience = fs_runtime_settings()->stall_time;
+    int64_t start = fs_now(), patience = fs_runtime_settings()->stall_time;
     int error = wait_until(request, patience ? start + patience / 2 : INT64_MAX);
     if (error || *request == MPI_REQUEST_NULL)
         return error;
@@ -129,7 +123,7 @@ static int wait_with_roll_call(MPI_Comm comm, MPI_Request *request)
     call.published = change_name(&call, PMPI_Publish_name);
     error = wait_until(request, start + patience);
     if (!error && *request != MPI_REQUEST_NULL) {
-        report(&call, now() - start);
+        report(&call, fs_now() - start);
         error = wait_until(request, INT64_MAX);
     }
     if (call.published)
@@ -158,8 +152,9 @@ static void skip_a_turn(MPI_Comm comm)
 #endif
 }
 
-int fs_minimum_with_roll_call(MPI_Comm comm, const void *mine, void *least, int count)
+int fs_minimum_with_roll_call(void *arg, const void *mine, void *least, int count)
 {
+    MPI_Comm comm = *(MPI_Comm *)arg;
     MPI_Request request;
     skip_a_turn(comm);
     int error = PMPI_Iallreduce(mine, least, count, MPI_INT64_T, MPI_MIN, comm, &request);

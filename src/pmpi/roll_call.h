@@ -5,9 +5,9 @@
 #include <mpi.h>
 
 /*
- * An allreduce that takes the minimum of `count` 64-bit integers. If it lasts FARSIDE_STALL_TIME,
+ * An allreduce that is an fs_mpi_minimum_t, on an MPI_Comm. If it lasts FARSIDE_STALL_TIME,
  * one of the waiting ranks logs which others have not come.
  */
-int fs_minimum_with_roll_call(MPI_Comm comm, const void *mine, void *least, int count);
+int fs_minimum_with_roll_call(void *comm, const void *mine, void *least, int count);
 
 #endif

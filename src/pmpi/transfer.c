@@ -11,12 +11,8 @@ FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t or
                                            MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
                                            int64_t target_count, MPI_Datatype target_datatype)
 {
-    const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(origin_datatype);
-    if (FS_LIKELY(window) && FS_LIKELY(origin_datatype == target_datatype) &&
-        FS_LIKELY(origin_count == target_count) && FS_LIKELY(type->handle == origin_datatype) &&
-        FS_LIKELY(type->bytes) && FS_LIKELY((uint64_t)origin_count < INT64_MAX / 64) &&
-        FS_LIKELY((rank | disp) >= 0))
-        return type;
+    if (FS_LIKELY(window) && FS_LIKELY((rank | disp) >= 0))
+        return fs_mpi_plain(origin_count, origin_datatype, target_count, target_datatype);
     return NULL;
 }
 

@@ -5,12 +5,14 @@
 
 #include "tool.h"
 
-const preload_t preloads[] = {{"mpich", "libfarside-mpich.so",
-                               (const char *const[]){"libmpich.so.12", "libmpi.so.12", NULL},
-                               "MPI_LOCALNRANKS"},
-                              {"openmpi", "libfarside-openmpi.so",
-                               (const char *const[]){"libmpi.so.40", NULL}, "OMPI_COMM_WORLD_SIZE"},
-                              {0}};
+const preload_t preloads[] = {
+    {"mpich", "libfarside-mpich.so", (const char *const[]){"libmpich.so.12", "libmpi.so.12", NULL},
+     "MPI_LOCALNRANKS"},
+    {"openmpi", "libfarside-openmpi.so", (const char *const[]){"libmpi.so.40", NULL},
+     "OMPI_COMM_WORLD_SIZE"},
+    {"abi", "libfarside-abi.so", (const char *const[]){"libmpi_abi.so.1", "libmpi_abi.so.0", NULL},
+     NULL},
+    {0}};
 
 bool preload_find(const preload_t *preload, char path[PATH_MAX])
 {

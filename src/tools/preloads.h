@@ -9,7 +9,7 @@ typedef struct preload {
     const char *name; /* as --mpi takes it */
     const char *file;
     const char *const *sonames;    /* of the MPI's library; up to a null */
-    const char *launcher_variable; /* which its mpiexec sets */
+    const char *launcher_variable; /* which its mpiexec sets; may be null */
 } preload_t;
 
 /* Up to a null name. */

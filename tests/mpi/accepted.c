@@ -186,7 +186,7 @@ const test_case_t accepted_cases[] = {
     CASE(sums_of_unusual_types, 0),
     CASE(compare_and_swap_on_reals, 0),
     CASE(result_in_the_origins_place, 0),
-    CASE(empty_part_without_unit, ONE_FLAVOR),
+    CASE(empty_part_without_unit, ONE_FLAVOR | OWN_BINDINGS),
     CASE(window_cached_on_its_communicator, ONE_FLAVOR),
     CASE(shared_window_is_aligned_for_its_owner, ONE_FLAVOR),
     CASE(forked_child_has_its_own_memory, ONE_FLAVOR),

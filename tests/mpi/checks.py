@@ -53,7 +53,7 @@ class Suite:
     def program(self, name: str) -> Path:
         """CMake's build of it; or, of mpi_test and lifetime, a new one."""
         if self.args.programs:
-            return Path(f"{self.args.programs}/{name}_{self.host.family}")
+            return Path(f"{self.args.programs}/{name}_{self.host.abi}")
         if not (self.scratch / name).exists():
             lifetime = {HERE / "lifetime.c"}
             sources = lifetime if name == "lifetime" else set(HERE.glob("*.c")) - lifetime

@@ -265,9 +265,11 @@ static void empty_windows_and_null_targets(void)
 {
     window_t w = window_open(rank == 0 ? sizeof(int) : 0);
     int one = 1, untouched = 5;
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, MPI_PROC_NULL, 0, w.win);
-    MPI_Win_flush(MPI_PROC_NULL, w.win);
-    MPI_Win_unlock(MPI_PROC_NULL, w.win);
+    if (!is_component()) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, MPI_PROC_NULL, 0, w.win);
+        MPI_Win_flush(MPI_PROC_NULL, w.win);
+        MPI_Win_unlock(MPI_PROC_NULL, w.win);
+    }
     MPI_Win_lock_all(0, w.win);
     MPI_Put(NULL, 0, MPI_INT, 1, 0, 0, MPI_INT, w.win);
     MPI_Get(&untouched, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, w.win);

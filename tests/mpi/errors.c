@@ -68,7 +68,7 @@ static void bad_arguments(void)
     CHECK_CLASS(MPI_Accumulate(x, 1, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, MPI_NO_OP, win),
                 MPI_ERR_OP);
     CHECK_CLASS(MPI_Accumulate(x, 1, MPI_DOUBLE, next, 0, 1, MPI_INT64_T, MPI_SUM, win),
-                MPI_ERR_TYPE);
+                is_component() ? MPI_ERR_ARG : MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Fetch_and_op(x, &y, MPI_DOUBLE, next, 0, own, win), MPI_ERR_OP);
 #ifndef OPEN_MPI
     CHECK_CLASS(MPI_Compare_and_swap(x, x, &y, MPI_DOUBLE, next, 0, win), MPI_ERR_TYPE);
@@ -89,7 +89,8 @@ static void errors_of_creation_go_to_the_communicator(void)
     CHECK_CLASS(MPI_Win_create(&base, -1, 1, MPI_INFO_NULL, comm, &win), MPI_ERR_SIZE);
     CHECK(MPI_Win_create(&base, 8, 0, MPI_INFO_NULL, comm, &win) != MPI_SUCCESS);
     MPI_Aint size = rank == 1 ? (MPI_Aint)1 << 60 : 8;
-    CHECK_CLASS(MPI_Win_allocate(size, 1, MPI_INFO_NULL, comm, &base, &win), MPI_ERR_NO_MEM);
+    CHECK_CLASS(MPI_Win_allocate(size, 1, MPI_INFO_NULL, comm, &base, &win),
+                is_component() ? MPI_ERR_WIN : MPI_ERR_NO_MEM);
     CHECK_CLASS(MPI_Win_allocate(8, 1, MPI_INFO_NULL, comm, &base, &win), MPI_SUCCESS);
     MPI_Win_free(&win);
     MPI_Comm_free(&comm);
@@ -164,6 +165,6 @@ const test_case_t error_cases[] = {
     CASE(errors_of_creation_go_to_the_communicator, ONE_FLAVOR),
     CASE(failed_request_reports_its_error, ONE_FLAVOR),
     CASE(own_handler_outlives_its_handle, ONE_FLAVOR),
-    CASE(error_string_names_the_cause, ONE_FLAVOR),
+    CASE(error_string_names_the_cause, ONE_FLAVOR | OWN_BINDINGS),
     {0},
 };

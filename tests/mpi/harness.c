@@ -25,6 +25,12 @@ bool has_failed(void)
     return failures > 0;
 }
 
+bool is_component(void)
+{
+    const char *chosen = getenv("OMPI_MCA_osc");
+    return chosen && strcmp(chosen, "farside") == 0;
+}
+
 int error_class(int code)
 {
     MPI_Error_class(code, &code);
@@ -138,10 +144,13 @@ static int run_cases(const test_case_t *cases, bool threads, int count, char **n
     for (const test_case_t *test = cases; test->name; test++) {
         if (!is_chosen(test, count, names) || (test->flags & THREADS && !threads))
             continue;
+        bool skipped = test->flags & OWN_BINDINGS && is_component();
         running = test->name;
         if (rank == 0)
-            printf("%s\n", running);
+            printf("%s%s\n", running, skipped ? ": skipped, as it needs farside's bindings" : "");
         fflush(stdout);
+        if (skipped)
+            continue;
         memory_t kinds = test->flags & ONE_FLAVOR ? ALLOCATE + 1 : MEMORY_KINDS;
         for (memory = ALLOCATE; memory < kinds; memory++, runs++)
             test->run();

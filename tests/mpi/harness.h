@@ -29,6 +29,12 @@ static inline void check_equal(const char *file, int line, const char *text, lon
 bool has_failed(void);
 int error_class(int code);
 
+/*
+ * Under the component, Open MPI's own bindings check the arguments and keep the attributes, the
+ * info objects and the error texts, with their own quirks. MPI_Alloc_mem is its own too.
+ */
+bool is_component(void);
+
 /* For a case to set. */
 extern void (*after_finalize)(void);
 
@@ -68,9 +74,10 @@ static inline MPI_Datatype committed(MPI_Datatype type)
 MPI_Datatype strided(int count, int stride, MPI_Datatype element);
 
 enum {
-    ONE_FLAVOR = 1 << 0, /* it makes its own windows */
-    BY_NAME = 1 << 2,    /* it runs only if it is named */
-    THREADS = 1 << 1     /* it needs MPI_THREAD_MULTIPLE */
+    ONE_FLAVOR = 1 << 0,   /* it makes its own windows */
+    OWN_BINDINGS = 1 << 3, /* it tests what the component leaves to Open MPI, or cannot offer */
+    BY_NAME = 1 << 2,      /* it runs only if it is named */
+    THREADS = 1 << 1       /* it needs MPI_THREAD_MULTIPLE */
 };
 
 typedef struct test_case {

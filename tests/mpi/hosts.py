@@ -14,7 +14,7 @@ from pathlib import Path
 
 SKIPPED = 77
 TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
-STATISTICS = re.compile(r"farside\[.*\]: (total:|window \d+ \(|the \d+ busiest|  )")
+STATISTICS = re.compile(r"farside\[.*\]: (total:|window (\d+|\".*\") \(|the \d+ busiest|  )")
 ROUTES = ("direct", "rdma", "frames")
 
 
@@ -59,6 +59,11 @@ class Host:
     env: dict[str, str] = field(default_factory=dict)
     route: str = "direct"  # one that must carry some of the traffic
     seconds: float = 120  # after which a job counts as hung
+
+    @property
+    def abi(self) -> str:
+        """Which build of a program runs here."""
+        return "abi" if self.mpicc.endswith("_abi") else self.family
 
     @property
     def mpifort(self) -> str:
@@ -125,7 +130,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     where = p.add_mutually_exclusive_group(required=True)
-    where.add_argument("--preload", type=Path, metavar="LIBRARY", help="for MPICH or Open MPI")
+    where.add_argument("--preload", type=Path, metavar="LIBRARY", help="libfarside-*.so")
+    where.add_argument("--component", type=Path, metavar="LIBRARY", help="mca_osc_farside.so")
     where.add_argument("--netmod", type=Path, metavar="PREFIX", help="an MPICH built with farside")
     p.add_argument("--mpicc", help="the host's compiler wrapper, if it is not Debian's")
     p.add_argument("--mpiexec", help="the host's launcher, if it is not Debian's")
@@ -156,11 +162,22 @@ def environment(args: argparse.Namespace, family: str) -> dict[str, str]:
     }
 
 
+def components() -> str:
+    """The folder of Open MPI's own."""
+    paths = subprocess.check_output([require("ompi_info"), "--path", "pkglibdir"], text=True)
+    return paths.split()[-1]
+
+
 def choose(args: argparse.Namespace) -> Host:
     if args.netmod:
         family, prefix = "mpich", args.netmod.resolve()
         mpicc, mpiexec = f"{prefix}/bin/mpicc", f"{prefix}/bin/mpiexec"
         rank_env = {"LD_LIBRARY_PATH": f"{prefix}/lib"}
+    elif args.component:
+        family, mpicc, mpiexec = "openmpi", "mpicc.openmpi", "mpiexec.openmpi"
+        folder = args.component.resolve(strict=True).parent
+        rank_env = {"OMPI_MCA_mca_base_component_path": f"{folder}:{components()}"}
+        rank_env["OMPI_MCA_osc"] = "farside"
     else:
         family = "openmpi" if "openmpi" in args.preload.name else "mpich"
         mpicc, mpiexec = f"mpicc.{family}", f"mpiexec.{family}"

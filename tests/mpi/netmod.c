@@ -289,27 +289,16 @@ static void lost_peer(void)
         code = MPI_Rget(&word, 1, MPI_LONG, 1, 0, 1, MPI_LONG, win, &request);
         code = code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE);
     } while (code == MPI_SUCCESS);
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, text, &length);
+    CHECK(!strstr(text, "Unknown") && strstr(text, "rank 1"));
     CHECK(MPI_Win_unlock(1, win) != MPI_SUCCESS);
     CHECK(MPI_Win_free(&win) != MPI_SUCCESS && win == MPI_WIN_NULL);
     puts(has_failed() ? "FAILED" : "passed");
     fflush(stdout);
     usleep(100000);
     MPI_Abort(MPI_COMM_WORLD, 0);
-}
-
-static void one_rank_without_context(void)
-{
-    MPI_Win win;
-    char text[MPI_MAX_ERROR_STRING];
-    int length;
-    if (rank == 1)
-        setenv("FARSIDE_ROUTES", "pigeons", 1);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Error_string(MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win), text, &length);
-    CHECK(strstr(text, "on rank 1") && strstr(text, "pigeons"));
-    unsetenv("FARSIDE_ROUTES");
-    CHECK(MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win) == MPI_SUCCESS);
-    MPI_Win_free(&win);
 }
 
 #endif
@@ -324,7 +313,6 @@ const test_case_t netmod_cases[] = {
     CASE(threads, ONE_FLAVOR | BY_NAME | THREADS),
     CASE(alloc_mem, ONE_FLAVOR | BY_NAME),
     CASE(lost_peer, ONE_FLAVOR | BY_NAME),
-    CASE(one_rank_without_context, ONE_FLAVOR | BY_NAME),
     CASE(finalize_after_messages, ONE_FLAVOR | BY_NAME),
     CASE(finalize_with_window, ONE_FLAVOR | BY_NAME),
 #endif

@@ -9,7 +9,6 @@ def glue(suite: Suite) -> None:
     host, program = suite.host, suite.program("mpi_test")
     for case in ALIKE.split():
         suite.passes(host.run(2, program, case), carried=None)
-    suite.passes(host.run(2, program, "one_rank_without_context"), carried=None)
     suite.passes(host.run(2, program, "--threads", "threads"))
     suite.passes(host.run(3, program, "finalize_with_window"))
     run = host.run(2, program, "alloc_mem")

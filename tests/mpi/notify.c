@@ -77,8 +77,8 @@ static void number_of_counters(void)
 }
 
 const test_case_t notify_cases[] = {
-    CASE(notified_operations, 0),
-    CASE(notified_requests_and_reset, 0),
-    CASE(number_of_counters, ONE_FLAVOR),
+    CASE(notified_operations, OWN_BINDINGS),
+    CASE(notified_requests_and_reset, OWN_BINDINGS),
+    CASE(number_of_counters, ONE_FLAVOR | OWN_BINDINGS),
     {0},
 };

@@ -12,6 +12,7 @@ NEXT, PREVIOUS = (RANK + 1) % RANKS, (RANK - 1) % RANKS
 def fence_with_a_derived_type() -> None:
     cells = array("d", [0] * 6)
     window = MPI.Win.Create(cells, cells.itemsize, comm=WORLD)
+    assert "farside_version" in window.Get_info()
     every_other = MPI.DOUBLE.Create_vector(3, 1, 2).Commit()
     sent = array("d", [RANK, 2, 3])
     window.Fence()

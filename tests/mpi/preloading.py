@@ -33,11 +33,11 @@ def exports(library: str | Path) -> set[str]:
 def symbols(suite: Suite) -> None:
     """Whatever the host offers for windows, their operations and their requests, we replace."""
     needed = subprocess.check_output(["ldd", suite.program("lifetime")], text=True)
-    library = re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)", needed)[0]
+    library = re.findall(r"libmpi(?:ch|_abi)?\.so\S* => (\S+)", needed)[0]
     wanted = {s for s in exports(library) if ONE_SIDED.fullmatch(s) or CONVERSIONS.fullmatch(s)}
     expect(len(wanted) > 100, f"{library} to export the one-sided calls")
     wanted = {s for s in wanted if not PREDEFINED_CALLBACKS.fullmatch(s)}
-    if suite.host.family == "mpich":  # where these are casts
+    if suite.host.abi == "mpich":  # where these are casts
         wanted = {s for s in wanted if not CONVERSIONS.fullmatch(s)}
     ours = exports(suite.args.preload)
     expect(wanted <= ours, f"replacements for {sorted(wanted - ours)}")
@@ -140,7 +140,7 @@ def unknown_release(suite: Suite) -> None:
 
 def standard_abi(suite: Suite) -> None:
     program = suite.compile(f"{suite.host.mpicc}_abi", "standard", HERE / "lifetime.c")
-    stands_aside(suite, suite.host.run(2, program, "request"), "standard ABI")
+    stands_aside(suite, suite.host.run(2, program, "request"), "needs libfarside-abi.so")
 
 
 CHECKS: list[Check] = [symbols, disable, no_window, linked, subprocesses, late_host, tools]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the project's own MPI programs on a preload library or on the netmod.
+"""Runs the project's own MPI programs on a preload library, the netmod or the component.
 
 run.py --preload build/libfarside-mpich.so
 run.py --netmod build/mpich --network tcp cases fortran
@@ -18,6 +18,7 @@ import applications  # noqa: E402
 import declining  # noqa: E402
 import hosts  # noqa: E402
 import preloading  # noqa: E402
+import reporting  # noqa: E402
 from checks import (  # noqa: E402
     HERE,
     Check,
@@ -52,6 +53,8 @@ def hook(suite: Suite) -> None:
 
 def lifetimes(suite: Suite) -> None:
     program = suite.program("lifetime")
+    if suite.args.component:  # MPI_Alloc_mem is then Open MPI's, which no other rank can map
+        suite = replace(suite, host=replace(suite.host, route="frames"))
     for scene in "plain", "cleanup-in-finalize", "leak", "session":
         run = suite.host.run(2, program, scene)
         if "no sessions" not in run.out:
@@ -65,6 +68,8 @@ def lifetimes(suite: Suite) -> None:
 
 
 def fortran(suite: Suite) -> None:
+    if suite.args.component:
+        raise Unavailable("Open MPI's own bindings give an attribute's callback wrong arguments")
     for program in fortran_programs(suite):
         suite.passes(suite.host.run(2, program))
 
@@ -89,8 +94,20 @@ def gpu(suite: Suite) -> None:
     suite.passes(run)
 
 
-FOR_BOTH: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py, *applications.CHECKS]
+def falls_back(suite: Suite) -> None:
+    """Inside an MPI too, that MPI's own code takes the windows that farside cannot serve."""
+    host = suite.host.setting(OMPI_MCA_osc="")
+    declining.no_context(replace(suite, host=host))
+    run = host.setting(FARSIDE_DISABLE="on").run(2, declining.owners(suite), "host")
+    suite.passes(run, carried=False)
+
+
+FOR_ALL: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py]
+FOR_ALL += applications.CHECKS + reporting.CHECKS
 FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
+FOR_PRELOAD += reporting.WITH_ERROR_TEXTS + reporting.PRELOAD_CHECKS
+FOR_NETMOD: list[Check] = [falls_back, *netmod.CHECKS, *reporting.WITH_ERROR_TEXTS]
+FOR_COMPONENT: list[Check] = [falls_back]
 
 
 def attempt(check: Check, suite: Suite) -> str:
@@ -107,7 +124,7 @@ def attempt(check: Check, suite: Suite) -> str:
 
 
 def main() -> int:
-    known = [*FOR_BOTH, *FOR_PRELOAD, *netmod.CHECKS, soak, gpu]
+    known = [*FOR_ALL, *FOR_PRELOAD, *FOR_NETMOD, soak, gpu]
     checks = {check.__name__: check for check in known}
     p = hosts.parser(__doc__)
     p.add_argument("checks", nargs="*", help=f"of {', '.join(checks)}; all that apply by default")
@@ -119,8 +136,8 @@ def main() -> int:
     args = p.parse_args()
     if unknown := set(args.checks) - set(checks):
         p.error(f"no such check: {', '.join(unknown)}")
-    own = FOR_PRELOAD if args.preload else netmod.CHECKS
-    chosen = [checks[name] for name in args.checks] or FOR_BOTH + own
+    own = FOR_PRELOAD if args.preload else FOR_NETMOD if args.netmod else FOR_COMPONENT
+    chosen = [checks[name] for name in args.checks] or FOR_ALL + own
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(hosts.choose(args), args, Path(scratch))
         verdicts = [attempt(check, suite) for check in chosen]

@@ -141,7 +141,7 @@ def parse_arguments() -> argparse.Namespace:
     p.add_argument("--only", metavar="REGEX", help="only the tests whose line matches")
     p.add_argument("--budget", type=float, metavar="SECONDS", help="start no test after this")
     p.add_argument("--jobs", type=int, default=1, help="how many tests run at once")
-    p.add_argument("--source", type=Path, help="MPICH 4.0.2's tarball or directory")
+    p.add_argument("--source", type=Path, help="MPICH's tarball or directory")
     p.add_argument("--cache", type=Path, default=suite_build.default_cache())
     p.add_argument("--verbose", action="store_true", help="also list the tests that pass")
     return p.parse_args()

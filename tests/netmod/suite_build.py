@@ -76,13 +76,14 @@ def compile_programs(mpicc: Path, source: Path, entry: Path) -> None:
 def build(mpicc: Path, source: Path | None, cache: Path) -> Path:
     """The cache entry with the suite built by `mpicc`."""
     wrapper = subprocess.check_output([mpicc, "-show"])
-    entry = cache / f"suite-{hashlib.sha256(wrapper).hexdigest()[:12]}"
+    source = find_source(source, cache)
+    entry = cache / f"suite-{hashlib.sha256(wrapper + source.name.encode()).hexdigest()[:12]}"
     entry.mkdir(parents=True, exist_ok=True)
     with (entry / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (entry / "done").exists():
             print(f"building MPICH's suite with {mpicc} in {entry}", flush=True)
-            compile_programs(mpicc, find_source(source, cache), entry)
+            compile_programs(mpicc, source, entry)
             (entry / "done").touch()
     return entry
 

@@ -73,7 +73,7 @@ static const preload_t *mpi_of_mpi4py(char *python)
 static const preload_t *mpi_of_launcher(void)
 {
     for (const preload_t *preload = preloads; preload->name; preload++)
-        if (getenv(preload->launcher_variable))
+        if (preload->launcher_variable && getenv(preload->launcher_variable))
             return preload;
     return NULL;
 }
@@ -104,7 +104,7 @@ const preload_t *detect_mpi(const char *command)
     if (!preload)
         preload = mpi_of_launcher();
     if (!preload)
-        die(EXIT_NOT_STARTED, "cannot tell which MPI %s uses; say --mpi mpich or --mpi openmpi",
+        die(EXIT_NOT_STARTED, "cannot tell which MPI %s uses; say --mpi mpich, openmpi or abi",
             command);
     return preload;
 }

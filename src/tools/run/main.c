@@ -17,7 +17,8 @@ static const char help[] =
     "It preloads the library for the MPI that PROGRAM is linked with; for Python, the MPI of\n"
     "mpi4py; for other scripts, that of the mpiexec in use.\n"
     "\n"
-    "      --mpi NAME   mpich or openmpi, in place of finding out\n"
+    "      --mpi NAME   mpich, openmpi or abi, in place of finding out\n"
+    "  -r, --report     end the job with a summary of its one-sided calls, over all ranks\n"
     "  -p, --print      print the preload library's path, and run nothing\n"
     "  -h, --help, -V, --version\n";
 
@@ -32,21 +33,24 @@ static const preload_t *preload_called(const char *name)
     for (const preload_t *preload = preloads; preload->name; preload++)
         if (strcasecmp(preload->name, name) == 0)
             return preload;
-    die_of_usage("--mpi takes mpich or openmpi, not \"%s\"", name);
+    die_of_usage("--mpi takes mpich, openmpi or abi, not \"%s\"", name);
 }
 
 static request_t parse_options(int argc, char **argv)
 {
-    static const struct option options[] = {{"mpi", required_argument, NULL, 'm'},
-                                            {"print", no_argument, NULL, 'p'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"mpi", required_argument, NULL, 'm'}, {"report", no_argument, NULL, 'r'},
+        {"print", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},   {NULL, 0, NULL, 0}};
     request_t request = {0};
-    for (int option; (option = getopt_long(argc, argv, "+:phV", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "+:rphV", options, NULL)) != -1;) {
         switch (option) {
         case 'm':
             request.preload = preload_called(optarg);
+            break;
+        case 'r':
+            if (setenv("FARSIDE_REPORT", "on", 1) != 0)
+                die(EXIT_NOT_STARTED, "cannot set FARSIDE_REPORT: %s", strerror(errno));
             break;
         case 'p':
             request.only_print = true;

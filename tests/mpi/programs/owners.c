@@ -39,7 +39,7 @@ static bool is_farsides(MPI_Win win)
     char value[16];
     int found;
     MPI_Win_get_info(win, &info);
-    MPI_Info_get(info, "farside_notify_counters", sizeof value - 1, value, &found);
+    MPI_Info_get(info, "farside_version", sizeof value - 1, value, &found);
     MPI_Info_free(&info);
     return found;
 }

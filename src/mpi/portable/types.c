@@ -3,7 +3,7 @@
  * reuse the handle, whoever frees the datatype and in whatever language. A table in front of the
  * attribute makes the look-up a few loads.
  */
-#include "pmpi/types.h"
+#include "mpi/portable/types.h"
 
 #include <pthread.h>
 #include <stdlib.h>

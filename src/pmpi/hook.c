@@ -1,3 +1,4 @@
+/* Getting called from the host's polling loop, in whichever way the host allows. */
 #include "pmpi/progress.h"
 
 #include <pthread.h>
@@ -34,7 +35,9 @@ static bool start_task(void)
  */
 struct ucp_worker;
 typedef unsigned worker_progress_t(struct ucp_worker *worker);
+#ifndef OPEN_MPI
 worker_progress_t ucp_worker_progress;
+#endif
 
 static worker_progress_t find_ucx;
 static worker_progress_t *_Atomic ucx_progress = find_ucx;
@@ -45,7 +48,7 @@ static pthread_t prober;
 static unsigned find_ucx(struct ucp_worker *worker)
 {
     worker_progress_t *first = find_ucx;
-    ucx_progress = FS_LOOKUP(ucp_worker_progress);
+    ucx_progress = FS_LOOKUP_AS(ucp_worker_progress, find_ucx);
     atomic_compare_exchange_strong(&next_progress, &first, ucx_progress);
     return ucx_progress(worker);
 }
@@ -57,6 +60,7 @@ static unsigned note_host_worker(struct ucp_worker *worker)
     return ucx_progress(worker);
 }
 
+#ifndef OPEN_MPI
 static FS_NOINLINE unsigned progress_both(struct ucp_worker *worker)
 {
     unsigned events = ucx_progress(worker);
@@ -69,6 +73,7 @@ unsigned ucp_worker_progress(struct ucp_worker *worker)
 {
     return worker == host_worker ? progress_both(worker) : next_progress(worker);
 }
+#endif
 
 static void find_host_worker(void)
 {
@@ -78,14 +83,27 @@ static void find_host_worker(void)
     next_progress = ucx_progress;
 }
 
+static int on_opal_progress(void)
+{
+    return fs_progress_windows();
+}
+
+/* Open MPI's components use opal_progress_register and its opposite. */
+static bool call_opal(const char *name)
+{
+    int (*function)(int (*)(void)) = fs_lookup(name);
+    return function && function(on_opal_progress) >= 0;
+}
+
 void fs_hook_add(void)
 {
-    if (!start_task())
+    if (!call_opal("opal_progress_register") && !start_task())
         find_host_worker();
 }
 
 void fs_hook_remove(void)
 {
+    call_opal("opal_progress_unregister");
     current_task++;
     host_worker = NULL;
 }

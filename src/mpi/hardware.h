@@ -1,8 +1,8 @@
 /* Hardware that the process uses, and that the host may serve better than farside can. */
-#ifndef FS_PMPI_HARDWARE_H
-#define FS_PMPI_HARDWARE_H
+#ifndef FS_MPI_HARDWARE_H
+#define FS_MPI_HARDWARE_H
 
-#include <stdbool.h>
+#include <farside/context.h>
 
 /* These leave what they found in fs_mpi_error_text(). */
 
@@ -10,6 +10,6 @@
 bool fs_has_foreign_gpu(void);
 
 /* Whether the host has opened a fast network, while UCX has only TCP. It may start UCX. */
-bool fs_has_foreign_fabric(void);
+bool fs_has_foreign_fabric(farside_context_t *context);
 
 #endif

@@ -1,22 +1,20 @@
-#include "pmpi/hardware.h"
+#include "mpi/hardware.h"
 
 #include <dirent.h>
 #include <farside/inspect.h>
 #include <limits.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "pmpi/runtime.h"
+#include "mpi/error.h"
+#include "mpi/settings.h"
 
-static const char *const foreign_gpu_libraries[] = {
-#ifndef FS_HAVE_CUDA
-    "libcuda.so",
-#endif
-#ifndef FS_HAVE_HIP
-    "libamdhip64.so",
-#endif
-    "libze_loader.so", NULL};
+static const struct {
+    const char *backend;
+    const char *library;
+} gpu_libraries[] = {{"cuda", "libcuda.so"}, {"hip", "libamdhip64.so"}, {"ze", "libze_loader.so"}};
 
 /* Slingshot, Omni-Path, TrueScale, Aries, BXI, Tofu, and whatever speaks verbs, such as EFA. */
 static const char *const fabric_devices[] = {"/dev/cxi",
@@ -50,7 +48,10 @@ static int match_gpu_library(struct dl_phdr_info *info, size_t size, void *arg)
         return 1;
     if (!*info->dlpi_name)
         search->loads = info->dlpi_adds;
-    search->found = start_of(basename(info->dlpi_name), foreign_gpu_libraries);
+    for (size_t i = 0; i < FS_COUNT_OF(gpu_libraries) && !search->found; i++)
+        if (!strstr(farside_gpu_backends(), gpu_libraries[i].backend))
+            search->found = start_of(basename(info->dlpi_name),
+                                     (const char *[]){gpu_libraries[i].library, NULL});
     return search->found != NULL;
 }
 
@@ -58,7 +59,7 @@ bool fs_has_foreign_gpu(void)
 {
     static atomic_ullong loads_without_any;
     gpu_search_t search = {.loads = loads_without_any};
-    if (fs_runtime_settings()->gpu)
+    if (fs_mpi_settings()->gpu)
         dl_iterate_phdr(match_gpu_library, &search);
     if (search.found)
         fs_mpi_set_error_text("%s is loaded, and this build of farside has no back end for its "
@@ -91,13 +92,13 @@ static void note_rdma(void *has_rdma, const char *section, const char *key, cons
 }
 
 /* A user who chooses transports for farside alone gets them. */
-bool fs_has_foreign_fabric(void)
+bool fs_has_foreign_fabric(farside_context_t *context)
 {
     char device[PATH_MAX];
-    if (fs_environment("FARSIDE_UCX_TLS") || !find_open_fabric(device))
+    if (getenv("FARSIDE_UCX_TLS") || !find_open_fabric(device))
         return false;
     bool has_rdma = false;
-    (void)farside_context_describe(fs_runtime.context, note_rdma, &has_rdma);
+    (void)farside_context_describe(context, note_rdma, &has_rdma);
     if (!has_rdma)
         fs_mpi_set_error_text("the MPI library uses %s, for which UCX has no RDMA transport",
                               device);

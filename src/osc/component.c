@@ -1,0 +1,136 @@
+/* The component: being chosen, the context's life, and each side driving the other's progress. */
+#include "osc/osc.h"
+
+#include <ompi/communicator/communicator.h>
+#include <ompi/mca/osc/base/base.h>
+#include <opal/runtime/opal_progress.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "mpi/admission.h"
+#include "mpi/polling.h"
+#include "mpi/portable/types.h"
+#include "mpi/settings.h"
+
+/* Above those of Open MPI's own components, apart from its monitor. */
+enum { PRIORITY = 1000, NOT_AVAILABLE = -1 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static farside_context_t *_Atomic context;
+static bool threaded;
+static int windows;
+
+static int on_host_progress(void)
+{
+    bool busy = false;
+    (void)fs_mpi_poll(context, &busy);
+    return busy;
+}
+
+static void poll_host(void *unused)
+{
+    (void)unused;
+    opal_progress();
+}
+
+static int create_context(void)
+{
+    farside_context_options_t options = {.struct_size = sizeof options,
+                                         .flags = threaded ? FARSIDE_CONTEXT_THREADS : 0,
+                                         .idle = poll_host};
+    farside_context_t *made = NULL;
+    int error = fs_types_start();
+    if (!error)
+        error = fs_mpi_result(farside_context_create(&options, &made));
+    context = made;
+    return error;
+}
+
+farside_context_t *fs_osc_context(void)
+{
+    static char failure[512];
+    pthread_mutex_lock(&lock);
+    if (!context && !*failure && create_context() != MPI_SUCCESS)
+        snprintf(failure, sizeof failure, "%s", fs_mpi_error_text());
+    pthread_mutex_unlock(&lock);
+    if (!context)
+        fs_mpi_set_error_text("%s", failure);
+    return context;
+}
+
+void fs_osc_add_windows(int count)
+{
+    pthread_mutex_lock(&lock);
+    if (windows == 0)
+        opal_progress_register(on_host_progress);
+    windows += count;
+    if (windows == 0)
+        opal_progress_unregister(on_host_progress);
+    pthread_mutex_unlock(&lock);
+}
+
+int fs_osc_fail(const ompi_win_t *win, int error_class)
+{
+    fs_mpi_name_window(win->w_name);
+    if (win->error_handler == MPI_ERRORS_ARE_FATAL)
+        farside_log("%s", fs_mpi_error_text());
+    return error_class;
+}
+
+static int init(bool progress_threads, bool mpi_threads)
+{
+    threaded = progress_threads || mpi_threads;
+    return fs_mpi_settings()->disable ? OMPI_ERR_NOT_AVAILABLE : OMPI_SUCCESS;
+}
+
+/* A context with windows that the program never freed refuses, and ends with the process. */
+static int finalize(void)
+{
+    if (windows > 0)
+        opal_progress_unregister(on_host_progress);
+    if (context && farside_context_destroy(context) == FARSIDE_OK) {
+        context = NULL;
+        fs_types_stop();
+    }
+    return OMPI_SUCCESS;
+}
+
+/* The outcome of the thread's latest query, for the selection that follows it. */
+static _Thread_local int latest_error;
+
+/*
+ * Only a query can leave a window to another component, so the window is made here. Open MPI asks
+ * all ranks alike. Its monitor asks once more.
+ */
+static int query(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
+                 opal_info_t *info, int flavor)
+{
+    (void)info;
+    if (win->w_osc_module)
+        return PRIORITY;
+    bool alone = opal_list_get_size(&ompi_osc_base_framework.framework_components) == 1;
+    latest_error = fs_osc_open(win, base, bytes, disp_unit, comm, flavor, alone);
+    return latest_error == FS_MPI_DECLINED ? NOT_AVAILABLE : PRIORITY;
+}
+
+static int select_window(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
+                         opal_info_t *info, int flavor, int *model)
+{
+    (void)base, (void)bytes, (void)disp_unit, (void)info, (void)flavor;
+    *model = MPI_WIN_UNIFIED;
+    if (win->w_osc_module)
+        return OMPI_SUCCESS;
+    if (comm->error_handler == MPI_ERRORS_ARE_FATAL)
+        farside_log("%s", fs_mpi_error_text());
+    return latest_error;
+}
+
+__attribute__((visibility("default"))) ompi_osc_base_component_t mca_osc_farside_component = {
+    .osc_version = {OMPI_OSC_BASE_VERSION_3_0_0, .mca_component_name = "farside",
+                    MCA_BASE_MAKE_VERSION(component, FARSIDE_VERSION_MAJOR, FARSIDE_VERSION_MINOR,
+                                          FARSIDE_VERSION_PATCH)},
+    .osc_init = init,
+    .osc_query = query,
+    .osc_select = select_window,
+    .osc_finalize = finalize,
+};

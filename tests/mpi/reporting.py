@@ -1,0 +1,75 @@
+"""Checks of what farside says about a job that is slow, stuck or wrong."""
+
+import re
+from dataclasses import replace
+
+from checks import HERE, Check, Suite, expect
+from hosts import Host, Run
+
+
+def troubled(suite: Suite, host: Host, ranks: int, scene: str) -> Run:
+    """Launchers tear the lines of a job, or drop them if it aborts; a file does neither."""
+    program, log = suite.scratch / "troubled", suite.scratch / "troubled.log"
+    if not program.exists():
+        suite.compile(suite.host.mpicc, program.name, HERE / "programs/troubled.c")
+    log.write_text("")
+    run = host.run(ranks, "sh", "-c", 'exec "$@" 2>>"$0"', log, program, scene)
+    run.err += log.read_text()
+    return run
+
+
+def says(run: Run, *patterns: str) -> None:
+    for pattern in patterns:
+        expect(re.search(pattern, run.out + run.err), pattern, run)
+
+
+def report(suite: Suite) -> None:
+    host = suite.host.setting(FARSIDE_REPORT="on", FARSIDE_STATS="off")
+    for scene, ending in ("traffic", ""), ("abort", "; rank 1 of 2 aborts the job"):
+        run = troubled(suite, host, 2, scene)
+        says(
+            run,
+            rf"farside report: 2 ranks on \d hosts?, [\d.]+ s{ending}\n",
+            r"in one-sided calls: .* the most is 0\.[5-9]\d+ s, on rank 0",
+            "windows: 2 served, 0 left",
+            r"frames +800 B in 100 +- +80 kB in 10 +-",
+            r'long wait: 0\.[5-9]\d+ s by rank 0 of window "grid", for .* from rank 1',
+            "help most: ranks mostly wait for each other",
+        )
+        expect(run.err.count("farside report") == 1, "one report", run)
+        expect(run.status == (3 if ending else 0), "the program's own status", run)
+
+
+def report_without_windows(suite: Suite) -> None:
+    host = suite.host.setting(FARSIDE_REPORT="on")
+    run = troubled(suite, host.setting(FARSIDE_DISABLE="on"), 2, "traffic")
+    says(run, "passed", r"the most is 0\.[5-9]", "FARSIDE_DISABLE left every window")
+    run = troubled(suite, host.setting(FARSIDE_UCX_TLS="none-such"), 2, "traffic")
+    says(run, "passed", "0 served, 2 left to the MPI library: .*ucp_", "let farside serve")
+
+
+def stalls(suite: Suite) -> None:
+    host = suite.host.setting(FARSIDE_STALL_TIME="200ms")
+    for routes in "direct,frames", "frames":
+        run = troubled(suite, host.setting(FARSIDE_ROUTES=routes), 3, "lock")
+        says(run, "passed", 'rank 1 of window "grid" has waited .* rank 2 holds the lock')
+    run = troubled(suite, host, 2, "late")
+    says(run, "passed", "rank 0 .*has waited .* to make", "rank 1 .*has waited .* to make")
+
+
+def named_errors(suite: Suite) -> None:
+    run = troubled(suite, suite.host, 2, "range")
+    expect(run.status and "passed" not in run.out, "the job to end", run)
+    says(run, 'window "grid": farside_put')
+
+
+def no_descriptors(suite: Suite) -> None:
+    host = suite.host.setting(FARSIDE_UCX_TLS="tcp,self", FARSIDE_ROUTES="frames")
+    run = troubled(suite, replace(host, seconds=20), 2, "descriptors")
+    says(run, "run out of descriptors")
+    expect("rank 1" not in run.out or "failed" not in run.out, "no blame on rank 1", run)
+
+
+CHECKS: list[Check] = [stalls, named_errors]
+WITH_ERROR_TEXTS: list[Check] = [no_descriptors]
+PRELOAD_CHECKS: list[Check] = [report, report_without_windows]
