@@ -29,7 +29,7 @@ typedef enum fs_lock_mode {
 
 /* Each guards a stripe of the memory, so that accumulates to different parts run side by side. */
 typedef struct fs_acc_lock {
-    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t holder;
+    _Alignas(FS_APART) _Atomic fs_holder_t holder;
     atomic_bool wanted; /* asks a bulk update to let somebody in between two pieces */
 } fs_acc_lock_t;
 
@@ -38,7 +38,7 @@ enum { FS_STRIPE_BITS = 4, FS_STRIPES = 1 << FS_STRIPE_BITS };
 /* The counters follow the readers, on a line of their own. */
 typedef struct fs_control {
     fs_acc_lock_t acc_locks[FS_STRIPES];
-    _Alignas(FS_CACHE_LINE) _Atomic fs_holder_t writer;
+    _Alignas(FS_APART) _Atomic fs_holder_t writer;
     atomic_uint waiters;         /* whether the target's queue is in use */
     atomic_uint handler_readers; /* those for whom the handler holds the lock */
     _Atomic fs_holder_t readers[];
@@ -47,7 +47,7 @@ typedef struct fs_control {
 static inline size_t fs_counters_offset(uint32_t reader_slots)
 {
     return fs_align_up(offsetof(fs_control_t, readers) + reader_slots * sizeof(fs_holder_t),
-                       FS_CACHE_LINE);
+                       FS_APART);
 }
 
 static inline size_t fs_control_bytes(uint32_t reader_slots, uint32_t counters)

@@ -78,7 +78,7 @@ typedef struct fs_target_state {
 
 /* Short records that threads append without the context's mutex; stream.h has the rules. */
 typedef struct fs_batch {
-    _Alignas(FS_CACHE_LINE) fs_mutex_t lock;
+    _Alignas(FS_APART) fs_mutex_t lock;
     uint32_t used;
     _Atomic(char *) records; /* null while it is closed; it changes under both locks */
     farside_sizes_t sizes;

@@ -2,7 +2,7 @@
 
 void fs_tally_add(farside_win_t *win)
 {
-    fs_tally_t *tally = aligned_alloc(FS_CACHE_LINE, fs_align_up(sizeof *tally, FS_CACHE_LINE));
+    fs_tally_t *tally = aligned_alloc(FS_APART, fs_align_up(sizeof *tally, FS_APART));
     if (!tally)
         return;
     _Atomic(fs_tally_t *) *bucket = &win->buckets[fs_tally_bucket(fs_thread_id())];

@@ -74,5 +74,7 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
         status = fs_action_apply(action, target, done, done, length);
         fs_acc_unlock(link->access.control, stripes);
     }
+    /* It is complete, so what follows it must read nothing older. */
+    fs_load_fence();
     return status;
 }

@@ -59,8 +59,10 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
     if (atomic)
         fs_acc_unlock_one(lock);
     /* A loop of these can poll a flag with no flush. */
-    if (atomic || (request && action.kind == FS_RECORD_GET))
+    if (atomic || (request && action.kind == FS_RECORD_GET)) {
+        fs_load_fence();
         (void)fs_tally_count_down(win, tally);
+    }
     return true;
 }
 

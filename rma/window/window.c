@@ -100,7 +100,7 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
         (uint32_t)fs_min(win->size, fs_max(FEWEST_READER_SLOTS, net->topology.processors));
     size_t bytes = fs_control_bytes(win->reader_slots, win->counter_count);
     void *control;
-    farside_status_t status = fs_heap_alloc(&net->heap, bytes, 0, &control);
+    farside_status_t status = fs_heap_alloc(&net->heap, bytes, _Alignof(fs_control_t), &control);
     if (status != FARSIDE_OK)
         return status;
     win->control = memset(control, 0, bytes);

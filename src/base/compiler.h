@@ -18,7 +18,15 @@
 #define FS_CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* The unit of copies and prefetches. Nothing is wrong if the processor's lines are longer. */
 enum { FS_CACHE_LINE = 64 };
+
+/* Words this far apart share no line. Among Arm processors, the longest has 256 bytes. */
+#if defined(__x86_64__)
+enum { FS_APART = 64 };
+#else
+enum { FS_APART = 256 };
+#endif
 
 static inline int64_t fs_min(int64_t a, int64_t b)
 {

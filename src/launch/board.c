@@ -14,7 +14,7 @@ enum { SLOT_BYTES = 16 << 10 };
 enum { BROKEN = 1, ONE_ROUND = 2 };
 
 typedef struct slot {
-    alignas(FS_CACHE_LINE) size_t total_bytes; /* of the whole contribution, which must agree */
+    alignas(FS_APART) size_t total_bytes; /* of the whole contribution, which must agree */
     char data[SLOT_BYTES];
 } slot_t;
 
@@ -23,7 +23,7 @@ struct fs_board {
     atomic_int sleepers;
     atomic_int first_ended;
     int ranks;
-    alignas(FS_CACHE_LINE) atomic_int arrived;
+    alignas(FS_APART) atomic_int arrived;
     /* Two for each rank, used in turn: nobody can be two rounds ahead of a reader. */
     slot_t slots[];
 };

@@ -6,7 +6,7 @@ enum {
     QUIET_POLLS = 1024, /* before any turn is skipped */
     POLLS_PER_CLOCK = 8,
     LONGEST_GAP_NS = 2000, /* between two polls */
-    MOST_SKIPPED = 15
+    MOST_SKIPPED = 47
 };
 
 atomic_int fs_mpi_turns_to_skip;

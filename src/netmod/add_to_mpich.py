@@ -71,6 +71,11 @@ INSERTIONS = [
     ),
 ]
 
+# The same, for a check that not every release has. It refuses MPI_Accumulate on a darray.
+WHERE_PRESENT = [
+    ("src/binding/c/rma_api.txt", "origin_elem != MPI_DATATYPE_NULL", "MPIDI_FARSIDE_UNLESS(win_ptr)")
+]
+
 REGENERATION = [
     ["perl", "maint/gen_subcfg_m4"],
     [sys.executable, "maint/gen_binding_c.py"],
@@ -90,11 +95,13 @@ def place_of(lines: list[str], marks: str) -> int:
 def insert_lines(tree: Path) -> None:
     """No file is changed unless all places are found."""
     files: dict[str, list[str]] = {}
-    for name, marks, text in INSERTIONS:
+    for name, marks, text in INSERTIONS + WHERE_PRESENT:
         try:
             lines = files.setdefault(name, (tree / name).read_text().splitlines(keepends=True))
             at = place_of(lines, marks)
         except (OSError, StopIteration):
+            if (name, marks, text) in WHERE_PRESENT:
+                continue
             sys.exit(f"{tree / name} has no `{marks}`: this is no release that farside knows")
         indent = lines[at][: len(lines[at]) - len(lines[at].lstrip(" "))]
         lines[at:at] = [f"{'' if new[0] == '#' else indent}{new}\n" for new in text.split("\n")]

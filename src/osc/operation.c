@@ -69,16 +69,22 @@ static int on_accumulate(ORIGIN(const void), TARGET, MPI_Op op, ompi_win_t *win)
                                             rank, disp, origin_count, type->type, fs_mpi_op(op)));
 }
 
-static int on_rget_accumulate(ORIGIN(const void), RESULT, TARGET, MPI_Op op, ompi_win_t *win,
-                              MPI_Request *request)
+static FS_NOINLINE int on_rget_accumulate(ORIGIN(const void), RESULT, TARGET, MPI_Op op,
+                                          ompi_win_t *win, MPI_Request *request)
 {
     return ISSUE(.verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT);
 }
 
 static int on_get_accumulate(ORIGIN(const void), RESULT, TARGET, MPI_Op op, ompi_win_t *win)
 {
-    MPI_Request *request = NULL;
-    return ISSUE(.verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT);
+    const fs_mpi_predefined_t *type = PLAIN(result);
+    if (!type || (op != MPI_NO_OP && !PLAIN(origin)))
+        return on_rget_accumulate(ORIGIN_ARGS, result_addr, result_count, result_datatype,
+                                  TARGET_ARGS, op, win, NULL);
+    return fs_osc_finish(win, farside_get_accumulate(fs_osc_core(win), origin_addr, result_count,
+                                                     type->type, result_addr, result_count,
+                                                     type->type, rank, disp, result_count,
+                                                     type->type, fs_mpi_op(op)));
 }
 
 static int on_fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,

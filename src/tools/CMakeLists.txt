@@ -29,19 +29,33 @@ foreach(tool farside-bench farside-info farside-run)
   endif()
 endforeach()
 
-# farside-compare compiles its workloads with the user's own MPI, so it is a script and a source.
-function(write_compare_script destination source bindir)
-  file(RELATIVE_PATH SOURCE_FROM_BINDIR ${bindir} ${source})
+# These two compile their programs with the user's own MPI, so they are scripts with sources.
+# farside-accept's are the project's own MPI cases.
+set(checks ${PROJECT_SOURCE_DIR}/tests/mpi)
+set(CHECK_SOURCES accepted.c atomics.c cases.c completion.c datatypes.c errors.c harness.c netmod.c
+                  notify.c objects.c requests.c soak.c)
+set_property(GLOBAL PROPERTY FARSIDE_MPI_CASES ${CHECK_SOURCES})
+
+function(write_scripts destination bindir workloads checks include)
+  file(RELATIVE_PATH SOURCE_FROM_BINDIR ${bindir} ${workloads}/workloads.c)
+  file(RELATIVE_PATH CHECKS_FROM_BINDIR ${bindir} ${checks})
+  file(RELATIVE_PATH INCLUDE_FROM_BINDIR ${bindir} ${include})
   configure_file(compare/compare.py ${destination}/farside-compare @ONLY)
+  configure_file(compare/accept.py ${destination}/farside-accept @ONLY)
 endfunction()
 
-write_compare_script(${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/compare/workloads.c
-                     ${PROJECT_BINARY_DIR})
+write_scripts(${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/compare
+              ${checks} ${PROJECT_SOURCE_DIR}/include)
 if(FARSIDE_INSTALL)
-  write_compare_script(${CMAKE_CURRENT_BINARY_DIR}
-                       ${CMAKE_INSTALL_FULL_DATADIR}/farside/workloads.c ${CMAKE_INSTALL_FULL_BINDIR})
-  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/farside-compare TYPE BIN)
+  set(data ${CMAKE_INSTALL_FULL_DATADIR}/farside)
+  write_scripts(${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_INSTALL_FULL_BINDIR} ${data} ${data}/checks
+                ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  list(TRANSFORM CHECK_SOURCES PREPEND ${checks}/)
+  install(FILES ${CHECK_SOURCES} ${checks}/harness.h
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/farside/checks)
   install(FILES compare/workloads.c DESTINATION ${CMAKE_INSTALL_DATADIR}/farside)
-  install(FILES ${PROJECT_SOURCE_DIR}/docs/man/farside-compare.1
-          DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  foreach(tool farside-compare farside-accept)
+    install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/${tool} TYPE BIN)
+    install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${tool}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  endforeach()
 endif()

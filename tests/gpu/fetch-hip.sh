@@ -9,16 +9,8 @@ folder=$(cd "$1" && pwd)
 if [ ! -d "$folder/hip5.7" ]; then
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
-    mkdir -p "$work/lists/partial" "$work/none"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-        "http://deb.debian.org/debian trixie main" >"$work/sources.list"
-    trixie() {
-        apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" \
-            -o Dir::Etc::SourceParts="$work/none" -o Dir::State::Lists="$work/lists" \
-            -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)" "$@"
-    }
-    trixie update
-    (cd "$work" && trixie download libamdhip64-dev/trixie librccl-dev/trixie)
+    apt=$(dirname "$(readlink -f "$0")")/../../cmake/private-apt
+    (cd "$work" && "$apt" deb trixie amd64 download libamdhip64-dev librccl-dev)
     for package in "$work"/*.deb; do
         dpkg -x "$package" "$work/root"
     done

@@ -2,6 +2,7 @@
 
 find_package(Python3 3.10 COMPONENTS Interpreter)
 get_property(families GLOBAL PROPERTY FARSIDE_MPI_FAMILIES)
+get_property(cases GLOBAL PROPERTY FARSIDE_MPI_CASES)
 
 # farside_mpi_test(FAMILY NAME LABELS SCRIPT ARGUMENT...)
 function(farside_mpi_test family name labels script)
@@ -15,8 +16,7 @@ function(farside_mpi_test family name labels script)
 endfunction()
 
 foreach(family IN LISTS families)
-  add_executable(mpi_test_${family} accepted.c atomics.c cases.c completion.c datatypes.c errors.c
-                                    harness.c netmod.c notify.c objects.c requests.c soak.c)
+  add_executable(mpi_test_${family} ${cases})
   target_include_directories(mpi_test_${family} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(mpi_test_${family} PRIVATE farside_mpi_${family} Threads::Threads)
   add_executable(lifetime_${family} lifetime.c)
@@ -34,6 +34,8 @@ foreach(family IN LISTS families)
   farside_mpi_test(${family} declining mpi ${own} no_context no_memory_files out_of_reach
                    foreign_fabric foreign_gpu bypassing_tool hosts_memory)
   farside_mpi_test(${family} other_ranks mpi ${own} spawned_ranks absent_ranks late_rank)
+  farside_mpi_test(${family} reports mpi ${own} report report_without_windows stalls named_errors
+                   no_descriptors)
   farside_mpi_test(${family} fortran mpi ${own} fortran both_in_fortran)
   farside_mpi_test(${family} mpi4py mpi ${own} mpi4py)
   farside_mpi_test(${family} threads "mpi;long" ${own} threads)
@@ -44,3 +46,22 @@ foreach(family IN LISTS families)
   farside_mpi_test(${family} coarrays "mpi;long" coarrays.py)
   farside_mpi_test(${family} applications "mpi;long" ${own} global_arrays coarray_components)
 endforeach()
+
+# component_test(NAME LABELS ARGUMENT...)
+function(component_test name labels)
+  get_target_property(mpicc farside_mpi_openmpi MPICC)
+  get_target_property(mpiexec farside_mpi_openmpi MPIEXEC)
+  add_test(NAME mpi.component.${name}
+           COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/run.py --component
+                   $<TARGET_FILE:mca_osc_farside> --mpicc ${mpicc} --mpiexec ${mpiexec} --programs
+                   ${CMAKE_CURRENT_BINARY_DIR} ${ARGN})
+  set_tests_properties(mpi.component.${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77
+                                                        TIMEOUT 900 PROCESSORS 2)
+endfunction()
+
+if(TARGET mca_osc_farside AND Python3_FOUND)
+  component_test(cases mpi cases hook lifetimes falls_back stalls named_errors mpi4py)
+  component_test(tcp "mpi;long" --network tcp cases)
+  component_test(threads "mpi;long" threads)
+  component_test(applications "mpi;long" global_arrays)
+endif()

@@ -66,8 +66,8 @@ def named_errors(suite: Suite) -> None:
 def no_descriptors(suite: Suite) -> None:
     host = suite.host.setting(FARSIDE_UCX_TLS="tcp,self", FARSIDE_ROUTES="frames")
     run = troubled(suite, replace(host, seconds=20), 2, "descriptors")
-    says(run, "run out of descriptors")
-    expect("rank 1" not in run.out or "failed" not in run.out, "no blame on rank 1", run)
+    says(run, "this process has run out of descriptors")
+    expect("peer process" not in run.out, "no blame on rank 1", run)
 
 
 CHECKS: list[Check] = [stalls, named_errors]

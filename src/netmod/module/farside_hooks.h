@@ -17,6 +17,8 @@
 #define MPIDI_FARSIDE_PROGRESS() \
     (__atomic_load_n(&fs_mpich_users, __ATOMIC_RELAXED) ? fs_mpich_progress() : (void)0)
 #define MPIDI_FARSIDE_DIVERTS_ERROR(call, code) fs_mpich_diverts_error(call, code)
+/* In front of a statement that is not for farside's windows. */
+#define MPIDI_FARSIDE_UNLESS(win) if (!(win)->dev.farside.hints)
 
 struct MPIR_Comm;
 struct MPIR_Datatype;
@@ -43,6 +45,7 @@ int fs_mpich_diverts_error(const char *call, int *code);
 #define MPIDI_FARSIDE_HOOK(name, arguments) ((void)0)
 #define MPIDI_FARSIDE_PROGRESS() ((void)0)
 #define MPIDI_FARSIDE_DIVERTS_ERROR(call, code) 0
+#define MPIDI_FARSIDE_UNLESS(win)
 
 #endif
 

@@ -19,6 +19,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -45,7 +46,7 @@ class Side:
         return [] if isinstance(cell, str) else cell
 
     def figure(self, workload: str) -> float | str:
-        cell = self.cells[workload]
+        cell = self.cells.get(workload, "no time")
         return cell if isinstance(cell, str) else median(cell)
 
 
@@ -73,17 +74,17 @@ def launch(command: list[str], seconds: float) -> tuple[str, str]:
                 os.killpg(job.pid, signal.SIGKILL)
 
 
-def measure(side: Side, workloads: list[str], seconds: float) -> None:
+def measure(side: Side, workloads: list[str], seconds: float, deadline: float) -> None:
     """One more time for each. After a crash or a hang it goes on with the next workload."""
     left = [name for name in workloads if not isinstance(side.cells.get(name), str)]
-    while left:
-        output, errors = launch([*side.command, *left], seconds)
+    while left and time.monotonic() < deadline:
+        output, errors = launch([*side.command, *left], min(seconds, deadline - time.monotonic()))
         for name, result in re.findall(r"(\w+) (wrong|[\d.e+-]+)$", output, re.M):
             if name in left:
                 left.remove(name)
                 wrong = result == "wrong"
                 side.cells[name] = result if wrong else [*side.times(name), float(result)]
-        if left:
+        if left and time.monotonic() < deadline:
             side.cells[left.pop(0)] = "failed"
             side.errors = side.errors or errors
 
@@ -138,6 +139,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", metavar="NAMES", help="workloads, with commas between them")
     parser.add_argument("--passes", type=int, default=5, help="for each median (default: 5)")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each launch")
+    parser.add_argument("--budget", type=float, default=math.inf, help="seconds for the whole run")
     parser.add_argument("--output", type=Path, metavar="FILE", help="write the figures as JSON")
     parser.add_argument("launcher", nargs=argparse.REMAINDER, help="the launch command")
     options = parser.parse_args()
@@ -147,18 +149,20 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def compare(options: argparse.Namespace, program: str) -> int:
+    deadline = time.monotonic() + options.budget
     subprocess.run([*shlex.split(options.mpicc), "-O2", SOURCE, "-o", program], check=True)
     known = subprocess.check_output([program], text=True).split()
     workloads = options.only.split(",") if options.only else known
     if unknown := set(workloads) - set(known):
         sys.exit(f"farside-compare: no workload {min(unknown)}; there are {', '.join(known)}")
     served = [str(HERE / "farside-run"), program]
+    unserved = ["env", "FARSIDE_DISABLE=1", program]  # the MPI may have farside inside
     report = check_farside_serves(
         [*options.launcher, "env", "FARSIDE_STATS=1", *served, "create", "get_16k"], options.timeout
     )
     sides = {
         window: (
-            Side([*options.launcher, program, window]),
+            Side([*options.launcher, *unserved, window]),
             Side([*options.launcher, *served, window]),
         )
         for window in ([options.window] if options.window else WINDOWS)
@@ -166,7 +170,7 @@ def compare(options: argparse.Namespace, program: str) -> int:
     for _ in range(options.passes):
         for first in range(0, len(workloads), IN_A_TURN):
             for side in (side for pair in sides.values() for side in pair):
-                measure(side, workloads[first : first + IN_A_TURN], options.timeout)
+                measure(side, workloads[first : first + IN_A_TURN], options.timeout, deadline)
     print_table(sides, workloads)
     if options.output:
         figures = {

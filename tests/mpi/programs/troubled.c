@@ -70,7 +70,6 @@ static void contend(void)
 /* The job cannot end in order after this. */
 static void lack_descriptors(void)
 {
-    pause_on(1);
     if (rank == 0) {
         char text[MPI_MAX_ERROR_STRING];
         int length;
@@ -87,6 +86,7 @@ static void lack_descriptors(void)
         pause_on(0);
         _exit(0);
     }
+    pause();
 }
 
 int main(int argc, char **argv)
