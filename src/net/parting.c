@@ -5,6 +5,9 @@
 #include "net/mapping.h"
 #include "net/ring.h"
 
+/* For the other side's flush, which UCX would report as an error if we closed first. */
+#define GRACE (150 * FS_MILLISECOND)
+
 /* Of numbered messages, as the side that proposes sees them. */
 typedef struct counts {
     uint64_t sent;
@@ -27,7 +30,7 @@ static void part(fs_peer_t *peer, bool with_flush)
     peer->messages_sent = peer->messages_delivered = 0;
     peer->proposed = false;
     peer->used_at = 0;
-    peer->parted = true;
+    peer->parted_at = peer->net->now;
 }
 
 static bool is_long_unused(const fs_peer_t *peer)
@@ -50,14 +53,14 @@ static void propose(fs_peer_t *peer)
 
 bool fs_parting_advance(fs_peer_t *peer)
 {
-    if (!peer->closing)
+    if (!peer->closing && peer->net->now - peer->parted_at > GRACE)
         fs_endpoint_close_retired(peer);
     if (is_long_unused(peer)) {
         fs_mappings_free(peer);
         fs_ring_rest(peer);
         propose(peer);
     }
-    return peer->parted && !peer->endpoint && !peer->retired && fs_list_empty(&peer->held);
+    return peer->parted_at && !peer->endpoint && !peer->retired && fs_list_empty(&peer->held);
 }
 
 static farside_status_t answer(fs_peer_t *peer, counts_t counts)

@@ -43,7 +43,7 @@ struct fs_peer {
     bool connection_lost; /* as UCX has reported */
     bool closing;         /* a flush of its endpoint is under way, and then that is closed */
     bool proposed;        /* that we part */
-    bool parted;          /* at some time */
+    int64_t parted_at;    /* zero if it never has */
     size_t users;
     int64_t used_at; /* when the latest user left; zero if there is nothing to give back */
     uint64_t id;

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from checks import HERE, Check, Suite, Unavailable
+from checks import HERE, Check, Suite, Unavailable, expect
 
 
 def library(name: str, package: str) -> Path:
@@ -35,7 +35,12 @@ def coarray_components(suite: Suite) -> None:
     runtime = library("libcaf_mpich.so", "libcoarrays-mpich-dev")
     source = HERE / "programs/components.f90"
     program = suite.compile(suite.host.mpifort, "components", "-fcoarray=lib", source, runtime)
-    replace(suite, host=replace(suite.host, route="frames")).passes(suite.host.run(2, program))
+    run = suite.host.run(2, program)
+    # OpenCoarrays 2.10 ends with a message unreceived, for which MPICH 4.1 and later abort.
+    if "unmatched message" in run.err:
+        expect(run.out.count("passed") == 2, "both images to pass before that", run)
+    else:
+        replace(suite, host=replace(suite.host, route="frames")).passes(run)
 
 
 CHECKS: list[Check] = [global_arrays, coarray_components]

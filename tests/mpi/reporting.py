@@ -31,7 +31,7 @@ def report(suite: Suite) -> None:
             run,
             rf"farside report: 2 ranks on \d hosts?, [\d.]+ s{ending}\n",
             r"in one-sided calls: .* the most is 0\.[5-9]\d+ s, on rank 0",
-            "windows: 2 served, 0 left",
+            "windows: 1 served, 0 left",
             r"frames +800 B in 100 +- +80 kB in 10 +-",
             r'long wait: 0\.[5-9]\d+ s by rank 0 of window "grid", for .* from rank 1',
             "help most: ranks mostly wait for each other",
@@ -45,7 +45,7 @@ def report_without_windows(suite: Suite) -> None:
     run = troubled(suite, host.setting(FARSIDE_DISABLE="on"), 2, "traffic")
     says(run, "passed", r"the most is 0\.[5-9]", "FARSIDE_DISABLE left every window")
     run = troubled(suite, host.setting(FARSIDE_UCX_TLS="none-such"), 2, "traffic")
-    says(run, "passed", "0 served, 2 left to the MPI library: .*ucp_", "let farside serve")
+    says(run, "passed", "0 served, 1 left to the MPI library: .*ucp_", "let farside serve")
 
 
 def stalls(suite: Suite) -> None:

@@ -64,7 +64,8 @@ def lifetimes(suite: Suite) -> None:
     run = suite.host.run(2, "sh", "-c", 'exec "$0" fatal-error 2>>"$1"', program, log)
     run.err += log.read_text()
     expect(run.status and "passed" not in run.out, "the default handler to end the job", run)
-    expect(re.search("MPI_Win_unlock.*farside_win_unlock", run.err, re.S), "the cause", run)
+    call = "" if suite.args.component else "MPI_Win_unlock.*"  # Open MPI's launcher names that
+    expect(re.search(f"{call}farside_win_unlock", run.err, re.S), "the cause", run)
 
 
 def fortran(suite: Suite) -> None:

@@ -15,8 +15,8 @@ set_target_properties(system_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY
 target_include_directories(system_support PUBLIC .)
 target_link_libraries(system_support PUBLIC farside)
 
-add_executable(
-  system-tests
+add_library(
+  system_suites OBJECT
   main.c
   suites/accumulate.c
   suites/active.c
@@ -47,7 +47,15 @@ add_executable(
   suites/transfer.c
   suites/verbs.c
   suites/windows.c)
-target_link_libraries(system-tests PRIVATE system_support)
+target_link_libraries(system_suites PUBLIC system_support)
+add_executable(system-tests)
+target_link_libraries(system-tests PRIVATE system_suites system_support)
+
+add_executable(system-tests-64k large_pages.c)
+target_link_libraries(system-tests-64k PRIVATE system_suites system_support)
+foreach(function sysconf getpagesize mmap munmap madvise)
+  target_link_options(system-tests-64k PRIVATE LINKER:--wrap=${function})
+endforeach()
 
 # system_test(NAME WORDS ARGUMENT... [LONG]): docs/testing.md explains the words.
 function(system_test name words)
@@ -74,6 +82,9 @@ foreach(words shm tcp)
   system_test(threads ${words},threads threads)
   system_test(trouble ${words} diagnostics exhaustion traces)
 endforeach()
+add_test(NAME system.large_pages COMMAND system-tests-64k --with shm transfer windows dynamic shared
+                                         locks memory single_copy)
+set_tests_properties(system.large_pages PROPERTIES TIMEOUT 300 LABELS system)
 system_test(parting tcp parting)
 system_test(parting hosts,rdma parting)
 system_test(progress manual progress)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -95,3 +96,38 @@ class Compare(LauncherTest):
         options = "--window=create", "--only=counter,get_512"
         table = self.compare(*options, launcher=crashing, status=1).stdout
         self.assertRegex(table, r"counter +[\d.]+ +failed +\nget_512( +[\d.]+){3}")
+
+    def test_the_budget_ends_a_stuck_run(self):
+        stuck = ["sh", "-c", 'case "$*" in *counter*) exec sleep 99;; esac; "$@"', "sh"]
+        options = "--window=create", "--only=counter", "--budget=4"
+        self.assertRegex(self.compare(*options, launcher=stuck).stdout, "counter +no time +no time")
+
+
+class Accept(LauncherTest):
+    def accept(self, launch, *wrapper, status):
+        if not (BUILD / "libfarside-mpich.so").exists() or not shutil.which("mpicc.mpich"):
+            self.skipTest("there is no preload for Debian's MPICH")
+        with tempfile.TemporaryDirectory() as folder:
+            script = f'cd "$0" && "$1" --mpicc mpicc.mpich {launch}'
+            command = [*wrapper, "sh", "-c", script, folder, BUILD / "farside-accept"]
+            output = self.call(*command, status=status).stdout
+            (file,) = Path(folder).iterdir()
+            return output, json.loads(file.read_text())
+
+    def test_two_hosts_are_accepted_with_their_transport(self):
+        two_hosts = SOURCE / "tests/tools/two-hosts"
+        if subprocess.run([two_hosts, "true"], check=False, timeout=30).returncode == 77:
+            self.skipTest("making namespaces needs privileges that this process lacks")
+        launch = "env UCX_TLS=tcp,self mpiexec.mpich -launcher ssh -launcher-exec $TO_HOST"
+        launch += " -iface cable0 -hosts 192.0.2.1,192.0.2.2 -n 2"
+        output, findings = self.accept(launch, two_hosts, status=0)
+        self.assertIn("routes: direct frames\ntransports: tcp/cable0\n", output)
+        self.assertIn("cable0", findings["hosts"]["west"])
+        self.assertIn("random_nested_types", findings["checks"]["threads"]["cases"])
+        self.assertGreater(findings["timings"]["microseconds"]["create"]["stock"]["halo"], 0)
+
+    def test_a_job_that_farside_does_not_serve_is_not_accepted(self):
+        launch = "env FARSIDE_DISABLE=1 timeout 5 " + " ".join(map(str, self.mpiexec("mpich", 2)))
+        output, findings = self.accept(launch, status=1)
+        self.assertRegex(output, "not accepted: .*timings FAILED; farside served no window")
+        self.assertIn("served no window", findings["timings"]["messages"])

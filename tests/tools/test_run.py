@@ -107,7 +107,7 @@ class Run(ToolTest):
 
     def test_refusals(self):
         self.assertIn("no program", self.refusal(status=2))
-        self.assertIn("mpich or openmpi", self.refusal("--mpi", "lam", self.plain, status=2))
+        self.assertIn("mpich, openmpi or abi", self.refusal("--mpi", "lam", self.plain, status=2))
         self.assertIn("no such program", self.refusal("no-such-program", status=127))
         self.assertIn("cannot run", self.refusal("--mpi=mpich", self.root, status=126))
         self.assertIn("libmpi.so.20", self.refusal(self.program("old", *self.mpis["libmpi.so.20"])))

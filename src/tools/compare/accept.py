@@ -53,7 +53,9 @@ class Site:
 
 def describe_hosts(site: Site) -> dict[str, str]:
     """What farside-info finds where the ranks run, which may differ from here."""
-    script = '"$0" >"$1/$$.$(uname -n)" 2>&1; mv "$1/$$.$(uname -n)" "$1/$(uname -n).host"'
+    script = """unset PMIX_RANK PMI_SIZE SLURM_STEP_NUM_TASKS # so that it forks its own ranks
+        host=$1/$(uname -n)
+        if mkdir "$host.taken" 2>/dev/null; then "$0" >"$host.host" 2>&1; fi; true"""
     site.launch(DESCRIBING_SECONDS, "sh", "-c", script, HERE / "farside-info", site.folder)
     files = sorted(site.folder.glob("*.host"))[:HOSTS_DESCRIBED]
     return {path.stem: path.read_text(errors="replace") for path in files}

@@ -1,4 +1,7 @@
 /* Connections that no window uses are given back, and made again when one does. */
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include "support/harness.h"
 #include "support/process.h"
 
@@ -19,16 +22,29 @@ static int64_t endpoints_opened(void)
     return (int64_t)stats.endpoints;
 }
 
+/* Those within a host stay. Without several hosts, every rank counts as one. */
+static int connections(void)
+{
+    int count = 0;
+    for (int fd = 0; fd < 256; fd++) {
+        struct sockaddr_in own = {0}, peer = {0};
+        socklen_t bytes = sizeof peer;
+        if (getpeername(fd, (struct sockaddr *)&peer, &bytes) == 0 && peer.sin_family == AF_INET &&
+            getsockname(fd, (struct sockaddr *)&own, &bytes) == 0)
+            count += own.sin_addr.s_addr != peer.sin_addr.s_addr || !with(WITH_HOSTS);
+    }
+    return count;
+}
+
 static void descriptors_come_back(void)
 {
-    const void *address;
-    size_t bytes;
     world_set("FARSIDE_PEER_LINGER", "1ms");
-    OK(farside_context_address(world.context, &address, &bytes));
-    int64_t unconnected = count_entries("/proc/self/fd");
     for (int round = 0; round < 3; round++) {
+        window_t w = open_locked(8);
         add_on_all();
-        while (count_entries("/proc/self/fd") > unconnected)
+        CHECK(connections() > 0);
+        close_locked(&w);
+        while (connections() > 0)
             pass_time(20);
         barrier();
     }
