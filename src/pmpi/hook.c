@@ -75,11 +75,14 @@ unsigned ucp_worker_progress(struct ucp_worker *worker)
 }
 #endif
 
+/* A turn of the host's loop that finds work in shared memory ends before the network. */
 static void find_host_worker(void)
 {
+    enum { MOST_TURNS = 256 };
     prober = pthread_self();
     next_progress = note_host_worker;
-    fs_mpi_host_progress(NULL);
+    for (int turn = 0; turn < MOST_TURNS && !host_worker; turn++)
+        fs_mpi_host_progress(NULL);
     next_progress = ucx_progress;
 }
 

@@ -51,7 +51,7 @@ if(FARSIDE_INSTALL)
   write_scripts(${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_INSTALL_FULL_BINDIR} ${data} ${data}/checks
                 ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   list(TRANSFORM CHECK_SOURCES PREPEND ${checks}/)
-  install(FILES ${CHECK_SOURCES} ${checks}/harness.h
+  install(FILES ${CHECK_SOURCES} ${checks}/harness.h ${checks}/fortran_handles.h
           DESTINATION ${CMAKE_INSTALL_DATADIR}/farside/checks)
   install(FILES compare/workloads.c DESTINATION ${CMAKE_INSTALL_DATADIR}/farside)
   foreach(tool farside-compare farside-accept)

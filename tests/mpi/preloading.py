@@ -39,6 +39,8 @@ def symbols(suite: Suite) -> None:
     wanted = {s for s in wanted if not PREDEFINED_CALLBACKS.fullmatch(s)}
     if suite.host.abi == "mpich":  # where these are casts
         wanted = {s for s in wanted if not CONVERSIONS.fullmatch(s)}
+    if suite.host.abi == "abi":  # these serve MPICH's own Fortran library, which has its own ABI
+        wanted = {s for s in wanted if not s.startswith("MPII_")}
     ours = exports(suite.args.preload)
     expect(wanted <= ours, f"replacements for {sorted(wanted - ours)}")
     leaked = {s for s in ours if not re.match(r"(?i)p?mpi|ompi_win_|ucp_worker_progress$", s)}

@@ -294,16 +294,20 @@ static void null_outputs_are_refused(void)
     window_t w = window_open_locked(sizeof(int));
     MPI_Request request = start_get(&w);
     MPI_Status status;
-    int number;
     set_predefined_handlers(MPI_ERRORS_RETURN);
     CHECK_CLASS(MPI_Test(&request, NULL, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Request_get_status(request, NULL, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Testall(1, &request, NULL, &status), MPI_ERR_ARG);
+    /* farside has the host refuse these, and MPICH's library for the standard ABI crashes instead.
+     */
+#ifndef MPI_ABI_VERSION
+    int number;
     CHECK_CLASS(MPI_Testany(1, &request, NULL, &number, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Testany(1, &request, &number, NULL, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Waitany(1, &request, NULL, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Testsome(1, &request, NULL, &number, &status), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Waitsome(1, &request, &number, NULL, &status), MPI_ERR_ARG);
+#endif
     set_predefined_handlers(MPI_ERRORS_ARE_FATAL);
     CHECK(request != MPI_REQUEST_NULL);
     CHECK_CLASS(MPI_Wait(&request, &status), MPI_SUCCESS);

@@ -4,6 +4,9 @@ if(Python3_FOUND)
                    $<TARGET_FILE:farside> $<TARGET_FILE:farside_shared>)
   add_test(NAME package.include_check
            COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_include_check.py)
+  add_test(NAME package.recipes
+           COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_recipes.py
+                   ${CMAKE_BINARY_DIR} ${PROJECT_VERSION})
 endif()
 
 if(FARSIDE_INSTALL AND PROJECT_IS_TOP_LEVEL AND NOT FARSIDE_SANITIZE)

@@ -13,3 +13,12 @@ int PMPI_Get_library_version(char *version, int *resultlen)
     *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, BANNER);
     return MPI_SUCCESS;
 }
+
+#ifdef MPI_ABI_VERSION
+int PMPI_Abi_get_version(int *major, int *minor)
+{
+    *major = 99;
+    *minor = 0;
+    return MPI_SUCCESS;
+}
+#endif

@@ -18,6 +18,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../fortran_handles.h"
+
 static int failures;
 
 #define CHECK(condition) \
