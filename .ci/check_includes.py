@@ -35,7 +35,7 @@ LAYERS: dict[str, set[str]] = {
 UTILITIES: dict[str, set[str]] = {
     "src/mpi": {"compiler.h"},
     "src/netmod": {"compiler.h"},
-    "src/pmpi": {"clock.h", "compiler.h", "log.h", "map.h", "mutex.h", "settings.h"},
+    "src/pmpi": {"clock.h", "compiler.h", "list.h", "log.h", "map.h", "mutex.h", "settings.h"},
 }
 
 # Other people's headers, and the only folders that may name them.

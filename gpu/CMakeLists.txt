@@ -87,8 +87,8 @@ farside_find_backend(
   PREFIXES /opt/rocm
   PACKAGES "HIP's headers (ROCm's hip-dev, or Debian's libamdhip64-dev)")
 
-set(sources device.c engine.c ipc.c issue.c loader.c pattern.c pipeline.c registry.c symbols.c
-            transfer.c)
+set(sources device.c engine.c ipc.c issue.c loader.c pattern.c pipeline.c queue.c registry.c
+            stand_in.c symbols.c transfer.c)
 if(TARGET farside_cuda_headers)
   list(APPEND sources cuda.c)
   farside_embed(fs_kernel_ptx kernel.ptx)

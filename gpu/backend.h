@@ -5,7 +5,7 @@
 #include "gpu/kernel/job.h"
 #include "gpu/memory.h"
 
-/* A loaded library. Each back end extends it with its entry points, in one block from malloc. */
+/* A loaded library. Each back end extends it with its entry points. */
 typedef struct fs_driver {
     const struct fs_backend *backend;
     int major;
@@ -18,7 +18,13 @@ typedef struct fs_device_context {
     int ordinal;
 } fs_device_context_t;
 
-typedef enum fs_residence { FS_PAGEABLE, FS_PINNED, FS_MANAGED, FS_ON_DEVICE } fs_residence_t;
+typedef enum fs_residence {
+    FS_PAGEABLE,
+    FS_PINNED,
+    FS_MANAGED,
+    FS_ON_DEVICE,
+    FS_FOREIGN /* another runtime's, on a device that the driver cannot name */
+} fs_residence_t;
 
 typedef struct fs_pointer {
     fs_residence_t residence;
@@ -58,10 +64,17 @@ typedef struct fs_backend {
     const char *library_stem;
     const char *const *device_files;
 
+    bool closing_waits; /* closing an IPC handle waits for all work on the device */
+
     /* These work from any context, and leave the thread as they found it. */
 
-    /* FARSIDE_ERR_UNSUPPORTED if the library will never have a device. It starts no driver. */
+    /* These three start no driver. Until one has been started, it has no memory out. */
     farside_status_t (*bind)(void *library, fs_driver_t **driver);
+    void (*unbind)(fs_driver_t *driver);
+    bool (*has_started)(const fs_driver_t *driver);
+
+    /* Before any call below. FARSIDE_ERR_UNSUPPORTED if the library will never have a device. */
+    farside_status_t (*probe)(fs_driver_t *driver);
     farside_status_t (*query)(const fs_driver_t *driver, const void *address,
                               fs_pointer_t *pointer);
     /* Never the same for two allocations of a process; zero for unknown memory. */
@@ -84,14 +97,15 @@ typedef struct fs_backend {
                               void **memory);
     void (*free)(const fs_driver_t *driver, fs_residence_t residence, void *memory);
 
-    farside_status_t (*stream_create)(const fs_driver_t *driver, void **stream);
+    /* An urgent stream is not held up by a kernel that waits on an ordinary one. */
+    farside_status_t (*stream_create)(const fs_driver_t *driver, bool urgent, void **stream);
     farside_status_t (*stream_wait)(const fs_driver_t *driver, void *stream);
-    farside_status_t (*stream_test)(const fs_driver_t *driver, void *stream, bool *idle);
     void (*stream_destroy)(const fs_driver_t *driver, void *stream);
 
     farside_status_t (*event_create)(const fs_driver_t *driver, void **event);
     farside_status_t (*event_record)(const fs_driver_t *driver, void *event, void *stream);
     farside_status_t (*event_wait)(const fs_driver_t *driver, void *event);
+    farside_status_t (*event_test)(const fs_driver_t *driver, void *event, bool *passed);
     void (*event_destroy)(const fs_driver_t *driver, void *event);
 
     /* These only start their work. FARSIDE_ERR_UNSUPPORTED if the driver refuses a pitch. */
@@ -101,6 +115,7 @@ typedef struct fs_backend {
     farside_status_t (*launch)(const fs_driver_t *driver, const fs_kernel_t *kernel, fs_job_t *job,
                                unsigned blocks, void *stream);
 
+    /* It may wait for all work on the device. */
     farside_status_t (*kernel_load)(const fs_driver_t *driver, fs_kernel_t *kernel);
     void (*kernel_unload)(const fs_driver_t *driver, const fs_kernel_t *kernel);
 

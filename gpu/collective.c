@@ -1,9 +1,20 @@
-/* The life of a communicator, and the order of its rounds, whichever library it belongs to. */
+/*
+ * The life of a communicator, and the order of its rounds, whichever library it belongs to.
+ *
+ * The libraries keep their background work in the calling thread: up to 2.26 one job for each
+ * thread, which must outlive it. So each communicator has a thread of its own that makes all calls.
+ */
 #include "gpu/collective.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+
+#include "base/clock.h"
+#include "gpu/stand_in.h"
+
+/* How often a round under way asks the library for errors. */
+#define CHECK_PERIOD FS_MILLISECOND
 
 struct fs_collective {
     const fs_collective_library_t *library;
@@ -11,19 +22,20 @@ struct fs_collective {
     fs_device_t *device;
     pthread_mutex_t lock; /* the libraries allow one thread in a communicator */
     fs_fault_t fault;
-    /* The tickets of the latest rounds that were enqueued, given to the library, and launched. */
-    uint64_t enqueued;
-    uint64_t posted;
-    uint64_t launched;
+    fs_stand_in_t stand_in;
+    fs_round_t *_Atomic unlaunched; /* posted, and perhaps not on its stream yet */
+    _Atomic int64_t checked_at;
 };
 
 /* The arguments of whichever piece of work runs in the device's context. */
 typedef struct call {
     fs_collective_t *collective;
+    fs_work_t work;
     fs_collective_id_t *id;
     int rank;
     int size;
     fs_round_t *round;
+    bool until_launched;
     bool *done;
 } call_t;
 
@@ -70,14 +82,28 @@ farside_status_t fs_collective_open(fs_device_t *device, fs_collective_t **opene
         free(collective);
         return status;
     }
+    fs_stand_in_init(&collective->stand_in);
     *opened = collective;
     return FARSIDE_OK;
 }
 
+static farside_status_t enter_device(void *arg)
+{
+    call_t *call = arg;
+    return fs_device_run(call->collective->device, call->work, call);
+}
+
+static farside_status_t call_library(fs_work_t work, call_t *call)
+{
+    call->work = work;
+    return fs_stand_in_run(&call->collective->stand_in, enter_device, call);
+}
+
 static farside_status_t leave(void *arg)
 {
-    fs_collective_t *collective = arg;
+    fs_collective_t *collective = ((call_t *)arg)->collective;
     collective->library->leave(collective->handle, collective->fault.status != FARSIDE_OK);
+    collective->unlaunched = NULL;
     return FARSIDE_OK;
 }
 
@@ -85,7 +111,8 @@ void fs_collective_close(fs_collective_t *collective)
 {
     if (!collective)
         return;
-    fs_device_run(collective->device, leave, collective);
+    call_library(leave, &(call_t){.collective = collective});
+    fs_stand_in_destroy(&collective->stand_in);
     fs_fault_clear(&collective->fault);
     pthread_mutex_destroy(&collective->lock);
     free(collective->handle);
@@ -97,9 +124,9 @@ static farside_status_t perform(fs_work_t work, call_t *call)
     fs_collective_t *collective = call->collective;
     pthread_mutex_lock(&collective->lock);
     if (collective->fault.status == FARSIDE_OK) {
-        fs_fault_keep(&collective->fault, fs_device_run(collective->device, work, call));
+        fs_fault_keep(&collective->fault, call_library(work, call));
         if (collective->fault.status != FARSIDE_OK)
-            fs_device_run(collective->device, leave, collective);
+            call_library(leave, call);
     }
     farside_status_t status = collective->fault.status;
     if (status != FARSIDE_OK)
@@ -139,8 +166,11 @@ static farside_status_t settle(void *arg)
     const call_t *call = arg;
     fs_collective_t *collective = call->collective;
     farside_status_t status = collective->library->settled(collective->handle, call->done);
-    if (status == FARSIDE_OK && *call->done)
-        collective->launched = collective->posted;
+    fs_round_t *launched = collective->unlaunched;
+    if (status != FARSIDE_OK || !*call->done || !launched)
+        return status;
+    status = fs_marker_place(collective->device, &launched->marker);
+    collective->unlaunched = NULL;
     return status;
 }
 
@@ -149,33 +179,46 @@ farside_status_t fs_collective_joined(fs_collective_t *collective, bool *joined)
     return perform(settle, &(call_t){.collective = collective, .done = joined});
 }
 
-void fs_collective_enqueue(fs_collective_t *collective, fs_round_t *round)
+static farside_status_t await_launch(fs_collective_t *collective)
 {
-    pthread_mutex_lock(&collective->lock);
-    round->ticket = ++collective->enqueued;
-    pthread_mutex_unlock(&collective->lock);
+    farside_status_t status = FARSIDE_OK;
+    for (bool done; status == FARSIDE_OK && collective->unlaunched; sched_yield())
+        status = settle(&(call_t){.collective = collective, .done = &done});
+    return status;
 }
 
-static farside_status_t advance(void *arg)
+static farside_status_t post(void *arg)
 {
     const call_t *call = arg;
     fs_collective_t *collective = call->collective;
-    const fs_round_t *round = call->round;
-    farside_status_t status = settle(arg);
-    if (status == FARSIDE_OK && *call->done && round->ticket == collective->posted + 1) {
-        collective->posted++;
-        status = collective->library->post(collective->handle, round);
-    }
-    *call->done = false;
-    /* Until a round is launched its stream is idle too. */
-    if (status == FARSIDE_OK && round->ticket <= collective->launched)
-        status = fs_device_stream_test(collective->device, round->stream, call->done);
-    return status;
+    farside_status_t status = await_launch(collective);
+    if (status == FARSIDE_OK)
+        status = collective->library->post(collective->handle, call->round);
+    collective->unlaunched = call->round;
+    return status == FARSIDE_OK && call->until_launched ? await_launch(collective) : status;
+}
+
+farside_status_t fs_collective_post(fs_collective_t *collective, fs_round_t *round,
+                                    bool until_launched)
+{
+    return perform(post, &(call_t){collective, .round = round, .until_launched = until_launched});
 }
 
 farside_status_t fs_collective_advance(fs_collective_t *collective, fs_round_t *round, bool *done)
 {
-    return perform(advance, &(call_t){.collective = collective, .round = round, .done = done});
+    farside_status_t status = FARSIDE_OK;
+    *done = false;
+    if (collective->unlaunched != round)
+        status = fs_marker_test(collective->device, &round->marker, done);
+    /* An abort ends the kernels too. */
+    int64_t now = fs_now();
+    bool settled, is_due = now - collective->checked_at > CHECK_PERIOD;
+    if (status == FARSIDE_OK &&
+        (is_due || collective->unlaunched == round || !fs_collective_usable(collective))) {
+        collective->checked_at = now;
+        status = perform(settle, &(call_t){collective, .done = &settled});
+    }
+    return status;
 }
 
 static farside_status_t give_up(void *arg)

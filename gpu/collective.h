@@ -29,8 +29,13 @@ farside_status_t fs_collective_join(fs_collective_t *collective, const fs_collec
                                     int rank, int size);
 farside_status_t fs_collective_joined(fs_collective_t *collective, bool *joined);
 
-/* Rounds reach the library in the order of these calls, and must last until they are done. */
-void fs_collective_enqueue(fs_collective_t *collective, fs_round_t *round);
+/*
+ * Gives the library a round, which must last until it is done. If its peers are connected,
+ * launching takes no help from them, and `until_launched` fixes its place among the device's
+ * rounds.
+ */
+farside_status_t fs_collective_post(fs_collective_t *collective, fs_round_t *round,
+                                    bool until_launched);
 farside_status_t fs_collective_advance(fs_collective_t *collective, fs_round_t *round, bool *done);
 
 /* Stops what some rank will never take part in. It replaces the last error. */

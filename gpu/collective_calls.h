@@ -17,6 +17,7 @@
     X(ncclGetUniqueId) \
     X(ncclCommInitRank) \
     X(ncclCommGetAsyncError) \
+    X(ncclCommCount) \
     X(ncclCommAbort) \
     X(ncclCommDestroy) \
     X(ncclGroupStart) \
@@ -107,7 +108,13 @@ static farside_status_t settled(fs_collective_handle_t *handle, bool *is_settled
     ncclResult_t state = ncclSuccess;
     farside_status_t status = CALL(handle, ncclCommGetAsyncError, handle->communicator, &state);
     *is_settled = state == ncclSuccess;
-    return status == FARSIDE_OK ? translate(handle, "work in the background", state) : status;
+    if (status == FARSIDE_OK)
+        status = translate(handle, "work in the background", state);
+    /* From 2.19 to 2.25 a finished group stays in the thread's state until a call like this. */
+    int ranks;
+    return status == FARSIDE_OK && *is_settled
+               ? CALL(handle, ncclCommCount, handle->communicator, &ranks)
+               : status;
 }
 
 static farside_status_t post(fs_collective_handle_t *handle, const fs_round_t *round)
@@ -119,10 +126,10 @@ static farside_status_t post(fs_collective_handle_t *handle, const fs_round_t *r
         const fs_message_t *message = &round->messages[i];
         if (message->incoming)
             status = CALL(handle, ncclRecv, message->address, message->bytes, ncclChar,
-                          message->peer, handle->communicator, round->stream);
+                          message->peer, handle->communicator, round->marker.stream);
         else
             status = CALL(handle, ncclSend, message->address, message->bytes, ncclChar,
-                          message->peer, handle->communicator, round->stream);
+                          message->peer, handle->communicator, round->marker.stream);
     }
     /* A group that was left open would swallow the application's own calls on this thread. */
     ncclResult_t ended = handle->ncclGroupEnd();

@@ -2,7 +2,7 @@
 #ifndef FS_GPU_COLLECTIVE_LIBRARY_H
 #define FS_GPU_COLLECTIVE_LIBRARY_H
 
-#include "base/status.h"
+#include "gpu/device.h"
 
 /* What the ranks of a communicator find each other by. Plain bytes, sent as they are. */
 typedef struct fs_collective_id {
@@ -21,8 +21,7 @@ typedef struct fs_message {
 typedef struct fs_round {
     fs_message_t *messages;
     int count;
-    void *stream;
-    uint64_t ticket; /* its place among the rounds of the communicator, from 1 */
+    fs_marker_t marker;
 } fs_round_t;
 
 /* The library's entry points and its communicator, in one block from malloc. */

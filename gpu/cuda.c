@@ -21,6 +21,7 @@
     X(cuDriverGetVersion) \
     X(cuEventCreate) \
     X(cuEventDestroy) \
+    X(cuEventQuery) \
     X(cuEventRecord) \
     X(cuEventSynchronize) \
     X(cuFlushGPUDirectRDMAWrites) \
@@ -43,7 +44,6 @@
     X(cuPointerGetAttributes) \
     X(cuStreamCreate) \
     X(cuStreamDestroy) \
-    X(cuStreamQuery) \
     X(cuStreamSynchronize) \
     X(cuThreadExchangeStreamCaptureMode)
 
@@ -107,12 +107,21 @@ static farside_status_t bind_library(void *library, fs_driver_t **driver)
     cuda->driver.backend = &fs_cuda_backend;
     farside_status_t status = fs_symbols_load(library, symbols, FS_COUNT_OF(symbols), cuda);
     if (status == FARSIDE_OK)
-        status = probe(&cuda->driver);
-    if (status == FARSIDE_OK)
         *driver = &cuda->driver;
     else
         free(cuda);
     return status;
+}
+
+static void unbind(fs_driver_t *driver)
+{
+    free(driver);
+}
+
+static bool has_started(const fs_driver_t *driver)
+{
+    int count;
+    return api(driver)->cuDeviceGetCount(&count) != CUDA_ERROR_NOT_INITIALIZED;
 }
 
 /* Whether a failed query only says that the address is none of the driver's. */
@@ -282,8 +291,9 @@ static void free_memory(const fs_driver_t *driver, fs_residence_t residence, voi
         api(driver)->cuMemFree(on_device(memory));
 }
 
-static farside_status_t stream_create(const fs_driver_t *driver, void **stream)
+static farside_status_t stream_create(const fs_driver_t *driver, bool urgent, void **stream)
 {
+    (void)urgent;
     CUstream made = NULL;
     farside_status_t status = CALL(driver, cuStreamCreate, &made, CU_STREAM_NON_BLOCKING);
     *stream = made;
@@ -293,13 +303,6 @@ static farside_status_t stream_create(const fs_driver_t *driver, void **stream)
 static farside_status_t stream_wait(const fs_driver_t *driver, void *stream)
 {
     return CALL(driver, cuStreamSynchronize, stream);
-}
-
-static farside_status_t stream_test(const fs_driver_t *driver, void *stream, bool *idle)
-{
-    CUresult result = api(driver)->cuStreamQuery(stream);
-    *idle = result == CUDA_SUCCESS;
-    return result == CUDA_ERROR_NOT_READY ? FARSIDE_OK : translate(driver, "cuStreamQuery", result);
 }
 
 static void stream_destroy(const fs_driver_t *driver, void *stream)
@@ -323,6 +326,13 @@ static farside_status_t event_record(const fs_driver_t *driver, void *event, voi
 static farside_status_t event_wait(const fs_driver_t *driver, void *event)
 {
     return CALL(driver, cuEventSynchronize, event);
+}
+
+static farside_status_t event_test(const fs_driver_t *driver, void *event, bool *passed)
+{
+    CUresult result = api(driver)->cuEventQuery(event);
+    *passed = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY ? FARSIDE_OK : translate(driver, "cuEventQuery", result);
 }
 
 static void event_destroy(const fs_driver_t *driver, void *event)
@@ -419,6 +429,9 @@ const fs_backend_t fs_cuda_backend = {
     .name = "CUDA",
     .libraries = (const char *const[]){"libcuda.so.1", NULL},
     .bind = bind_library,
+    .unbind = unbind,
+    .has_started = has_started,
+    .probe = probe,
     .query = query,
     .buffer_id = buffer_id,
     .start = start,
@@ -432,11 +445,11 @@ const fs_backend_t fs_cuda_backend = {
     .free = free_memory,
     .stream_create = stream_create,
     .stream_wait = stream_wait,
-    .stream_test = stream_test,
     .stream_destroy = stream_destroy,
     .event_create = event_create,
     .event_record = event_record,
     .event_wait = event_wait,
+    .event_test = event_test,
     .event_destroy = event_destroy,
     .copy = copy,
     .copy_rows = copy_rows,

@@ -4,10 +4,10 @@
 #include "gpu/engine.h"
 
 typedef struct call {
-    const fs_engine_t *engine;
+    fs_engine_t *engine;
     void *object;
     int64_t bytes;
-    bool idle;
+    bool passed;
 } call_t;
 
 fs_memory_kind_t fs_device_kind(const fs_device_t *device)
@@ -23,7 +23,17 @@ const fs_identity_t *fs_device_identity(const fs_device_t *device)
 /* Managed pages migrate, so a network card cannot register them. */
 fs_visibility_t fs_device_visibility(fs_device_t *device)
 {
-    return device->managed ? FS_VISIBILITY_NONE : device->engine->visibility;
+    return device->residence == FS_ON_DEVICE ? device->engine->visibility : FS_VISIBILITY_NONE;
+}
+
+bool fs_device_release_waits(const fs_device_t *device)
+{
+    return device->engine->backend->closing_waits;
+}
+
+uint64_t fs_device_buffer_id(const fs_device_t *device, const void *address)
+{
+    return device->engine->backend->buffer_id(device->engine->driver, address);
 }
 
 farside_status_t fs_device_run(fs_device_t *device, fs_work_t work, void *arg)
@@ -77,17 +87,69 @@ void fs_device_free(fs_device_t *device, void *memory)
         fs_device_run(device, free_memory, &(call_t){.engine = device->engine, .object = memory});
 }
 
-static farside_status_t create_stream(void *arg)
+static farside_status_t open_marker(void *arg)
 {
-    call_t *call = arg;
-    return call->engine->backend->stream_create(call->engine->driver, &call->object);
+    const call_t *call = arg;
+    fs_engine_t *engine = call->engine;
+    fs_marker_t *marker = call->object;
+    void *event = NULL;
+    farside_status_t status = engine->backend->event_create(engine->driver, &event);
+    if (status == FARSIDE_OK && engine->stream_users == 0)
+        status = engine->backend->stream_create(engine->driver, false, &engine->shared_stream);
+    if (status == FARSIDE_OK) {
+        engine->stream_users++;
+        *marker = (fs_marker_t){engine->shared_stream, event};
+    } else if (event) {
+        engine->backend->event_destroy(engine->driver, event);
+    }
+    return status;
 }
 
-farside_status_t fs_device_stream_create(fs_device_t *device, void **stream)
+farside_status_t fs_marker_open(fs_device_t *device, fs_marker_t *marker)
 {
-    call_t call = {.engine = device->engine};
-    farside_status_t status = fs_device_run(device, create_stream, &call);
-    *stream = call.object;
+    return fs_engine_use(device->engine, open_marker, &(call_t){device->engine, .object = marker});
+}
+
+static farside_status_t close_marker(void *arg)
+{
+    const call_t *call = arg;
+    fs_engine_t *engine = call->engine;
+    engine->backend->event_destroy(engine->driver, call->object);
+    if (--engine->stream_users == 0)
+        engine->backend->stream_destroy(engine->driver, engine->shared_stream);
+    return FARSIDE_OK;
+}
+
+void fs_marker_close(fs_device_t *device, const fs_marker_t *marker)
+{
+    if (marker->event)
+        fs_engine_use(device->engine, close_marker,
+                      &(call_t){device->engine, .object = marker->event});
+}
+
+static farside_status_t place_marker(void *arg)
+{
+    const call_t *call = arg;
+    const fs_marker_t *marker = call->object;
+    return call->engine->backend->event_record(call->engine->driver, marker->event, marker->stream);
+}
+
+farside_status_t fs_marker_place(fs_device_t *device, fs_marker_t *marker)
+{
+    return fs_device_run(device, place_marker, &(call_t){device->engine, .object = marker});
+}
+
+static farside_status_t test_marker(void *arg)
+{
+    call_t *call = arg;
+    return call->engine->backend->event_test(call->engine->driver, call->object, &call->passed);
+}
+
+farside_status_t fs_marker_test(fs_device_t *device, const fs_marker_t *marker, bool *passed)
+{
+    call_t call = {device->engine, .object = marker->event};
+    farside_status_t status = fs_device_run(device, test_marker, &call);
+    *passed = call.passed;
     return status;
 }
 
@@ -97,36 +159,8 @@ static farside_status_t wait_for_stream(void *arg)
     return call->engine->backend->stream_wait(call->engine->driver, call->object);
 }
 
-farside_status_t fs_device_stream_wait(fs_device_t *device, void *stream)
+void fs_marker_drain(fs_device_t *device, const fs_marker_t *marker)
 {
-    return fs_device_run(device, wait_for_stream,
-                         &(call_t){.engine = device->engine, .object = stream});
-}
-
-static farside_status_t test_stream(void *arg)
-{
-    call_t *call = arg;
-    return call->engine->backend->stream_test(call->engine->driver, call->object, &call->idle);
-}
-
-farside_status_t fs_device_stream_test(fs_device_t *device, void *stream, bool *idle)
-{
-    call_t call = {.engine = device->engine, .object = stream};
-    farside_status_t status = fs_device_run(device, test_stream, &call);
-    *idle = call.idle;
-    return status;
-}
-
-static farside_status_t destroy_stream(void *arg)
-{
-    const call_t *call = arg;
-    call->engine->backend->stream_destroy(call->engine->driver, call->object);
-    return FARSIDE_OK;
-}
-
-void fs_device_stream_destroy(fs_device_t *device, void *stream)
-{
-    if (stream)
-        fs_device_run(device, destroy_stream,
-                      &(call_t){.engine = device->engine, .object = stream});
+    if (marker->event)
+        fs_device_run(device, wait_for_stream, &(call_t){device->engine, .object = marker->stream});
 }

@@ -22,8 +22,9 @@ farside_status_t fs_engine_create(const fs_driver_t *driver, fs_device_context_t
                           .context = context,
                           .visibility = backend->visibility(driver, context.ordinal),
                           .retained = !context.handle,
-                          .plain = {made, false},
-                          .managed = {made, true},
+                          .plain = {made, FS_ON_DEVICE},
+                          .managed = {made, FS_MANAGED},
+                          .foreign = {made, FS_FOREIGN},
                           .lock = PTHREAD_MUTEX_INITIALIZER};
     farside_status_t status = backend->identify(driver, context.ordinal, &made->identity);
     if (status == FARSIDE_OK && made->retained)
@@ -43,7 +44,7 @@ static farside_status_t free_resources(void *arg)
     fs_resources_t *resources = &engine->resources;
     if (resources->kernel.function)
         backend->kernel_unload(engine->driver, &resources->kernel);
-    for (int i = 0; i < FS_SLOTS; i++)
+    for (int i = 0; i <= FS_SLOTS; i++)
         if (resources->events[i])
             backend->event_destroy(engine->driver, resources->events[i]);
     if (resources->stream)
@@ -65,12 +66,12 @@ static farside_status_t make_resources(fs_engine_t *engine)
     void *slots = NULL;
     farside_status_t status = backend->alloc(driver, FS_ON_DEVICE, sizeof(fs_tables_t), &tables);
     if (status == FARSIDE_OK)
-        status = backend->alloc(driver, FS_PINNED, FS_SLOTS * sizeof(fs_slot_t), &slots);
+        status = backend->alloc(driver, FS_PINNED, (FS_SLOTS + 1) * sizeof(fs_slot_t), &slots);
     resources->tables = tables;
     resources->slots = slots;
     if (status == FARSIDE_OK)
-        status = backend->stream_create(driver, &resources->stream);
-    for (int i = 0; i < FS_SLOTS && status == FARSIDE_OK; i++)
+        status = backend->stream_create(driver, true, &resources->stream);
+    for (int i = 0; i <= FS_SLOTS && status == FARSIDE_OK; i++)
         status = backend->event_create(driver, &resources->events[i]);
     if (status == FARSIDE_OK && !(resources->tables_id = backend->buffer_id(driver, tables)))
         status = FS_FAIL(FARSIDE_ERR_DEVICE, "%s gives no buffer id for memory that it allocated",
@@ -98,6 +99,7 @@ void fs_engine_destroy(fs_engine_t *engine)
         fs_device_run(&engine->plain, free_resources, engine);
     if (engine->retained)
         engine->backend->release(engine->driver, engine->context.ordinal);
+    fs_fault_clear(&engine->failure);
     pthread_mutex_destroy(&engine->lock);
     free(engine);
 }
@@ -110,14 +112,25 @@ static farside_status_t prepare_and_work(void *arg)
     return status == FARSIDE_OK ? use->work(use->arg) : status;
 }
 
-farside_status_t fs_engine_use(fs_engine_t *engine, fs_work_t work, void *arg)
+static farside_status_t use_and_unlock(fs_engine_t *engine, fs_work_t work, void *arg)
 {
-    pthread_mutex_lock(&engine->lock);
     forget_if_reset(engine);
     farside_status_t status =
         fs_device_run(&engine->plain, prepare_and_work, &(use_t){engine, work, arg});
     pthread_mutex_unlock(&engine->lock);
     return status;
+}
+
+farside_status_t fs_engine_use(fs_engine_t *engine, fs_work_t work, void *arg)
+{
+    pthread_mutex_lock(&engine->lock);
+    return use_and_unlock(engine, work, arg);
+}
+
+farside_status_t fs_engine_try(fs_engine_t *engine, fs_work_t work, void *arg)
+{
+    return pthread_mutex_trylock(&engine->lock) == 0 ? use_and_unlock(engine, work, arg)
+                                                     : FARSIDE_ERR_UNSUPPORTED;
 }
 
 bool fs_engine_unchanged(fs_engine_t *engine, uint64_t tables_id)
@@ -139,4 +152,21 @@ bool fs_engine_load_kernel(fs_engine_t *engine)
             engine->backend->name, engine->context.ordinal, farside_last_error());
     resources->kernel_tried = true;
     return resources->kernel.function != NULL;
+}
+
+static farside_status_t load_kernel(void *engine)
+{
+    (void)fs_engine_load_kernel(engine);
+    return FARSIDE_OK;
+}
+
+void fs_device_prepare(fs_device_t *device)
+{
+    device->engine->prepared =
+        fs_engine_use(device->engine, load_kernel, device->engine) == FARSIDE_OK;
+}
+
+bool fs_device_is_prepared(const fs_device_t *device)
+{
+    return device->engine->prepared;
 }

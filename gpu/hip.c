@@ -1,17 +1,23 @@
 /* The HIP runtime, version 5.2 or later, whichever version of its headers this is built with. */
+#include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
-#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "gpu/backend.h"
 #include "gpu/hip_compile.h"
+#include "gpu/stand_in.h"
 #include "gpu/symbols.h"
 
 #define ENTRY_POINTS(X) \
     X(hipDeviceGetPCIBusId) \
+    X(hipDeviceGetStreamPriorityRange) \
     X(hipEventCreateWithFlags) \
     X(hipEventDestroy) \
+    X(hipEventQuery) \
     X(hipEventRecord) \
     X(hipEventSynchronize) \
     X(hipFree) \
@@ -37,9 +43,8 @@
     X(hipPointerGetAttributes) \
     X(hipRuntimeGetVersion) \
     X(hipSetDevice) \
-    X(hipStreamCreateWithFlags) \
+    X(hipStreamCreateWithPriority) \
     X(hipStreamDestroy) \
-    X(hipStreamQuery) \
     X(hipStreamSynchronize) \
     X(hipThreadExchangeStreamCaptureMode)
 
@@ -47,6 +52,8 @@ typedef struct hip {
     fs_driver_t driver;
     void *library;
     int devices;
+    int (*hsa_system_get_info)(int attribute, void *value); /* of ROCr, below HIP; may be null */
+    fs_stand_in_t stand_in;
     ENTRY_POINTS(FS_SYMBOL_FIELD)
 } hip_t;
 
@@ -65,12 +72,6 @@ typedef struct call {
     fs_work_t work;
     void *arg;
 } call_t;
-
-typedef struct detour {
-    fs_work_t work;
-    call_t *call;
-    fs_fault_t fault;
-} detour_t;
 
 static const hip_t *api(const fs_driver_t *driver)
 {
@@ -98,29 +99,19 @@ static farside_status_t translate(const fs_driver_t *driver, const char *call, h
 #define CALL(driver, name, ...) translate(driver, #name, api(driver)->name(__VA_ARGS__))
 #define TRY(driver, name, ...) succeeded(driver, api(driver)->name(__VA_ARGS__))
 
-static void *take_detour(void *arg)
-{
-    detour_t *detour = arg;
-    fs_fault_keep(&detour->fault, detour->work(detour->call));
-    return NULL;
-}
-
 /*
- * Before HIP 7 every call overwrites the thread's last error, and no call sets it. So while the
- * application has one that it has not read, a thread of our own does the work.
+ * A call of ours would overwrite the thread's last error: before HIP 7 any call, and since then one
+ * that fails. So while the application has one that it has not read, the stand-in does the work.
  */
 static farside_status_t shield(fs_work_t work, call_t *call)
 {
-    detour_t detour = {work, call, {FARSIDE_OK, NULL}};
-    pthread_t thread;
-    if (FS_LIKELY(api(call->driver)->hipPeekAtLastError() == hipSuccess) ||
-        pthread_create(&thread, NULL, take_detour, &detour) != 0)
-        return work(call);
-    pthread_join(thread, NULL);
-    return fs_fault_take(&detour.fault);
+    hip_t *hip = (hip_t *)call->driver;
+    return FS_LIKELY(hip->hipPeekAtLastError() == hipSuccess)
+               ? work(call)
+               : fs_stand_in_run(&hip->stand_in, work, call);
 }
 
-static farside_status_t probe(void *arg)
+static farside_status_t count_devices(void *arg)
 {
     const call_t *call = arg;
     hip_t *hip = call->result;
@@ -135,6 +126,17 @@ static farside_status_t probe(void *arg)
     return status;
 }
 
+static farside_status_t probe(fs_driver_t *driver)
+{
+    return shield(count_devices, &(call_t){.driver = driver, .result = driver});
+}
+
+static void unbind(fs_driver_t *driver)
+{
+    fs_stand_in_destroy(&((hip_t *)driver)->stand_in);
+    free(driver);
+}
+
 static farside_status_t bind_library(void *library, fs_driver_t **driver)
 {
     hip_t *hip = calloc(1, sizeof *hip);
@@ -142,14 +144,24 @@ static farside_status_t bind_library(void *library, fs_driver_t **driver)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the HIP back end");
     hip->driver.backend = &fs_hip_backend;
     hip->library = library;
+    fs_stand_in_init(&hip->stand_in);
+    hip->hsa_system_get_info = dlsym(library, "hsa_system_get_info");
     farside_status_t status = fs_symbols_load(library, symbols, FS_COUNT_OF(symbols), hip);
-    if (status == FARSIDE_OK)
-        status = shield(probe, &(call_t){.driver = &hip->driver, .result = hip});
     if (status == FARSIDE_OK)
         *driver = &hip->driver;
     else
-        free(hip);
+        unbind(&hip->driver);
     return status;
+}
+
+/* Any call of HIP's would start it, after which it ignores HIP_VISIBLE_DEVICES. So ROCr is asked.
+ */
+static bool has_started(const fs_driver_t *driver)
+{
+    enum { VERSION_MAJOR = 0, NOT_INITIALIZED = 0x100b };
+    uint16_t version;
+    return !api(driver)->hsa_system_get_info ||
+           api(driver)->hsa_system_get_info(VERSION_MAJOR, &version) != NOT_INITIALIZED;
 }
 
 /*
@@ -172,6 +184,29 @@ static fs_residence_t decode(const fs_driver_t *driver, const hipPointerAttribut
     return type < FS_COUNT_OF(version_6) ? version_6[type] : FS_PAGEABLE;
 }
 
+/* The kernel copies only from ordinary memory, and not from a device's that is mapped. */
+static bool is_ordinary_memory(const void *address)
+{
+    char byte;
+    return process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1,
+                            &(struct iovec){(void *)address, 1}, 1, 0) == 1;
+}
+
+/*
+ * Memory that only ROCr knows, such as OpenMP's, and with XNACK up to ROCm 5.6 all of malloc's, is
+ * to HIP one allocation on device 0 that has no end.
+ */
+static void check_allocation(const call_t *call, fs_pointer_t *pointer)
+{
+    hipDeviceptr_t base;
+    size_t bytes = 0;
+    if (!TRY(call->driver, hipMemGetAddressRange, &base, &bytes, (void *)call->address) ||
+        bytes != SIZE_MAX)
+        return;
+    pointer->residence = is_ordinary_memory(call->address) ? FS_PAGEABLE : FS_FOREIGN;
+    TRY(call->driver, hipGetDevice, &pointer->context.ordinal);
+}
+
 static farside_status_t read_attributes(void *arg)
 {
     const call_t *call = arg;
@@ -183,13 +218,16 @@ static farside_status_t read_attributes(void *arg)
         pointer->residence = decode(call->driver, &attributes);
     else if (result != hipErrorInvalidValue)
         return translate(call->driver, "hipPointerGetAttributes", result);
+    if (pointer->residence == FS_ON_DEVICE && pointer->context.ordinal == 0)
+        check_allocation(call, pointer);
     return FARSIDE_OK;
 }
 
 static farside_status_t query(const fs_driver_t *driver, const void *address, fs_pointer_t *pointer)
 {
-    return shield(read_attributes,
-                  &(call_t){.driver = driver, .address = address, .result = pointer});
+    call_t call = {.driver = driver, .address = address, .result = pointer};
+    /* HIP 7 answers for any memory, and a success leaves the last error alone. */
+    return driver->major >= 7 ? read_attributes(&call) : shield(read_attributes, &call);
 }
 
 static farside_status_t read_buffer_id(void *arg)
@@ -215,11 +253,12 @@ static farside_status_t start(const fs_driver_t *driver, int *devices)
     return FARSIDE_OK;
 }
 
+/* Device 0 is also the answer for a thread that has chosen none. */
 static bool current_context(const fs_driver_t *driver, fs_device_context_t *context)
 {
     context->handle = NULL;
-    return api(driver)->hipPeekAtLastError() == hipSuccess &&
-           TRY(driver, hipGetDevice, &context->ordinal);
+    return (driver->major >= 7 || api(driver)->hipPeekAtLastError() == hipSuccess) &&
+           TRY(driver, hipGetDevice, &context->ordinal) && context->ordinal != 0;
 }
 
 static farside_status_t read_bus_id(void *arg)
@@ -308,10 +347,15 @@ static void free_memory(const fs_driver_t *driver, fs_residence_t residence, voi
         TRY(driver, hipFree, memory);
 }
 
-static farside_status_t stream_create(const fs_driver_t *driver, void **stream)
+/* The streams of one priority share four hardware queues. */
+static farside_status_t stream_create(const fs_driver_t *driver, bool urgent, void **stream)
 {
     hipStream_t made = NULL;
-    farside_status_t status = CALL(driver, hipStreamCreateWithFlags, &made, hipStreamNonBlocking);
+    int lowest, priority = 0;
+    farside_status_t status =
+        urgent ? CALL(driver, hipDeviceGetStreamPriorityRange, &lowest, &priority) : FARSIDE_OK;
+    if (status == FARSIDE_OK)
+        status = CALL(driver, hipStreamCreateWithPriority, &made, hipStreamNonBlocking, priority);
     *stream = made;
     return status;
 }
@@ -319,13 +363,6 @@ static farside_status_t stream_create(const fs_driver_t *driver, void **stream)
 static farside_status_t stream_wait(const fs_driver_t *driver, void *stream)
 {
     return CALL(driver, hipStreamSynchronize, stream);
-}
-
-static farside_status_t stream_test(const fs_driver_t *driver, void *stream, bool *idle)
-{
-    hipError_t result = api(driver)->hipStreamQuery(stream);
-    *idle = succeeded(driver, result);
-    return result == hipErrorNotReady ? FARSIDE_OK : translate(driver, "hipStreamQuery", result);
 }
 
 static void stream_destroy(const fs_driver_t *driver, void *stream)
@@ -350,6 +387,13 @@ static farside_status_t event_record(const fs_driver_t *driver, void *event, voi
 static farside_status_t event_wait(const fs_driver_t *driver, void *event)
 {
     return CALL(driver, hipEventSynchronize, event);
+}
+
+static farside_status_t event_test(const fs_driver_t *driver, void *event, bool *passed)
+{
+    hipError_t result = api(driver)->hipEventQuery(event);
+    *passed = succeeded(driver, result);
+    return result == hipErrorNotReady ? FARSIDE_OK : translate(driver, "hipEventQuery", result);
 }
 
 static void event_destroy(const fs_driver_t *driver, void *event)
@@ -391,12 +435,40 @@ static void kernel_unload(const fs_driver_t *driver, const fs_kernel_t *kernel)
     free(kernel->image);
 }
 
+/*
+ * Left to itself, hiprtc would ask an unversioned libamdhip64.so, which may be another runtime or
+ * none. The properties have moved between versions, so the name is searched for, behind the
+ * model's.
+ */
+static farside_status_t name_architecture(const fs_driver_t *driver, char *option, size_t room)
+{
+    enum { MODEL_BYTES = 256 };
+    _Alignas(16) char properties[8192] = {0};
+    hipError_t (*describe)(void *, int) = dlsym(api(driver)->library, "hipGetDeviceProperties");
+    if (!describe)
+        describe = dlsym(api(driver)->library, "hipGetDevicePropertiesR0600");
+    int ordinal;
+    farside_status_t status = CALL(driver, hipGetDevice, &ordinal);
+    if (status == FARSIDE_OK && describe)
+        status = translate(driver, "hipGetDeviceProperties", describe(properties, ordinal));
+    if (status != FARSIDE_OK)
+        return status;
+    const char *name = memmem(properties + MODEL_BYTES, sizeof properties - MODEL_BYTES, "gfx", 3);
+    if (!name)
+        return FS_FAIL(FARSIDE_ERR_DEVICE, "hipGetDeviceProperties names no architecture");
+    snprintf(option, room, "--gpu-architecture=%.64s", name);
+    return FARSIDE_OK;
+}
+
 static farside_status_t kernel_load(const fs_driver_t *driver, fs_kernel_t *kernel)
 {
     char *image = NULL;
     hipModule_t module = NULL;
     hipFunction_t function = NULL;
-    farside_status_t status = fs_hip_compile(api(driver)->library, driver->major, NULL, &image);
+    char target[96];
+    farside_status_t status = name_architecture(driver, target, sizeof target);
+    if (status == FARSIDE_OK)
+        status = fs_hip_compile(api(driver)->library, driver->major, target, &image);
     if (status == FARSIDE_OK)
         status = CALL(driver, hipModuleLoadData, &module, image);
     if (status == FARSIDE_OK)
@@ -452,7 +524,11 @@ const fs_backend_t fs_hip_backend = {
                                        "libamdhip64.so", NULL},
     .library_stem = "libamdhip64.so",
     .device_files = (const char *const[]){"/dev/kfd", "/dev/dxg", NULL},
+    .closing_waits = true,
     .bind = bind_library,
+    .unbind = unbind,
+    .has_started = has_started,
+    .probe = probe,
     .query = query,
     .buffer_id = buffer_id,
     .start = start,
@@ -466,11 +542,11 @@ const fs_backend_t fs_hip_backend = {
     .free = free_memory,
     .stream_create = stream_create,
     .stream_wait = stream_wait,
-    .stream_test = stream_test,
     .stream_destroy = stream_destroy,
     .event_create = event_create,
     .event_record = event_record,
     .event_wait = event_wait,
+    .event_test = event_test,
     .event_destroy = event_destroy,
     .copy = copy,
     .copy_rows = copy_rows,

@@ -78,7 +78,7 @@ farside_status_t fs_hip_compile(void *runtime, int major, const char *target_opt
         return status;
     /* A fused multiply and add would round differently from the CPU. */
     const char *options[] = {"-O3", "-ffp-contract=off", target_option};
-    status = CALL(&compiler, hiprtcCompileProgram, program, target_option ? 3 : 2, options);
+    status = CALL(&compiler, hiprtcCompileProgram, program, FS_COUNT_OF(options), options);
     if (status == FARSIDE_OK)
         status = take_image(&compiler, program, image);
     compiler.hiprtcDestroyProgram(&program);

@@ -4,10 +4,7 @@
 
 #include "base/status.h"
 
-/*
- * Uses the hiprtc of the HIP `runtime`, of version `major`. The target is the current device unless
- * `target_option` names another. The caller frees the image.
- */
+/* Uses the hiprtc of the HIP `runtime`, of version `major`. The caller frees the image. */
 farside_status_t fs_hip_compile(void *runtime, int major, const char *target_option, char **image);
 
 #endif

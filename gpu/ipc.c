@@ -60,8 +60,8 @@ farside_status_t fs_device_export(fs_device_t *device, const void *address, int6
                                   fs_ipc_handle_t *handle)
 {
     const fs_engine_t *engine = device->engine;
-    if (device->managed)
-        return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "managed memory cannot be exported");
+    if (device->residence != FS_ON_DEVICE)
+        return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "managed or foreign memory cannot be exported");
     export_call_t call = {
         engine, address, bytes, {.device = engine->identity, .kind = engine->backend->kind}};
     /* Drivers have no one result for memory from a pool or a reservation. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -30,7 +31,8 @@ void fs_loader_init(fs_loader_t *loader, const fs_backend_t *backend, const char
 
 void fs_loader_destroy(fs_loader_t *loader)
 {
-    free(loader->driver);
+    if (loader->driver)
+        loader->backend->unbind(loader->driver);
     pthread_mutex_destroy(&loader->lock);
 }
 
@@ -69,17 +71,29 @@ static bool any_exists(const char *const *files)
     return false;
 }
 
-/* Libraries stay loaded, because drivers leave threads and exit handlers behind. */
-static void bind_library(fs_loader_t *loader, void *library)
+static void move_on(fs_loader_t *loader, farside_status_t status, fs_loader_state_t next)
 {
-    farside_status_t status = loader->backend->bind(library, &loader->driver);
     if (status == FARSIDE_OK) {
-        loader->state = FS_LOADER_BOUND;
+        loader->state = next;
         return;
     }
     if (status != FARSIDE_ERR_UNSUPPORTED)
         farside_log("%s memory cannot be used: %s", loader->backend->name, farside_last_error());
     give_up(loader, farside_last_error());
+}
+
+/* Libraries stay loaded, because drivers leave threads and exit handlers behind. */
+static void bind_library(fs_loader_t *loader, void *library)
+{
+    move_on(loader, loader->backend->bind(library, &loader->driver), FS_LOADER_DORMANT);
+}
+
+static void wake(fs_loader_t *loader)
+{
+    pthread_mutex_lock(&loader->lock);
+    if (loader->state == FS_LOADER_DORMANT)
+        move_on(loader, loader->backend->probe(loader->driver), FS_LOADER_BOUND);
+    pthread_mutex_unlock(&loader->lock);
 }
 
 static void load_by_name(fs_loader_t *loader)
@@ -113,28 +127,47 @@ static void look(fs_loader_t *loader)
     }
 }
 
-fs_loader_state_t fs_loader_look(fs_loader_t *loader)
+static void look_if_loaded_more(fs_loader_t *loader)
 {
     unsigned long long loads = 0;
     dl_iterate_phdr(read_load_count, &loads);
     if (loads != loader->loads_seen) {
         pthread_mutex_lock(&loader->lock);
-        if (loader->state < FS_LOADER_BOUND)
+        if (loader->state < FS_LOADER_DORMANT)
             look(loader);
         loader->loads_seen = loads;
         pthread_mutex_unlock(&loader->lock);
     }
+}
+
+/*
+ * Asking the dynamic linker takes its lock, so that is done once in a tick, which is 10 ms at most.
+ * Loading a runtime, starting it and allocating takes many times that.
+ */
+fs_loader_state_t fs_loader_look(fs_loader_t *loader)
+{
+    if (loader->state < FS_LOADER_DORMANT) {
+        struct timespec time;
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+        int64_t tick = time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+        if (tick != loader->looked_in || loader->state == FS_LOADER_NEW) {
+            look_if_loaded_more(loader);
+            loader->looked_in = tick;
+        }
+    }
+    if (loader->state == FS_LOADER_DORMANT && loader->backend->has_started(loader->driver))
+        wake(loader);
     return loader->state;
 }
 
 farside_status_t fs_loader_start(fs_loader_t *loader, const fs_driver_t **driver, int *devices)
 {
-    if (fs_loader_look(loader) == FS_LOADER_WAITING) {
-        pthread_mutex_lock(&loader->lock);
-        if (loader->state == FS_LOADER_WAITING)
-            load_by_name(loader);
-        pthread_mutex_unlock(&loader->lock);
-    }
+    look_if_loaded_more(loader);
+    pthread_mutex_lock(&loader->lock);
+    if (loader->state == FS_LOADER_WAITING)
+        load_by_name(loader);
+    pthread_mutex_unlock(&loader->lock);
+    wake(loader);
     if (loader->state != FS_LOADER_BOUND)
         return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "%s is not available: %s", loader->backend->name,
                        loader->reason);

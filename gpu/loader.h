@@ -9,6 +9,7 @@
 typedef enum fs_loader_state {
     FS_LOADER_NEW,
     FS_LOADER_WAITING, /* for the application to load the library */
+    FS_LOADER_DORMANT, /* until it starts the driver */
     FS_LOADER_BOUND,
     FS_LOADER_ABSENT
 } fs_loader_state_t;
@@ -17,7 +18,8 @@ typedef struct fs_loader {
     const fs_backend_t *backend;
     _Atomic fs_loader_state_t state;
     fs_driver_t *driver;
-    atomic_ullong loads_seen; /* the dynamic linker's count when we last looked */
+    atomic_ullong loads_seen;  /* the dynamic linker's count when we last looked */
+    _Atomic int64_t looked_in; /* the tick of the coarse clock */
     pthread_mutex_t lock;
     char reason[FS_MESSAGE_BYTES]; /* why it is absent */
 } fs_loader_t;

@@ -43,10 +43,21 @@ void fs_gpu_destroy(fs_gpu_t *gpu);
 /* Looks for drivers, once. False means that every pointer is, and will be, host memory. */
 bool fs_gpu_possible(fs_gpu_t *gpu);
 
+/* Whether no driver has been started so far, so that every pointer is host memory. */
+bool fs_gpu_is_dormant(fs_gpu_t *gpu);
+
 /* Which device holds the byte at `address`; null for host memory, pinned or not. */
 farside_status_t fs_gpu_locate(fs_gpu_t *gpu, const void *address, fs_device_t **device);
 
 fs_memory_kind_t fs_device_kind(const fs_device_t *device);
+
+/*
+ * Allocates and loads all that transfers need. That may wait for every kernel on the device, one
+ * that waits for a peer included, so it must not be left to the serving of that peer's frames.
+ * After a failure, the next transfer tries again and reports it.
+ */
+void fs_device_prepare(fs_device_t *device);
+bool fs_device_is_prepared(const fs_device_t *device);
 
 /* As fs_view_copy and fs_view_reduce, when at least one side is on a device. */
 farside_status_t fs_device_copy(const fs_buffer_t *to, int64_t to_position, const fs_buffer_t *from,
@@ -95,6 +106,9 @@ typedef struct fs_ipc_mapping fs_ipc_mapping_t;
 farside_status_t fs_device_export(fs_device_t *device, const void *address, int64_t bytes,
                                   fs_ipc_handle_t *handle);
 
+/* Whether an importer's release waits for all the work on its device. */
+bool fs_device_release_waits(const fs_device_t *device);
+
 /* Maps what the context `owner` exported. After a failure the caller takes another route. */
 farside_status_t fs_gpu_import(fs_gpu_t *gpu, uint64_t owner, const fs_ipc_handle_t *handle,
                                fs_ipc_mapping_t **mapping, fs_buffer_t *memory);
@@ -111,6 +125,8 @@ typedef enum fs_visibility {
 } fs_visibility_t;
 
 fs_visibility_t fs_device_visibility(fs_device_t *device);
+
+/* FARSIDE_ERR_UNSUPPORTED unless the visibility is ordered, or by a flush. */
 farside_status_t fs_device_flush_writes(fs_device_t *device);
 
 /* For each back end: whether it was built and found, or why not. */

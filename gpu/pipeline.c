@@ -18,6 +18,7 @@ typedef struct pipeline {
     const fs_device_transfer_t *transfer;
     int host_side;          /* FS_SIDES if there is none */
     farside_op_t device_op; /* a host target is reduced by the CPU, so the device only copies */
+    bool with_kernel;
     int64_t done;
     int64_t most; /* for the next piece */
     piece_t pieces[FS_SLOTS];
@@ -89,21 +90,20 @@ static void retire(pipeline_t *pipeline, int slot)
         fs_view_reduce(target, position, staged, 0, piece.bytes, transfer->op, transfer->element);
 }
 
-/* Fills the slot for the next piece, which is as long as both its tables and its data allow. */
-static int64_t prepare_piece(const pipeline_t *pipeline, fs_slot_t *slot, fs_pattern_t *sides)
+/* Fills the space for the next piece, which is as long as both its tables and its data allow. */
+static int64_t prepare_piece(const pipeline_t *pipeline, fs_space_t space, fs_pattern_t *sides)
 {
     const fs_device_transfer_t *transfer = pipeline->transfer;
     int64_t unit = fs_element_bytes[transfer->element];
     int64_t bytes = fs_min(transfer->bytes - pipeline->done, pipeline->most / unit * unit);
     for (int side = 0; side < FS_SIDES; side++) {
-        sides[side] =
-            (fs_pattern_t){.segments = slot->tables.of[side], .capacity = FS_TABLE_SEGMENTS};
+        sides[side] = (fs_pattern_t){.segments = space.tables[side], .capacity = space.capacity};
         if (side == pipeline->host_side)
             continue;
-        describe(pipeline, sides, side, bytes, pipeline->engine->resources.kernel.function);
+        describe(pipeline, sides, side, bytes, pipeline->with_kernel);
         bytes = sides[side].bytes;
     }
-    fs_view_t staged = {slot->data, NULL};
+    fs_view_t staged = {space.data, NULL};
     if (pipeline->host_side != FS_SIDES)
         fs_pattern_describe(&sides[pipeline->host_side], staged, 0, bytes, false);
     bytes -= bytes % unit;
@@ -117,7 +117,7 @@ static farside_status_t issue_piece(const pipeline_t *pipeline, const fs_pattern
                                     int64_t bytes)
 {
     fs_engine_t *engine = pipeline->engine;
-    if (!engine->resources.kernel.function)
+    if (!pipeline->with_kernel)
         return fs_issue_copies(engine, sides, true);
     if (pipeline->device_op == FARSIDE_OP_REPLACE && fs_copies_suit(sides)) {
         farside_status_t status = fs_issue_copies(engine, sides, false);
@@ -139,7 +139,10 @@ static farside_status_t advance(pipeline_t *pipeline, int slot, int64_t largest)
     retire(pipeline, slot);
 
     fs_pattern_t sides[FS_SIDES];
-    int64_t bytes = prepare_piece(pipeline, &resources->slots[slot], sides);
+    fs_slot_t *pinned = &resources->slots[slot];
+    fs_space_t space = {
+        pinned->data, {pinned->tables.of[FS_TO], pinned->tables.of[FS_FROM]}, FS_TABLE_SEGMENTS};
+    int64_t bytes = prepare_piece(pipeline, space, sides);
     status = issue_piece(pipeline, sides, bytes);
     pipeline->pieces[slot] = (piece_t){pipeline->done, bytes};
     pipeline->done += bytes;
@@ -177,32 +180,49 @@ static farside_status_t run_in_pieces(pipeline_t *pipeline)
     return status;
 }
 
-static farside_status_t run(void *arg)
+/* FARSIDE_ERR_UNSUPPORTED unless a few copies do it with no staging. `plain` says both are runs. */
+static farside_status_t issue_whole(const pipeline_t *pipeline, bool *plain)
 {
-    pipeline_t *pipeline = arg;
-    fs_engine_t *engine = pipeline->engine;
     fs_segment_t few[FS_SIDES][FS_FEW_SEGMENTS];
     fs_pattern_t sides[FS_SIDES] = {{.segments = few[FS_TO], .capacity = FS_FEW_SEGMENTS},
                                     {.segments = few[FS_FROM], .capacity = FS_FEW_SEGMENTS}};
     bool copies_suit = describe_whole(pipeline, sides);
-    if (copies_suit && host_side_is_reachable(pipeline)) {
-        if (pipeline->host_side != FS_SIDES)
-            describe(pipeline, sides, pipeline->host_side, pipeline->transfer->bytes, false);
-        farside_status_t status = finish(engine, fs_issue_copies(engine, sides, false));
-        if (status != FARSIDE_ERR_UNSUPPORTED)
-            return status;
-        copies_suit = false;
-    }
-    /* Pitched copies may be refused, so only runs are sure to do without the kernel. */
-    bool plain =
-        copies_suit && fs_pattern_is_run(&sides[FS_TO]) && fs_pattern_is_run(&sides[FS_FROM]);
-    if (!plain && !fs_engine_load_kernel(engine) &&
-        (pipeline->device_op != FARSIDE_OP_REPLACE || pipeline->host_side == FS_SIDES))
+    *plain = copies_suit && fs_pattern_is_run(&sides[FS_TO]) && fs_pattern_is_run(&sides[FS_FROM]);
+    if (!copies_suit || !host_side_is_reachable(pipeline))
         return FARSIDE_ERR_UNSUPPORTED;
-    return run_in_pieces(pipeline);
+    if (pipeline->host_side != FS_SIDES)
+        describe(pipeline, sides, pipeline->host_side, pipeline->transfer->bytes, false);
+    return fs_issue_copies(pipeline->engine, sides, false);
 }
 
-farside_status_t fs_pipeline_run(fs_engine_t *engine, const fs_device_transfer_t *transfer)
+/* Foreign memory may be on another device, where the kernel would fault. */
+static bool is_foreign(const fs_buffer_t *buffer)
+{
+    return buffer->device && buffer->device->residence == FS_FOREIGN;
+}
+
+/* Returns whether pieces can do it. Pitched copies may be refused, so only runs need no kernel. */
+static bool choose_means(pipeline_t *pipeline, bool plain)
+{
+    const fs_buffer_t *const *buffers = pipeline->transfer->buffers;
+    pipeline->with_kernel = !plain && !is_foreign(buffers[FS_TO]) &&
+                            !is_foreign(buffers[FS_FROM]) &&
+                            fs_engine_load_kernel(pipeline->engine);
+    return plain || pipeline->with_kernel ||
+           (pipeline->device_op == FARSIDE_OP_REPLACE && pipeline->host_side != FS_SIDES);
+}
+
+static farside_status_t run(void *arg)
+{
+    pipeline_t *pipeline = arg;
+    bool plain;
+    farside_status_t status = issue_whole(pipeline, &plain);
+    if (status == FARSIDE_ERR_UNSUPPORTED && choose_means(pipeline, plain))
+        return run_in_pieces(pipeline);
+    return finish(pipeline->engine, status);
+}
+
+static pipeline_t pipeline_for(fs_engine_t *engine, const fs_device_transfer_t *transfer)
 {
     pipeline_t pipeline = {
         .engine = engine, .transfer = transfer, .host_side = FS_SIDES, .device_op = transfer->op};
@@ -212,5 +232,37 @@ farside_status_t fs_pipeline_run(fs_engine_t *engine, const fs_device_transfer_t
     } else if (!transfer->buffers[FS_FROM]->device) {
         pipeline.host_side = FS_FROM;
     }
+    return pipeline;
+}
+
+farside_status_t fs_pipeline_run(fs_engine_t *engine, const fs_device_transfer_t *transfer)
+{
+    pipeline_t pipeline = pipeline_for(engine, transfer);
     return fs_engine_use(engine, run, &pipeline);
+}
+
+farside_status_t fs_pipeline_start(fs_engine_t *engine, const fs_device_transfer_t *transfer,
+                                   fs_space_t space, fs_space_use_t *use)
+{
+    pipeline_t pipeline = pipeline_for(engine, transfer);
+    bool plain, stages = pipeline.host_side != FS_SIDES;
+    *use = (fs_space_use_t){0};
+    /* With space at hand the host's buffer is staged even if it is pinned, and so free at once. */
+    farside_status_t status = FARSIDE_ERR_UNSUPPORTED;
+    fs_pattern_t sides[FS_SIDES];
+    if (stages && space.data)
+        plain = !transfer->buffers[FS_TO]->view.type && !transfer->buffers[FS_FROM]->view.type;
+    else
+        status = issue_whole(&pipeline, &plain);
+    if (status != FARSIDE_ERR_UNSUPPORTED || (stages && !space.data))
+        return status;
+    pipeline.most = fs_min(transfer->bytes, LARGEST_PIECE);
+    /* Loading the kernel may wait. */
+    if ((!plain && !engine->resources.kernel_tried) || !choose_means(&pipeline, plain) ||
+        prepare_piece(&pipeline, space, sides) < transfer->bytes)
+        return FARSIDE_ERR_UNSUPPORTED;
+    use->data = stages;
+    for (int side = 0; side < FS_SIDES; side++)
+        use->tables |= sides[side].count > 1 || sides[side].period;
+    return issue_piece(&pipeline, sides, transfer->bytes);
 }

@@ -62,6 +62,14 @@ bool fs_gpu_possible(fs_gpu_t *gpu)
     return false;
 }
 
+bool fs_gpu_is_dormant(fs_gpu_t *gpu)
+{
+    for (int i = 0; i < gpu->loader_count; i++)
+        if (fs_loader_driver(&gpu->loaders[i]))
+            return false;
+    return true;
+}
+
 static fs_engine_t *find_engine(fs_gpu_t *gpu, const fs_driver_t *driver,
                                 fs_device_context_t context)
 {
@@ -119,7 +127,9 @@ farside_status_t fs_gpu_locate(fs_gpu_t *gpu, const void *address, fs_device_t *
         fs_engine_t *engine;
         status = engine_of(gpu, driver, pointer.context, &engine);
         if (status == FARSIDE_OK)
-            *device = pointer.residence == FS_MANAGED ? &engine->managed : &engine->plain;
+            *device = pointer.residence == FS_ON_DEVICE ? &engine->plain
+                      : pointer.residence == FS_MANAGED ? &engine->managed
+                                                        : &engine->foreign;
         return status;
     }
     return FARSIDE_OK;

@@ -44,6 +44,17 @@ static fs_engine_t *engine_for(const fs_device_transfer_t *transfer)
     return driver_can ? to->engine : NULL;
 }
 
+static bool overlaps_on_device(const fs_device_transfer_t *transfer)
+{
+    return transfer->buffers[FS_TO]->device && transfer->buffers[FS_FROM]->device &&
+           overlaps(transfer);
+}
+
+fs_engine_t *fs_transfer_engine(const fs_device_transfer_t *transfer)
+{
+    return overlaps_on_device(transfer) ? NULL : engine_for(transfer);
+}
+
 static farside_status_t relay_piece(const fs_device_transfer_t *transfer, const fs_buffer_t *host,
                                     int64_t done, int64_t bytes)
 {
@@ -82,8 +93,7 @@ static farside_status_t carry_out(const fs_device_transfer_t *transfer)
 {
     if (transfer->bytes == 0)
         return FARSIDE_OK;
-    if (transfer->buffers[FS_TO]->device && transfer->buffers[FS_FROM]->device &&
-        overlaps(transfer))
+    if (overlaps_on_device(transfer))
         return relay(transfer, transfer->bytes);
     fs_engine_t *engine = engine_for(transfer);
     farside_status_t status = engine ? fs_pipeline_run(engine, transfer) : FARSIDE_ERR_UNSUPPORTED;

@@ -31,7 +31,9 @@ typedef struct farside_exchange_options {
 /** Flags of a plan. */
 enum farside_exchange_flags {
     /** Do not use a collective library. If one rank says so, none does. */
-    FARSIDE_EXCHANGE_NO_COLLECTIVES = 1 << 0
+    FARSIDE_EXCHANGE_NO_COLLECTIVES = 1 << 0,
+    /** The plan may end by farside_exchange_retire(). If one rank says so, all must. */
+    FARSIDE_EXCHANGE_RETIRES = 1 << 1
 };
 
 /**
@@ -62,7 +64,8 @@ FARSIDE_API farside_status_t farside_exchange_create(farside_context_t *context,
  * Begins a run, without waiting for a peer. GPU work on the buffers must have finished. They belong
  * to farside until farside_exchange_wait() returns; no peer writes to them outside that time.
  *
- * Ranks start the plans that they share in the same order. Data for a peer that starts later leaves
+ * Ranks start the plans that they share in the same order; under NCCL or RCCL, all ranks make and
+ * start all plans in one order. Data for a peer that starts later leaves
  * on the helper thread; with manual progress, when this rank next tests or waits for any plan.
  */
 FARSIDE_API farside_status_t farside_exchange_start(farside_exchange_t *plan);
@@ -88,6 +91,24 @@ FARSIDE_API farside_status_t farside_exchange_run(farside_exchange_t *plan);
  * nothing. After any other error the plan is gone all the same.
  */
 FARSIDE_API farside_status_t farside_exchange_free(farside_exchange_t *plan);
+
+/**
+ * Ends a plan that was made with #FARSIDE_EXCHANGE_RETIRES, in place of farside_exchange_free(). It
+ * does not wait for the other ranks, which do the same in their own time and in any order. The
+ * buffers are free at once. The rest goes in a later call, or in farside_context_destroy(), which
+ * waits until the plan's peers have retired it too.
+ */
+FARSIDE_API farside_status_t farside_exchange_retire(farside_exchange_t *plan);
+
+/**
+ * Memory of the same kind as that at @p like, on which to time a plan without touching its real
+ * buffers: on that device, from farside_alloc(), or plain. Its contents are undefined.
+ */
+FARSIDE_API farside_status_t farside_scratch_alloc(farside_context_t *context, const void *like,
+                                                   int64_t bytes, void **memory, bool *on_device);
+
+/** Frees such memory. Null is ignored. */
+FARSIDE_API void farside_scratch_free(farside_context_t *context, void *memory);
 
 /** What carries a plan's data. All of its ranks have the same. */
 typedef enum farside_exchange_backend {

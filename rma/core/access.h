@@ -15,7 +15,8 @@ typedef enum fs_path {
     FS_PATH_DIRECT = 1 << 0,
     FS_PATH_RDMA = 1 << 1,
     FS_PATH_WORD = 1 << 2,
-    FS_PATH_FRAMES = 1 << 3
+    FS_PATH_FRAMES = 1 << 3,
+    FS_PATH_QUEUED = 1 << 4 /* behind copies on a device; no descriptor has it */
 } fs_path_t;
 
 /* The state has the paths of puts and gets, then those of atomics, then a count of changes. */

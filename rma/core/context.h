@@ -11,10 +11,12 @@
 
 /* What the exchange plans of one context share. It starts as zeros, and owns nothing. */
 typedef struct fs_exchanges {
-    fs_mutex_t lock;                       /* guards the two lists, and is never held for long */
-    struct farside_exchange *running;      /* plans between start and wait */
-    struct fs_communicator *communicators; /* those that some plan uses, newest first */
-    _Atomic int64_t left_behind_at;        /* when blocks were last seen waiting for their peers */
+    fs_mutex_t lock;                          /* guards the two lists, and is never held for long */
+    struct farside_exchange *running;         /* plans between start and wait */
+    struct fs_communicator *communicators;    /* those that some plan uses, newest first */
+    struct farside_exchange *retired;         /* plans that some peer has not retired yet */
+    void (*reap)(farside_context_t *context); /* waits for those, and frees them */
+    _Atomic int64_t left_behind_at; /* when blocks were last seen waiting for their peers */
     bool (*_Atomic catch_up)(farside_context_t *context); /* has the helper send those */
 } fs_exchanges_t;
 
@@ -30,6 +32,8 @@ struct farside_context {
     farside_context_options_t options;
     fs_settings_t settings;
     fs_gpu_t *gpu;
+    struct fs_gpudirect *gpudirect; /* one for each device that was tried */
+    uint64_t frames_delivered;
     fs_host_memory_t host_memory; /* known once a GPU driver has been found */
 
     fs_list_t windows;
@@ -45,6 +49,7 @@ struct farside_context {
     fs_list_t retrying;  /* links whose next record waits for another process */
     fs_list_t lending;   /* links whose latest answer is still being sent from the window */
     fs_list_t batching;  /* links whose batch is open, the oldest first */
+    fs_list_t queuing;   /* links with requests that wait for a device */
     size_t open_batches;
     fs_pool_t batches;
     fs_list_t finished; /* requests whose callback is due */

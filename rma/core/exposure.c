@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "rma/core/gpudirect.h"
+#include "rma/core/member.h"
+
 bool fs_context_registers(const farside_context_t *context)
 {
     const fs_settings_t *settings = &context->settings;
@@ -20,7 +23,7 @@ farside_status_t fs_check_memory(const void *base, int64_t bytes)
     return FARSIDE_OK;
 }
 
-static bool remember_to_flush(farside_win_t *win, fs_device_t *device)
+static bool remember_to_flush(farside_win_t *win, fs_gpudirect_t *device)
 {
     for (int i = 0; i < win->device_count; i++)
         if (win->devices[i] == device)
@@ -31,27 +34,42 @@ static bool remember_to_flush(farside_win_t *win, fs_device_t *device)
     return true;
 }
 
-/* Otherwise its data comes in frames, and the driver's own copies make it visible. */
-static bool address_may_write(farside_win_t *win, fs_device_t *device)
+static bool needs_flush(const fs_exposure_t *exposure)
 {
-    if (!fs_net_reaches(&win->context->net, fs_device_kind(device)))
-        return false;
-    fs_visibility_t visibility = fs_device_visibility(device);
-    return visibility == FS_VISIBILITY_ORDERED ||
-           (visibility == FS_VISIBILITY_FLUSH && remember_to_flush(win, device));
+    return fs_device_visibility(exposure->device) != FS_VISIBILITY_ORDERED;
 }
 
-/* Device memory that cannot be exported or registered is staged. */
+/* Otherwise its data comes in frames, and the driver's own copies make it visible. */
+static void open_to_cards(farside_win_t *win, fs_exposure_t *exposure, void *base, int64_t bytes)
+{
+    fs_net_t *net = &win->context->net;
+    fs_registration_t *registration = &exposure->registration;
+    fs_gpudirect_t *gpudirect = fs_gpudirect_of(win->context, exposure->device);
+    if (!gpudirect || fs_register(net, base, (size_t)bytes, fs_device_kind(exposure->device),
+                                  registration) != FARSIDE_OK)
+        return;
+    if (!fs_gpudirect_is_whole_key(gpudirect, registration->key_bytes) ||
+        (needs_flush(exposure) && !remember_to_flush(win, gpudirect)))
+        fs_deregister(net, registration);
+}
+
+/*
+ * Device memory that cannot be exported or registered is staged. A detach waits until neighbours
+ * have let go, which must not wait in turn for a kernel of theirs that waits for us.
+ */
 static void open_device_routes(farside_win_t *win, fs_exposure_t *exposure, void *base,
                                int64_t bytes)
 {
     farside_context_t *context = win->context;
+    fs_context_unlock(context);
+    fs_device_prepare(exposure->device);
+    fs_context_lock(context);
     exposure->exported =
         fs_route_allowed(&context->settings, FARSIDE_ROUTE_DIRECT) &&
+        !(win->flavor == FARSIDE_FLAVOR_DYNAMIC && fs_device_release_waits(exposure->device)) &&
         fs_device_export(exposure->device, base, bytes, &exposure->ipc) == FARSIDE_OK;
-    if (fs_context_registers(context) && address_may_write(win, exposure->device))
-        (void)fs_register(&context->net, base, (size_t)bytes, fs_device_kind(exposure->device),
-                          &exposure->registration);
+    if (fs_context_registers(context))
+        open_to_cards(win, exposure, base, bytes);
 }
 
 farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, void *base,
@@ -82,6 +100,26 @@ void fs_exposure_close(farside_win_t *win, fs_exposure_t *exposure)
     fs_map_destroy(&exposure->told_set);
 }
 
+int fs_window_neighbours(const farside_win_t *win)
+{
+    int count = 0;
+    for (int rank = 0; rank < win->size; rank++) {
+        const fs_peer_t *peer =
+            fs_peer_find(&win->context->net, fs_member_of(win, rank)->info.context);
+        count += rank == win->rank || (peer && peer->local.attached);
+    }
+    return count;
+}
+
+static uint16_t device_flags(const farside_win_t *win, const fs_exposure_t *exposure)
+{
+    if (!exposure->device)
+        return 0;
+    bool shared = exposure->exported && exposure->registration.handle && needs_flush(exposure) &&
+                  (!win->bootstrapped || fs_window_neighbours(win) > 1);
+    return FS_DEVICE_MEMORY | (shared ? FS_DEVICE_ASK_TO_FLUSH : 0);
+}
+
 size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *exposure, void *to,
                             size_t room)
 {
@@ -95,7 +133,7 @@ size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *expos
         .reader_slots = win->reader_slots,
         .key_bytes = (uint32_t)exposure->registration.key_bytes,
         .ipc_bytes = exposure->exported ? sizeof exposure->ipc : 0,
-        .on_device = exposure->device != NULL,
+        .on_device = device_flags(win, exposure),
     };
     size_t bytes = fs_description_bytes(&description);
     if (bytes > room)
@@ -111,6 +149,8 @@ farside_status_t fs_window_flush_devices(farside_win_t *win)
 {
     farside_status_t status = FARSIDE_OK;
     for (int i = 0; i < win->device_count && status == FARSIDE_OK; i++)
-        status = fs_device_flush_writes(win->devices[i]);
+        status = fs_gpudirect_flush(win->devices[i]);
+    if (status == FARSIDE_OK)
+        win->flushed_for = win->context->frames_delivered;
     return status;
 }

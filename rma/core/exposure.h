@@ -19,6 +19,9 @@ farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, v
                                   int64_t bytes);
 void fs_exposure_close(farside_win_t *win, fs_exposure_t *exposure);
 
+/* The ranks that share memory with this one, itself included. */
+int fs_window_neighbours(const farside_win_t *win);
+
 /* Returns the description's size, and writes it if that is at most `room`. */
 size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *exposure, void *to,
                             size_t room);

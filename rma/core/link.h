@@ -2,6 +2,7 @@
 #ifndef FS_RMA_CORE_LINK_H
 #define FS_RMA_CORE_LINK_H
 
+#include "gpu/queue.h"
 #include "rma/core/access.h"
 #include "rma/core/protocol.h"
 #include "rma/core/window.h"
@@ -32,10 +33,11 @@ typedef enum fs_epoch {
 typedef enum fs_gate { FS_GATE_NONE, FS_GATE_LOCK, FS_GATE_POST } fs_gate_t;
 
 enum fs_owed {
-    FS_OWES_FRAMES = 1 << 0,  /* records that no coming answer will confirm */
-    FS_OWES_RDMA = 1 << 1,    /* operations that only a flush of the endpoint completes */
-    FS_OWES_BUFFERS = 1 << 2, /* some of those still use the caller's buffers */
-    FS_OWES_LOCK = 1 << 3     /* a lock that a flush must take */
+    FS_OWES_FRAMES = 1 << 0,      /* records that no coming answer will confirm */
+    FS_OWES_RDMA = 1 << 1,        /* operations that only a flush of the endpoint completes */
+    FS_OWES_BUFFERS = 1 << 2,     /* some of those still use the caller's buffers */
+    FS_OWES_LOCK = 1 << 3,        /* a lock that a flush must take */
+    FS_OWES_DEVICE_FLUSH = 1 << 4 /* puts that the target has to make visible to its neighbours */
 };
 
 typedef enum fs_blocked {
@@ -74,6 +76,7 @@ typedef struct fs_target_state {
     uint64_t barriers_awaited;
     size_t revokes; /* not acknowledged yet */
     struct fs_type_store *types;
+    fs_device_queue_t landing; /* its latest puts, on their way into a device */
 } fs_target_state_t;
 
 /* Short records that threads append without the context's mutex; stream.h has the rules. */
@@ -138,6 +141,13 @@ struct fs_link {
     uint64_t transfers_begun;
     uint64_t local_ticket; /* the latest transfer that uses the caller's buffers */
     size_t rdma_in_flight;
+
+    fs_device_queue_t queued; /* copies to or from a device */
+    fs_list_t queued_requests;
+    fs_list_t queuing_node;
+    uint64_t queue_failures;
+    struct fs_staged_puts *staged;
+    uintptr_t staged_sender; /* the thread that is issuing such puts; otherwise zero */
 
     uintptr_t batch_opener; /* a thread; zero while the batch is closed */
     int64_t batch_opened_at;

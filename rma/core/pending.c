@@ -1,13 +1,19 @@
 #include "rma/core/pending.h"
 
 #include "rma/core/action.h"
+#include "rma/core/device_queue.h"
 
 farside_status_t fs_pending_fill(fs_pending_t *pending, const void *data, int64_t bytes)
 {
     int64_t position = pending->position;
     pending->position += bytes;
     pending->bytes -= bytes;
-    return fs_copy(pending->result, position, fs_host_bytes(data), 0, bytes);
+    fs_buffer_t from = fs_host_bytes(data);
+    if (FS_UNLIKELY(pending->result.device) && bytes <= FS_LARGEST_STAGED &&
+        fs_link_enqueue(pending->link, pending->request, &pending->result, position,
+                        &(fs_buffer_t){from.view, NULL}, 0, bytes))
+        return FARSIDE_OK;
+    return fs_copy(pending->result, position, from, 0, bytes);
 }
 
 void fs_pending_finish(fs_pending_t *pending, farside_status_t status)

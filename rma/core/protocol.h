@@ -18,8 +18,8 @@ typedef enum fs_record_kind {
     FS_RECORD_ATOMIC_GET,       /* answered; it has no payload */
     FS_RECORD_FETCH,            /* answered */
     FS_RECORD_COMPARE_AND_SWAP, /* answered; the new value, then the comparand */
-    FS_RECORD_FLUSH,            /* answered */
-    FS_RECORD_QUERY,            /* answered; `op` is an fs_query_t */
+    FS_RECORD_FLUSH,  /* answered; with `op`, the cards' writes to devices are flushed first */
+    FS_RECORD_QUERY,  /* answered; `op` is an fs_query_t */
     FS_RECORD_TYPE,   /* part of `value` bytes for `slot`, with `op` a later one; 0 empties it */
     FS_RECORD_NOTIFY, /* raises counter `value` */
     FS_RECORD_UNLOCK,
@@ -139,6 +139,13 @@ static inline size_t fs_record_body_bytes(const fs_record_t *record)
     return (placed ? sizeof(fs_placement_t) : 0) + fs_record_payloads(record->kind) * record->bytes;
 }
 
+enum fs_device_flags {
+    FS_DEVICE_MEMORY = 1 << 0,
+    /* Neighbours map it, and cannot flush a card's writes. So their origin has the target do that.
+     */
+    FS_DEVICE_ASK_TO_FLUSH = 1 << 1
+};
+
 /* How to reach some exposed memory. An IPC handle, if any, and then a key follow it. */
 typedef struct fs_description {
     uint64_t address;
@@ -150,7 +157,7 @@ typedef struct fs_description {
     uint32_t reader_slots;
     uint32_t key_bytes;
     uint16_t ipc_bytes;
-    uint16_t on_device;
+    uint16_t on_device; /* fs_device_flags */
 } fs_description_t;
 
 static inline size_t fs_description_bytes(const fs_description_t *description)

@@ -20,7 +20,8 @@ void fs_regions_sweep(fs_link_t *link)
     bool keys_in_use = (link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers);
     FS_LIST_EACH (node, &link->retired_regions) {
         fs_region_t *region = FS_CONTAINER_OF(node, fs_region_t, retired_node);
-        if (region->users == 0 && region != link->access.region && !(region->key && keys_in_use))
+        if (region->users == 0 && region != link->access.region && !(region->key && keys_in_use) &&
+            fs_device_queue_has_passed(&link->queued, region->queued_as))
             destroy(link, region);
     }
 }

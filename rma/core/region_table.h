@@ -15,7 +15,8 @@ typedef struct fs_region {
     fs_key_t *atomic_key;
     struct fs_mapping *mapping;
     fs_ipc_mapping_t *ipc;
-    size_t users; /* calls that may release the mutex */
+    size_t users;       /* calls that may release the mutex */
+    uint64_t queued_as; /* the latest copy on a device that uses its mapping */
     fs_list_t retired_node;
     fs_description_t description;
     char credentials[];

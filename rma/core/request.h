@@ -12,7 +12,8 @@ struct farside_request {
     bool given_up;
     farside_completion_t callback;
     void *arg;
-    fs_list_t node;
+    uint64_t queued_as; /* its latest copy on a device, if that is not finished; otherwise zero */
+    fs_list_t node;     /* among those, or among the finished */
 };
 
 /* It starts with one part: the issuing, which fs_request_issued ends. */

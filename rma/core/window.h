@@ -97,7 +97,8 @@ struct farside_win {
     fs_list_t exposed; /* the origins of a post */
     bool posted;
     int device_count;
-    fs_device_t *devices[FS_WINDOW_DEVICES]; /* whose incoming writes need flushing */
+    struct fs_gpudirect *devices[FS_WINDOW_DEVICES]; /* whose incoming writes need flushing */
+    uint64_t flushed_for;                            /* the frame after which they last were */
 
     /* As an origin. */
     bool fenced;

@@ -1,5 +1,6 @@
 #include "rma/epoch/flush.h"
 
+#include "rma/core/device_queue.h"
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/gate.h"
@@ -36,14 +37,6 @@ static void await_transfers(fs_link_t *link, uint64_t ticket)
         fs_wait_step(&wait);
 }
 
-void fs_link_flush_rdma(fs_link_t *link)
-{
-    fs_link_start_rdma_flush(link);
-    link->rdma_in_flight = 0;
-    if (!fs_list_empty(&link->transfers) || is_dying(link))
-        await_transfers(link, link->transfers_begun);
-}
-
 static void start_frames_flush(fs_link_t *link)
 {
     if (link->owed & FS_OWES_FRAMES) {
@@ -74,6 +67,29 @@ static void await_answers(fs_link_t *link)
         fs_wait_step(&wait);
 }
 
+/* For when the transfers have ended. */
+static FS_COLD void have_device_flushed(fs_link_t *link)
+{
+    if (!(link->owed & FS_OWES_RDMA) && fs_list_empty(&link->transfers))
+        link->owed &= ~(unsigned)FS_OWES_DEVICE_FLUSH;
+    if (link->broken.status)
+        return;
+    fs_link_append(link, (fs_record_t){FS_RECORD_FLUSH, .op = true}, 0);
+    fs_link_expect_answer(link, NULL);
+    await_answers(link);
+}
+
+void fs_link_flush_rdma(fs_link_t *link)
+{
+    fs_link_finish_device_work(link);
+    fs_link_start_rdma_flush(link);
+    link->rdma_in_flight = 0;
+    if (!fs_list_empty(&link->transfers) || is_dying(link))
+        await_transfers(link, link->transfers_begun);
+    if (FS_UNLIKELY(link->owed & FS_OWES_DEVICE_FLUSH))
+        have_device_flushed(link);
+}
+
 void fs_link_flush_frames(fs_link_t *link)
 {
     if (link->broken.status)
@@ -85,7 +101,8 @@ void fs_link_flush_frames(fs_link_t *link)
 static void settle(fs_link_t *link)
 {
     bool idle = !link->owed && link->answered == link->asked;
-    if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers))
+    if (!(idle || link->broken.status) || !fs_list_empty(&link->transfers) ||
+        fs_link_has_device_work(link))
         return;
     link->owed = 0;
     link->mark_at = link->sent + FS_MARK_EVERY;
@@ -97,12 +114,20 @@ static void settle(fs_link_t *link)
 
 farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
 {
+    if (FS_UNLIKELY(link->staged || link->staged_sender)) {
+        fs_link_issue_staged(link);
+        fs_link_start_flush(link, reach);
+    }
     uint64_t ticket = reach == FS_REACH_REMOTE ? link->transfers_begun : link->local_ticket;
     /* Answers without data, such as that to another thread's unlock, fill no buffer. */
     if (link->answered < link->asked && (reach == FS_REACH_REMOTE || link->reply_bytes))
         await_answers(link);
     if (!fs_list_empty(&link->transfers) || is_dying(link))
         await_transfers(link, ticket);
+    if (FS_UNLIKELY(link->owed & FS_OWES_DEVICE_FLUSH) && reach == FS_REACH_REMOTE)
+        have_device_flushed(link);
+    if (FS_UNLIKELY(link->queued.engine))
+        fs_link_await_queue(link);
     settle(link);
     if (FS_LIKELY(!link->broken.status))
         return fs_fault_take(&link->fault);

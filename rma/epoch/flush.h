@@ -34,7 +34,8 @@ static inline void fs_link_let_signal_confirm(fs_link_t *link)
     }
 }
 
-/* Each completes one route alone. Errors stay for the next flush. */
+/* The first completes the frames alone, and the second all that goes past them. Errors stay for the
+ * next flush. */
 void fs_link_flush_frames(fs_link_t *link);
 void fs_link_flush_rdma(fs_link_t *link);
 void fs_link_start_rdma_flush(fs_link_t *link);

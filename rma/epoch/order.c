@@ -1,5 +1,6 @@
 #include "rma/epoch/order.h"
 
+#include "rma/core/device_queue.h"
 #include "rma/epoch/flush.h"
 #include "rma/epoch/gate.h"
 
@@ -11,6 +12,8 @@ static void forget_finished(fs_link_t *link)
         finished |= FS_PATH_FRAMES;
     if (!(link->owed & FS_OWES_RDMA) && fs_list_empty(&link->transfers))
         finished |= FS_PATH_RDMA | FS_PATH_WORD;
+    if (!fs_link_has_device_work(link))
+        finished |= FS_PATH_QUEUED;
     link->paths &= ~finished;
     fs_access_withdraw(&link->access);
 }
@@ -18,6 +21,9 @@ static void forget_finished(fs_link_t *link)
 /* Errors of the earlier operations stay for the next flush. */
 static farside_status_t finish_other_paths(fs_link_t *link, fs_path_t path)
 {
+    /* Staged puts go on by other paths. */
+    if (path != FS_PATH_QUEUED || link->staged)
+        fs_link_finish_device_work(link);
     unsigned others = link->paths & ~path;
     if (others & FS_PATH_FRAMES)
         fs_link_flush_frames(link);
@@ -29,7 +35,8 @@ static farside_status_t finish_other_paths(fs_link_t *link, fs_path_t path)
 
 farside_status_t fs_link_open_path(fs_link_t *link, fs_path_t path)
 {
-    farside_status_t status = link->paths & ~path ? finish_other_paths(link, path) : FARSIDE_OK;
+    farside_status_t status =
+        link->paths & ~path || link->staged ? finish_other_paths(link, path) : FARSIDE_OK;
     if (status == FARSIDE_OK && path != FS_PATH_FRAMES)
         return fs_link_pass_gate(link);
     fs_link_ask_gate(link);

@@ -67,7 +67,7 @@ static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
         (peer->shm_allowed && !forced))
         return status;
     status = fs_endpoint_open(peer);
-    if (status == FARSIDE_OK && (peer->hardware || forced))
+    if (status == FARSIDE_OK && (peer->hardware || (forced && !region->description.on_device)))
         status = fs_key_unpack(peer->endpoint, packed, &region->key);
     return status;
 }

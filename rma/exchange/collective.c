@@ -48,15 +48,12 @@ static farside_status_t copy_own_block(farside_exchange_t *plan)
 static farside_status_t start(farside_exchange_t *plan)
 {
     courier_t *courier = plan->state;
-    /* A first copy may wait for the whole device, so it precedes the kernel that awaits peers. */
     farside_status_t status = copy_own_block(plan);
     if (status == FARSIDE_OK)
         status = stage(plan, false);
     if (status != FARSIDE_OK)
         return status;
-    bool done;
-    fs_collective_enqueue(courier->communicator->collective, &courier->round);
-    return fs_collective_advance(courier->communicator->collective, &courier->round, &done);
+    return fs_collective_post(courier->communicator->collective, &courier->round, true);
 }
 
 static farside_status_t advance(farside_exchange_t *plan, bool *done)
@@ -71,14 +68,16 @@ static void cancel(farside_exchange_t *plan)
 {
     const courier_t *courier = plan->state;
     fs_collective_abort(courier->communicator->collective);
-    fs_device_stream_wait(plan->device, courier->round.stream);
+    fs_marker_drain(plan->device, &courier->round.marker);
 }
 
 static void free_courier(farside_exchange_t *plan, courier_t *courier)
 {
+    /* The orderly end of a communicator waits for the other ranks on the host. */
+    if (plan->retired && courier->communicator->users == 1)
+        fs_collective_abort(courier->communicator->collective);
     fs_communicator_release(plan->context, courier->communicator);
-    if (courier->round.stream)
-        fs_device_stream_destroy(plan->device, courier->round.stream);
+    fs_marker_close(plan->device, &courier->round.marker);
     fs_device_free(plan->device, courier->staging);
     free(courier);
 }
@@ -119,7 +118,7 @@ farside_status_t fs_exchange_use_collective(farside_exchange_t *plan,
     if (!courier)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a plan of %d ranks", plan->size);
     size_t staged = list_messages(plan, courier);
-    farside_status_t status = fs_device_stream_create(plan->device, &courier->round.stream);
+    farside_status_t status = fs_marker_open(plan->device, &courier->round.marker);
     if (status == FARSIDE_OK && staged > 0)
         status = fs_device_alloc(plan->device, (int64_t)staged, &courier->staging);
     if (status != FARSIDE_OK) {

@@ -116,37 +116,35 @@ static farside_status_t prepare_probe(farside_exchange_t *plan, fs_round_t *prob
         if (peer != plan->rank && plan->peers[peer].receive)
             probe->messages[probe->count++] = (fs_message_t){bytes + 1, 1, peer, true};
     }
-    return fs_device_stream_create(plan->device, &probe->stream);
+    return fs_marker_open(plan->device, &probe->marker);
 }
 
 /*
  * The libraries connect two ranks at their first message. A byte to each of the plan's peers makes
- * that happen, or fail, while there is still a choice.
+ * that happen, or fail, while there is still a choice; and no start then waits for a peer.
  */
 static farside_status_t connect_ranks(farside_exchange_t *plan, fs_vote_t *vote,
-                                      fs_communicator_t *communicator)
+                                      fs_communicator_t *communicator, bool is_new)
 {
     fs_collective_t *collective = communicator->collective;
     fs_round_t probe = {0};
     void *scratch = NULL;
     farside_status_t status = fs_vote_agree(vote, prepare_probe(plan, &probe, &scratch), NULL);
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK && is_new)
         status = wait_together(
             vote, collective, NULL,
             fs_collective_join(collective, &communicator->id, plan->rank, plan->size));
-    if (status == FARSIDE_OK) {
-        fs_collective_enqueue(collective, &probe);
-        status = wait_together(vote, collective, &probe, FARSIDE_OK);
-    }
+    if (status == FARSIDE_OK)
+        status =
+            wait_together(vote, collective, &probe, fs_collective_post(collective, &probe, false));
 
     fs_fault_t cause = {0};
     fs_fault_keep(&cause, status);
-    if (status != FARSIDE_OK)
+    if (status != FARSIDE_OK) {
         fs_collective_abort(collective);
-    if (probe.stream) {
-        fs_device_stream_wait(plan->device, probe.stream);
-        fs_device_stream_destroy(plan->device, probe.stream);
+        fs_marker_drain(plan->device, &probe.marker);
     }
+    fs_marker_close(plan->device, &probe.marker);
     fs_device_free(plan->device, scratch);
     free(probe.messages);
     return fs_fault_take(&cause);
@@ -169,7 +167,7 @@ static farside_status_t make(farside_exchange_t *plan, fs_vote_t *vote,
     if (status == FARSIDE_OK)
         status = share_id(plan, vote, communicator);
     if (status == FARSIDE_OK)
-        status = connect_ranks(plan, vote, communicator);
+        status = connect_ranks(plan, vote, communicator, true);
     if (status != FARSIDE_OK) {
         fs_communicator_release(plan->context, communicator);
         return status;
@@ -189,7 +187,12 @@ farside_status_t fs_communicator_get(farside_exchange_t *plan, fs_vote_t *vote,
                                      fs_communicator_t **communicator)
 {
     farside_status_t status = find(plan, vote, members, communicator);
-    if (status != FARSIDE_OK || *communicator)
+    if (status != FARSIDE_OK)
         return status;
-    return make(plan, vote, members, communicator);
+    if (!*communicator)
+        return make(plan, vote, members, communicator);
+    status = connect_ranks(plan, vote, *communicator, false);
+    if (status != FARSIDE_OK)
+        fs_communicator_release(plan->context, *communicator);
+    return status;
 }

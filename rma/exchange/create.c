@@ -6,7 +6,7 @@
 
 #include "base/sized.h"
 
-static void free_plan(farside_exchange_t *plan)
+void fs_exchange_destroy(farside_exchange_t *plan)
 {
     if (plan->ops)
         plan->ops->destroy(plan);
@@ -20,8 +20,9 @@ static void free_plan(farside_exchange_t *plan)
 }
 
 /* The window stays in one epoch for as long as the plan lives. */
-static farside_status_t open_window(farside_exchange_t *plan, const farside_group_t *group)
+static farside_status_t open_window(farside_exchange_t *plan, fs_vote_t *vote)
 {
+    const farside_group_t *group = vote->group;
     farside_win_options_t options = {.struct_size = sizeof(options),
                                      .hints = plan->on_host ? FARSIDE_HINT_HOST_ORIGINS : 0,
                                      .counters = FS_EXCHANGE_OWN_COUNTERS};
@@ -32,7 +33,11 @@ static farside_status_t open_window(farside_exchange_t *plan, const farside_grou
     }
     void *base = bytes ? fs_offset(plan->receive, plan->receive_lower) : NULL;
     farside_status_t status =
-        farside_win_create(plan->context, group, base, bytes, 1, &options, &plan->win);
+        plan->attaches
+            ? farside_win_create_dynamic(plan->context, group, &options, &plan->win)
+            : farside_win_create(plan->context, group, base, bytes, 1, &options, &plan->win);
+    if (status == FARSIDE_OK && plan->attaches)
+        status = fs_vote_agree(vote, farside_win_attach(plan->win, base, bytes), NULL);
     /* Without a check there is no message, so this cannot fail on some ranks only. */
     return status == FARSIDE_OK ? farside_win_lock_all(plan->win, FARSIDE_MODE_NOCHECK) : status;
 }
@@ -43,10 +48,11 @@ static farside_status_t dismantle(farside_exchange_t *plan, farside_status_t sta
     fs_fault_t fault = {0};
     fs_fault_keep(&fault, status);
     if (plan->win) {
-        fs_fault_keep(&fault, farside_win_unlock_all(plan->win));
+        if (plan->win->locked_all)
+            fs_fault_keep(&fault, farside_win_unlock_all(plan->win));
         fs_fault_keep(&fault, farside_win_free(plan->win));
     }
-    free_plan(plan);
+    fs_exchange_destroy(plan);
     return fs_fault_take(&fault);
 }
 
@@ -54,9 +60,21 @@ static farside_status_t read_options(const farside_exchange_options_t *given,
                                      farside_exchange_options_t *options)
 {
     farside_status_t status = fs_sized_read(options, sizeof(*options), given, "options");
-    if (status == FARSIDE_OK && (options->flags & ~(uint64_t)FARSIDE_EXCHANGE_NO_COLLECTIVES))
+    if (status == FARSIDE_OK &&
+        (options->flags & ~(uint64_t)(FARSIDE_EXCHANGE_NO_COLLECTIVES | FARSIDE_EXCHANGE_RETIRES)))
         return FS_FAIL(FARSIDE_ERR_ARG, "the options have unknown flags: %#" PRIx64,
                        options->flags);
+    return status;
+}
+
+static farside_status_t agree_on_puts(farside_exchange_t *plan, fs_vote_t *vote)
+{
+    char choice[FS_VOTE_BYTES] = {(char)(plan->may_retire && !plan->on_host)};
+    farside_status_t status = fs_vote_agree(vote, fs_exchange_use_puts(plan), choice);
+    for (int rank = 0; rank < plan->size && status == FARSIDE_OK; rank++) {
+        fs_vote_read(vote, rank, choice);
+        plan->attaches |= choice[0] != 0;
+    }
     return status;
 }
 
@@ -65,9 +83,10 @@ static farside_status_t assemble(farside_exchange_t *plan, fs_vote_t *vote, uint
     farside_status_t status = fs_exchange_match(plan, vote);
     if (status == FARSIDE_OK)
         status = fs_exchange_try_collective(plan, vote, !(flags & FARSIDE_EXCHANGE_NO_COLLECTIVES));
+    plan->may_retire = flags & FARSIDE_EXCHANGE_RETIRES;
     if (status == FARSIDE_OK && !plan->ops)
-        status = fs_vote_agree(vote, fs_exchange_use_puts(plan), NULL);
-    return status == FARSIDE_OK ? open_window(plan, vote->group) : status;
+        status = agree_on_puts(plan, vote);
+    return status == FARSIDE_OK ? open_window(plan, vote) : status;
 }
 
 farside_status_t farside_exchange_create(farside_context_t *context, const farside_group_t *group,
@@ -103,8 +122,10 @@ farside_status_t farside_exchange_create(farside_context_t *context, const farsi
     status = read_options(options, &wishes);
     if (status == FARSIDE_OK && (!context || !plan))
         status = FS_FAIL(FARSIDE_ERR_ARG, "%s is null", context ? "plan" : "context");
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK) {
+        fs_exchange_reap(context);
         status = fs_exchange_take_blocks(made, send_blocks, receive_blocks);
+    }
     status = fs_vote_agree(&vote, status, NULL);
     if (status == FARSIDE_OK)
         status = assemble(made, &vote, wishes.flags);

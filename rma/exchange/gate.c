@@ -94,8 +94,10 @@ static farside_status_t pass_gate(farside_exchange_t *plan, fs_vote_t *vote, boo
     farside_status_t status = fs_vote_agree(vote, check_locally(plan, wanted), NULL);
     if (status == FARSIDE_OK)
         status = gather_members(plan, vote, members);
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK) {
+        fs_device_prepare(plan->device);
         status = fs_communicator_get(plan, vote, members, &communicator);
+    }
     if (status == FARSIDE_OK)
         status = adopt(plan, vote, communicator);
     free(members);

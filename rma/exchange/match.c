@@ -16,6 +16,7 @@ typedef struct offer {
     int64_t bytes;
     int64_t encoding_at; /* in the receiver's window */
     int64_t encoding_bytes;
+    int64_t address; /* of its first block */
 } offer_t;
 
 /* This rank's dealings with one peer. */
@@ -40,7 +41,8 @@ static farside_status_t draft_offers(const farside_exchange_t *plan, deal_t *dea
             return status;
         size_t bytes;
         deal->encoding = fs_type_encoding(deal->wanted, &bytes);
-        deal->offer = (offer_t){block->size, at, (int64_t)bytes};
+        deal->offer = (offer_t){block->size, at, (int64_t)bytes,
+                                (int64_t)(uintptr_t)fs_offset(plan->receive, plan->receive_lower)};
         at += (int64_t)bytes;
     }
     *window_bytes = at;
@@ -67,7 +69,7 @@ static farside_status_t send_offers(const farside_exchange_t *plan, const deal_t
     return status;
 }
 
-static farside_status_t accept_offer(const farside_exchange_t *plan, int rank, const offer_t *offer,
+static farside_status_t accept_offer(farside_exchange_t *plan, int rank, const offer_t *offer,
                                      deal_t *deal, farside_win_t *win)
 {
     int64_t bytes = fs_block_bytes(plan->peers[rank].send);
@@ -77,6 +79,7 @@ static farside_status_t accept_offer(const farside_exchange_t *plan, int rank, c
                        offer->bytes);
     if (bytes == 0)
         return FARSIDE_OK;
+    plan->peers[rank].disp = offer->address;
     deal->fetched = malloc(offer->encoding_bytes);
     if (!deal->fetched)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a layout of %" PRId64 " bytes",

@@ -13,7 +13,8 @@
 typedef struct fs_exchange_peer {
     farside_type_t *send;    /* from the send buffer */
     farside_type_t *receive; /* from the receive buffer */
-    farside_type_t *target;  /* where `send` lands, from the start of the peer's window */
+    farside_type_t *target;  /* where `send` lands, from the start of the peer's blocks */
+    int64_t disp;            /* the address of that start */
 } fs_exchange_peer_t;
 
 /* What moves a plan's data. No call waits for a peer to start. */
@@ -36,7 +37,11 @@ struct farside_exchange {
     int64_t receive_upper;
     fs_device_t *device; /* the one that holds every block, if there is one */
     bool on_host;        /* no block is on a device */
-    farside_win_t *win;  /* under NCCL or RCCL it is empty, and only tells of failures */
+    bool may_retire;
+    bool attaches; /* the window is dynamic, so that a rank can take its device memory back alone */
+    bool retired;
+    uint64_t partners;  /* once it is retired */
+    farside_win_t *win; /* under NCCL or RCCL it is empty, and only tells of failures */
 
     farside_exchange_backend_t backend;
     char reason[FS_MESSAGE_BYTES];
@@ -45,7 +50,7 @@ struct farside_exchange {
 
     bool running;
     atomic_bool unattended; /* its start has left blocks behind, and nobody waits for it yet */
-    farside_exchange_t *next_running;
+    farside_exchange_t *next_running; /* or retired */
     fs_mutex_t advancing; /* held by whichever thread moves the run on; it guards what follows */
     bool done;
     int64_t watched_at; /* when the peers were last seen alive in this run, or zero */
@@ -54,8 +59,8 @@ struct farside_exchange {
     fs_exchange_peer_t peers[];
 };
 
-/* The counters of a plan's window: this one, then those of the back end. */
-enum { FS_EXCHANGE_FAILURES, FS_EXCHANGE_OWN_COUNTERS };
+/* The counters of a plan's window: these, then those of the back end. */
+enum { FS_EXCHANGE_FAILURES, FS_EXCHANGE_RETIRED, FS_EXCHANGE_OWN_COUNTERS };
 
 static inline int64_t fs_block_bytes(const farside_type_t *block)
 {
@@ -74,6 +79,34 @@ static inline farside_status_t fs_exchange_signal(farside_exchange_t *plan, int 
     const farside_type_t *byte = FARSIDE_TYPE(BYTE);
     return farside_put_notify(plan->win, NULL, 0, byte, rank, 0, 0, byte, counter, NULL);
 }
+
+/* Only such ranks ever address each other. */
+static inline bool fs_exchange_is_partner(const farside_exchange_t *plan, int rank)
+{
+    return rank != plan->rank && (plan->peers[rank].send || plan->peers[rank].receive);
+}
+
+/* Returns the number of partners. One that has failed is passed over. */
+static inline uint64_t fs_exchange_tell_partners(farside_exchange_t *plan, int counter)
+{
+    uint64_t partners = 0;
+    for (int rank = 0; rank < plan->size; rank++) {
+        if (fs_exchange_is_partner(plan, rank)) {
+            (void)fs_exchange_signal(plan, rank, counter);
+            partners++;
+        }
+    }
+    return partners;
+}
+
+/* create.c: frees all but the window. */
+void fs_exchange_destroy(farside_exchange_t *plan);
+
+/* run.c: an error if a partner has died. */
+farside_status_t fs_exchange_watch_partners(farside_exchange_t *plan);
+
+/* retire.c: frees the retired plans that their partners have retired too. */
+void fs_exchange_reap(farside_context_t *context);
 
 /* blocks.c */
 
@@ -105,7 +138,7 @@ typedef struct fs_participant {
 typedef struct fs_communicator {
     struct fs_communicator *next;
     fs_collective_t *collective;
-    int users;
+    atomic_int users;
     fs_collective_id_t id;
     int size;
     fs_participant_t members[];

@@ -47,9 +47,9 @@ static farside_status_t put_block(farside_exchange_t *plan, int rank)
     putter_t *putter = plan->state;
     const fs_exchange_peer_t *peer = &plan->peers[rank];
     farside_request_t *request = NULL;
-    farside_status_t status =
-        farside_put_notify(plan->win, plan->send, 1, peer->send, rank, 0, 1, peer->target,
-                           arrival_counter(plan->rank), &request);
+    farside_status_t status = farside_put_notify(plan->win, plan->send, 1, peer->send, rank,
+                                                 plan->attaches ? peer->disp : 0, 1, peer->target,
+                                                 arrival_counter(plan->rank), &request);
     if (request)
         putter->requests[putter->request_count++] = request;
     return status;

@@ -36,24 +36,22 @@ static void delist(farside_exchange_t *plan)
     fs_mutex_unlock(&shared->lock);
 }
 
-/* Ends the plan's life, and tells the other ranks, which would otherwise wait for ever. */
+/* Ends the plan's life, and tells its partners, which would otherwise wait for ever. They tell
+ * theirs. */
 static void fail(farside_exchange_t *plan, farside_status_t status)
 {
-    bool known_to_all = fs_exchange_counter(plan, FS_EXCHANGE_FAILURES) > 0;
     fs_fault_keep(&plan->fault, status);
     plan->done = true;
     plan->ops->cancel(plan);
-    for (int rank = 0; rank < plan->size && !known_to_all; rank++)
-        if (rank != plan->rank)
-            fs_exchange_signal(plan, rank, FS_EXCHANGE_FAILURES);
+    fs_exchange_tell_partners(plan, FS_EXCHANGE_FAILURES);
 }
 
-static farside_status_t watch_peers(farside_exchange_t *plan)
+farside_status_t fs_exchange_watch_partners(farside_exchange_t *plan)
 {
     farside_status_t status = FARSIDE_OK;
     fs_context_lock(plan->context);
     for (int rank = 0; rank < plan->size && status == FARSIDE_OK; rank++) {
-        if (rank == plan->rank || (!plan->peers[rank].send && !plan->peers[rank].receive))
+        if (!fs_exchange_is_partner(plan, rank))
             continue;
         fs_link_t *link;
         status = fs_link_find(plan->win, rank, &link);
@@ -69,7 +67,7 @@ static farside_status_t watch_peers(farside_exchange_t *plan)
 /* Looks for a reason why the run will never end. */
 static void watch(farside_exchange_t *plan)
 {
-    farside_status_t status = watch_peers(plan);
+    farside_status_t status = fs_exchange_watch_partners(plan);
     if (status == FARSIDE_OK && fs_exchange_counter(plan, FS_EXCHANGE_FAILURES) > 0)
         status = FS_FAIL(FARSIDE_ERR_PEER_FAILED, "the plan has failed on another rank");
     if (status != FARSIDE_OK)

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "rma/core/dynamic.h"
+#include "rma/core/exposure.h"
 #include "rma/core/link_table.h"
 #include "rma/core/stream.h"
 #include "rma/epoch/epoch.h"
 #include "rma/epoch/flush.h"
 #include "rma/epoch/order.h"
 #include "rma/epoch/region.h"
+#include "rma/ops/route_queued.h"
 #include "rma/ops/route_rdma.h"
 
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
@@ -23,7 +25,10 @@ farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
         tally->queries = QUERIES_PER_LOOK_IN_HEAP - 1;
         fs_heap_memorise(&win->context->net.heap, data);
     }
-    return fs_gpu_locate(win->context->gpu, data, &buffer->device);
+    farside_status_t status = fs_gpu_locate(win->context->gpu, data, &buffer->device);
+    if (buffer->device && !fs_device_is_prepared(buffer->device))
+        fs_device_prepare(buffer->device);
+    return status;
 }
 
 FS_INLINE fs_path_t resolve(const fs_link_t *link, fs_operation_t *operation, unsigned paths)
@@ -170,7 +175,24 @@ typedef struct way {
     fs_link_t *link;
     fs_region_t *region;
     fs_path_t path;
+    bool queues; /* it is to go behind copies on a device */
 } way_t;
+
+/* A staged put keeps its order, and passes the gate, when it is issued. */
+static farside_status_t open_path(const way_t *way, const fs_operation_t *operation)
+{
+    fs_link_t *link = way->link;
+    if (way->queues && way->path != FS_PATH_DIRECT)
+        return FARSIDE_OK;
+    farside_status_t status = fs_link_open_path(link, way->queues ? FS_PATH_QUEUED : way->path);
+    if (status != FARSIDE_OK || operation->span.bytes == 0)
+        return status;
+    if (!way->queues)
+        fs_link_publish(link, way->region, way->path);
+    /* Our own device must first see what the cards have written. */
+    bool is_own = link->rank == link->win->rank && way->region && way->region->memory.device;
+    return is_own ? fs_window_flush_devices(link->win) : FARSIDE_OK;
+}
 
 /* It leaves no path for an operation that does nothing. */
 static FS_NOINLINE farside_status_t open_way(farside_win_t *win, fs_operation_t *operation,
@@ -196,9 +218,8 @@ static FS_NOINLINE farside_status_t open_way(farside_win_t *win, fs_operation_t 
                       (int64_t)((uint64_t)operation->place.offset - region->range.start));
         region->users++;
     }
-    status = fs_link_open_path(link, way->path);
-    if (status == FARSIDE_OK && operation->span.bytes > 0)
-        fs_link_publish(link, region, way->path);
+    way->queues = fs_queued_suits(link, region, way->path, operation);
+    status = open_path(way, operation);
     if (region)
         region->users--;
     fs_tally_ensure(win);
@@ -263,10 +284,54 @@ static farside_status_t notify(fs_link_t *link, fs_path_t path, int counter)
     return FARSIDE_OK;
 }
 
+FS_INLINE farside_status_t carry(way_t way, fs_operation_t *operation)
+{
+    farside_status_t status = FARSIDE_OK;
+    if (FS_LIKELY(operation->span.bytes > 0)) {
+        status = way.path == FS_PATH_FRAMES ? carry_in_frames(way, operation)
+                                            : carry_past_frames(way, operation);
+        fs_link_note_path(way.link, way.path);
+    }
+    if (FS_UNLIKELY(operation->notifies) && status == FARSIDE_OK)
+        status = notify(way.link, way.path, operation->counter);
+    return status;
+}
+
+static FS_NOINLINE farside_status_t carry_without_queuing(farside_win_t *win,
+                                                          fs_operation_t *operation)
+{
+    way_t way;
+    operation->waits_for_device = true;
+    farside_status_t status = open_way(win, operation, &way);
+    return status == FARSIDE_OK ? carry(way, operation) : status;
+}
+
+static void issue_staged(fs_link_t *link, const fs_staged_puts_t *puts)
+{
+    for (size_t at = 0; at < puts->used;) {
+        fs_operation_t operation;
+        at = fs_queued_unstage(link, puts, at, &operation);
+        fs_keep_first(&link->fault, carry_without_queuing(link->win, &operation));
+    }
+    /* A route may still be reading from them. */
+    fs_keep_first(&link->fault, fs_link_flush(link, FS_REACH_LOCAL));
+}
+
+static FS_NOINLINE farside_status_t carry_queued(way_t way, fs_operation_t *operation)
+{
+    bool queued = way.path == FS_PATH_DIRECT ? fs_queued_copy(way.link, way.region, operation)
+                                             : fs_queued_stage(way.link, operation, issue_staged);
+    if (!queued)
+        return carry_without_queuing(way.link->win, operation);
+    fs_link_note_path(way.link, FS_PATH_QUEUED);
+    return FARSIDE_OK;
+}
+
 FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
                                         fs_operation_t *operation)
 {
-    way_t way = {link, link ? link->access.region : NULL, resolve(link, operation, FS_ANY_PATH)};
+    way_t way = {link, link ? link->access.region : NULL, resolve(link, operation, FS_ANY_PATH),
+                 false};
     farside_status_t status = FARSIDE_OK;
     if (FS_UNLIKELY(!way.path || (way.path == FS_PATH_RDMA && !suits_rdma(link, operation)))) {
         way_t opened;
@@ -275,13 +340,7 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
         if (status != FARSIDE_OK || !way.path)
             return status;
     }
-    if (FS_LIKELY(operation->span.bytes > 0)) {
-        status = way.path == FS_PATH_FRAMES ? carry_in_frames(way, operation)
-                                            : carry_past_frames(way, operation);
-        fs_link_note_path(way.link, way.path);
-    }
-    if (FS_UNLIKELY(operation->notifies) && status == FARSIDE_OK)
-        status = notify(way.link, way.path, operation->counter);
+    status = FS_UNLIKELY(way.queues) ? carry_queued(way, operation) : carry(way, operation);
     if (FS_LIKELY(status == FARSIDE_OK))
         fs_sizes_count(&win->stats.sizes[route_of(way.path)], operation->span.bytes);
     return status;
@@ -299,7 +358,9 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
     }
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
-    fs_link_t *link = fs_link_at(win, operation->rank);
+    /* The descriptor is for operations that need no device on this side. */
+    bool on_device = operation->action.origin.device || operation->action.result.device;
+    fs_link_t *link = FS_UNLIKELY(on_device) ? NULL : fs_link_at(win, operation->rank);
     fs_tally_t *tally = resolve(link, operation, FS_PATH_DIRECT) ? fs_tally_find(win) : NULL;
     if (tally) {
         status = fs_direct_issue(link, NULL, operation);

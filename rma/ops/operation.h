@@ -19,8 +19,9 @@ typedef struct fs_operation {
     farside_request_t **wanted; /* where a request is to go; null if none is wanted */
 
     /* Set on the way. */
-    fs_place_t place;   /* of the type's base, or else of the data */
-    bool in_one_record; /* if it goes in frames */
+    fs_place_t place;      /* of the type's base, or else of the data */
+    bool waits_for_device; /* it is not to be queued */
+    bool in_one_record;    /* if it goes in frames */
     farside_request_t *request;
 } fs_operation_t;
 
@@ -33,7 +34,7 @@ FS_INLINE void fs_operation_init(fs_operation_t *operation, fs_record_kind_t kin
     operation->action.element = FARSIDE_ELEMENT_BYTE;
     operation->action.origin = operation->action.result = fs_host_bytes(NULL);
     operation->rank = rank;
-    operation->notifies = operation->in_one_record = false;
+    operation->notifies = operation->waits_for_device = operation->in_one_record = false;
     operation->disp = disp;
     operation->type = NULL;
     operation->wanted = wanted;

@@ -1,5 +1,6 @@
 /* Straight from the caller's buffer, or through bounce buffers. */
 #include "rma/ops/route_rdma.h"
+#include "rma/core/gpudirect.h"
 #include "rma/core/pending.h"
 #include "rma/core/wait.h"
 #include "rma/epoch/flush.h"
@@ -37,14 +38,13 @@ static bool move_runs(void *arg, const fs_runs_t *runs)
 }
 
 /* A card must be able to reach device memory, and what it writes must be visible without ado. */
-static bool needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put)
+bool fs_rdma_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put)
 {
     if (local->view.type || !local->device)
         return local->view.type != NULL;
-    if (!fs_net_reaches(link->peer->net, fs_device_kind(local->device)))
-        return true;
-    fs_visibility_t visibility = fs_device_visibility(local->device);
-    return is_put ? visibility == FS_VISIBILITY_NONE : visibility != FS_VISIBILITY_ORDERED;
+    return !link->peer->hardware ||
+           (!is_put && fs_device_visibility(local->device) != FS_VISIBILITY_ORDERED) ||
+           !fs_gpudirect_of(link->win->context, local->device);
 }
 
 static farside_status_t await_bounce(fs_link_t *link)
@@ -100,7 +100,7 @@ static FS_NOINLINE farside_status_t issue_pieces(piece_t piece, fs_operation_t *
                                                  const fs_buffer_t *local)
 {
     fs_link_t *link = piece.link;
-    bool bounced = needs_bounce(link, local, piece.is_put);
+    bool bounced = fs_rdma_needs_bounce(link, local, piece.is_put);
     int64_t total = operation->span.bytes;
     int64_t step = piece_bytes(link, operation, bounced);
     farside_status_t status = FARSIDE_OK;
@@ -113,8 +113,8 @@ static FS_NOINLINE farside_status_t issue_pieces(piece_t piece, fs_operation_t *
     return status;
 }
 
-farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
-                               fs_operation_t *operation)
+FS_INLINE farside_status_t issue(fs_link_t *link, const fs_region_t *region,
+                                 fs_operation_t *operation)
 {
     bool is_put = operation->action.kind == FS_RECORD_PUT;
     const fs_buffer_t *local = is_put ? &operation->action.origin : &operation->action.result;
@@ -136,4 +136,14 @@ farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
         fs_link_owe(link, busy ? FS_OWES_RDMA | FS_OWES_BUFFERS : FS_OWES_RDMA);
     link->rdma_in_flight += busy;
     return FARSIDE_OK;
+}
+
+farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
+                               fs_operation_t *operation)
+{
+    farside_status_t status = issue(link, region, operation);
+    if (FS_UNLIKELY(region->description.on_device & FS_DEVICE_ASK_TO_FLUSH) &&
+        operation->action.kind == FS_RECORD_PUT)
+        fs_link_owe(link, FS_OWES_DEVICE_FLUSH);
+    return status;
 }

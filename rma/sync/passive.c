@@ -58,7 +58,8 @@ FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
 
 FS_INLINE farside_status_t unlock_link(fs_link_t *link)
 {
-    if (FS_UNLIKELY((link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers)))
+    if (FS_UNLIKELY((link->owed & (FS_OWES_RDMA | FS_OWES_DEVICE_FLUSH)) ||
+                    !fs_list_empty(&link->transfers) || (link->paths & FS_PATH_QUEUED)))
         fs_link_flush_rdma(link);
     start_unlock(link);
     return finish_unlock(link);

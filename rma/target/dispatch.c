@@ -144,6 +144,14 @@ static FS_COLD farside_status_t refuse(const fs_link_t *link)
     return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
 }
 
+static farside_status_t confirm(fs_link_t *link, const fs_record_t *flush)
+{
+    farside_status_t status = flush->op ? fs_window_flush_devices(link->win) : FARSIDE_OK;
+    if (status == FARSIDE_OK)
+        fs_link_signal(link, FS_RECORD_REPLY, 0);
+    return status;
+}
+
 FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
 {
     if (FS_UNLIKELY(link->target_state.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
@@ -153,8 +161,7 @@ FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, con
         return fs_target_access(link, record, body);
     switch (record->kind) {
     case FS_RECORD_FLUSH:
-        fs_link_signal(link, FS_RECORD_REPLY, 0);
-        return FARSIDE_OK;
+        return confirm(link, record);
     case FS_RECORD_QUERY:
         return describe(link, record);
     case FS_RECORD_TYPE:
@@ -179,9 +186,18 @@ static FS_COLD void retry_later(fs_link_t *link)
     context->net.retries = true;
 }
 
+static FS_COLD void finish_landing(fs_link_t *link)
+{
+    farside_status_t status = fs_device_queue_finish(&link->target_state.landing);
+    if (status != FARSIDE_OK)
+        send_error(link, status, false);
+}
+
 /* Returns false if the record has to be parked. */
 FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *body)
 {
+    if (FS_UNLIKELY(link->target_state.landing.engine) && record->kind != FS_RECORD_PUT)
+        finish_landing(link);
     bool has_room = !fs_record_is_answered(record->kind) || !fs_frames_pile_up(link->peer);
     farside_status_t status = has_room ? serve(link, record, body) : FARSIDE_OK;
     if (FS_UNLIKELY(!has_room || link->target_state.awaited_lock)) {
@@ -301,6 +317,8 @@ void fs_target_drop(fs_link_t *link)
     fs_list_remove(&state->unblocked_node);
     state->blocked = FS_RUNNING;
     state->awaited_lock = NULL;
+    if (state->landing.engine)
+        (void)fs_device_queue_finish(&state->landing);
     free_parking(state);
 }
 
@@ -434,6 +452,7 @@ FS_INLINE void prefetch_ahead(const fs_link_t *link, const char *at, size_t leng
 static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
 {
     farside_context_t *context = FS_CONTAINER_OF(peer->net, farside_context_t, net);
+    context->frames_delivered++;
     while (left > 0) {
         fs_record_t record;
         if (FS_UNLIKELY(left < sizeof record))

@@ -8,6 +8,7 @@
 #include "net/wakeup.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
+#include "rma/core/exposure.h"
 #include "rma/core/stream.h"
 #include "rma/core/type_cache.h"
 
@@ -143,6 +144,24 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     return FARSIDE_OK;
 }
 
+/* A card's writes that came before this frame must be seen. Puts finish before another kind of
+ * record. */
+static FS_NOINLINE farside_status_t turn_to_device(fs_link_t *link, const fs_record_t *record,
+                                                   fs_buffer_t memory, int64_t position,
+                                                   const char *body, bool *queued)
+{
+    farside_win_t *win = link->win;
+    fs_device_queue_t *landing = &link->target_state.landing;
+    fs_buffer_t data = fs_host_bytes(body);
+    farside_status_t status = win->flushed_for != win->context->frames_delivered
+                                  ? fs_window_flush_devices(win)
+                                  : FARSIDE_OK;
+    *queued = status == FARSIDE_OK && record->kind == FS_RECORD_PUT &&
+              record->bytes <= FS_LARGEST_STAGED &&
+              fs_device_enqueue(landing, &memory, position, &data, 0, record->bytes);
+    return status;
+}
+
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body)
 {
     farside_win_t *win = link->win;
@@ -158,6 +177,12 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
         status = find_memory(win, record, &access);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
+    if (FS_UNLIKELY(access.memory.device)) {
+        bool queued;
+        status = turn_to_device(link, record, access.memory, access.position, body, &queued);
+        if (status != FARSIDE_OK || queued)
+            return status;
+    }
     fs_action_t action = {record->kind, record->op, record->element, fs_host_bytes(body),
                           fs_host_bytes(NULL)};
     fs_stripes_t stripes = {0};

@@ -6,7 +6,9 @@
 #include "base/sized.h"
 #include "net/membership.h"
 #include "net/net.h"
+#include "rma/core/device_queue.h"
 #include "rma/core/directory.h"
+#include "rma/core/gpudirect.h"
 #include "rma/core/pending.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
@@ -70,7 +72,7 @@ static bool retry(fs_net_t *net)
     farside_context_t *context = FS_CONTAINER_OF(net, farside_context_t, net);
     bool ran = fs_target_retry(context);
     net->retries |= fs_batches_collect(context);
-    return ran;
+    return fs_queues_poll(context) || ran;
 }
 
 static bool run_deferred(fs_net_t *net)
@@ -126,6 +128,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_list_init(&context->retrying);
     fs_list_init(&context->lending);
     fs_list_init(&context->batching);
+    fs_list_init(&context->queuing);
     fs_list_init(&context->finished);
     context->batches = fs_pool_of(FS_BATCH_BYTES, SIZE_MAX);
     /* A program that once has so many in flight will again, so all are kept. */
@@ -149,6 +152,8 @@ farside_status_t farside_context_destroy(farside_context_t *context)
 {
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
+    if (context->exchanges.reap)
+        context->exchanges.reap(context);
     fs_context_lock(context);
     size_t windows = context->window_count;
     if (context->settings.stats)
@@ -160,6 +165,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
                          FS_FAIL(FARSIDE_ERR_SYNC, "the context still has %zu windows", windows));
     fs_context_lock(context);
     fs_directories_free(context);
+    fs_gpudirect_free_all(context);
     fs_context_unlock(context);
     fs_net_destroy(&context->net);
     fs_gpu_destroy(context->gpu);

@@ -19,4 +19,7 @@ void fs_attachments_free(farside_win_t *win);
 void fs_stats_retire(const farside_win_t *win);
 void fs_stats_report(const farside_context_t *context);
 
+/* Frees a window with no epoch, locally. The caller knows that no rank will address it again. */
+void fs_window_discard(farside_win_t *win);
+
 #endif

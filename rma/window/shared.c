@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/mapping.h"
+#include "rma/core/exposure.h"
 #include "rma/core/link_table.h"
 #include "rma/epoch/region.h"
 
@@ -152,12 +153,7 @@ farside_status_t farside_win_neighbours(farside_win_t *win, int *count)
 {
     if (!win || !count)
         return fs_return(__func__, FS_NULL_ARGUMENT(win ? "pointer to a result" : "window"));
-    *count = 0;
     fs_context_lock(win->context);
-    for (int rank = 0; rank < win->size; rank++) {
-        const fs_peer_t *peer =
-            fs_peer_find(&win->context->net, fs_member_of(win, rank)->info.context);
-        *count += rank == win->rank || (peer && peer->local.attached);
-    }
+    *count = fs_window_neighbours(win);
     return fs_window_return(__func__, win, FARSIDE_OK);
 }

@@ -186,6 +186,7 @@ static void destroy_link(fs_link_t *link)
         fs_link_break(link, FS_FAIL(FARSIDE_ERR_SYNC, "the window was freed"));
     fs_list_remove(&link->stream_node);
     fs_list_remove(&link->window_node);
+    free(link->staged);
     fs_target_drop(link);
     fs_list_remove(&link->target_state.lock_node);
     fs_regions_drop(link);
@@ -351,6 +352,22 @@ static void withdraw(farside_win_t *win)
     fs_target_run_unblocked(win->context);
 }
 
+static void end_and_unlock(farside_win_t *win)
+{
+    farside_context_t *context = win->context;
+    fs_frames_send_all(&context->net);
+    fs_stats_retire(win);
+    destroy(win);
+    fs_context_unlock(context);
+}
+
+void fs_window_discard(farside_win_t *win)
+{
+    fs_context_lock(win->context);
+    withdraw(win);
+    end_and_unlock(win);
+}
+
 farside_status_t farside_win_free(farside_win_t *win)
 {
     if (!win)
@@ -366,10 +383,7 @@ farside_status_t farside_win_free(farside_win_t *win)
     fs_keep_first(&failure, fs_barrier(win, "the window's end"));
     if (failure.status)
         fs_barrier_among_survivors(win);
-    fs_frames_send_all(&context->net);
-    fs_stats_retire(win);
-    destroy(win);
-    fs_context_unlock(context);
+    end_and_unlock(win);
     return fs_return(__func__, fs_fault_take(&failure));
 }
 

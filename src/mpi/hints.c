@@ -40,12 +40,8 @@ enum {
         FARSIDE_HINT_SAME_SIZE | FARSIDE_HINT_SAME_DISP_UNIT | FARSIDE_HINT_SHARED_NONCONTIG
 };
 
-/* MPICH checks no attachment, and OpenCoarrays relies on that. Open MPI does. */
-#if defined(OPEN_MPI) && !defined(MPI_ABI_VERSION)
-enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES };
-#else
+/* MPICH checks no attachment, nor does Open MPI over TCP, and OpenCoarrays relies on that. */
 enum { HOST_MANNERS = FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH };
-#endif
 
 static const char *const orders[] = {"rar", "raw", "war", "waw"};
 enum { ALL_ORDERS = (1 << FS_COUNT_OF(orders)) - 1 };

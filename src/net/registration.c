@@ -6,12 +6,16 @@
 
 #include "net/ucx.h"
 
-bool fs_net_reaches(const fs_net_t *net, fs_memory_kind_t kind)
+/*
+ * The old protocols take every buffer for host memory. Before 1.19, UCX's own copies of CUDA memory
+ * end the process on a thread that has no context, such as the helper.
+ */
+bool fs_net_knows(const fs_net_t *net, fs_memory_kind_t kind)
 {
-    /* The old protocols take every buffer for host memory, and so does emulated RDMA. */
     const fs_ucx_t *ucx = &net->ucx;
-    return kind == FS_MEMORY_HOST || (ucx->new_protocols && ucx->has_hardware &&
-                                      (ucx->memory_types & UCS_BIT(fs_ucx_memory_type(kind))));
+    return ucx->new_protocols && ucx->has_hardware &&
+           (ucx->memory_types & UCS_BIT(fs_ucx_memory_type(kind))) &&
+           (kind != FS_MEMORY_CUDA || ucx->release >= 119);
 }
 
 /* From 5.12 on, Linux gives a forked child copies of the pages that a card has pinned. */
@@ -61,13 +65,7 @@ static farside_status_t map(fs_net_t *net, const ucp_mem_map_params_t *params,
 farside_status_t fs_register(fs_net_t *net, void *memory, size_t bytes, fs_memory_kind_t kind,
                              fs_registration_t *registration)
 {
-    ucp_mem_map_params_t params = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                      UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
-        .address = memory,
-        .length = bytes,
-        .memory_type = fs_ucx_memory_type(kind),
-    };
+    ucp_mem_map_params_t params = fs_ucx_mapping_of(memory, bytes, kind);
     farside_status_t status = map(net, &params, registration);
     if (status == FARSIDE_OK && kind == FS_MEMORY_HOST && net->ucx.has_hardware)
         let_children_inherit(memory, bytes);

@@ -43,6 +43,8 @@ typedef struct fs_net_client {
     bool (*run_deferred)(fs_net_t *net);
 } fs_net_client_t;
 
+enum { FS_MOST_CARDS = 32 };
+
 /* UCX, and what it offers here. */
 typedef struct fs_ucx {
     struct ucp_context *context;
@@ -56,6 +58,8 @@ typedef struct fs_ucx {
     bool new_protocols;
     unsigned release; /* such as 113 for 1.13 */
     uint64_t memory_types;
+    char cards[FS_MOST_CARDS][32]; /* the devices that do RDMA, with their ports */
+    int card_count;                /* it may exceed the room */
     char transports[256];
     char lanes[160]; /* those that endpoints have used, where that has been looked at */
 } fs_ucx_t;

@@ -35,6 +35,16 @@ bool fs_ucx_names_hardware(const char *text)
     return false;
 }
 
+static void note_card(fs_ucx_t *ucx, const char *card)
+{
+    for (int i = 0; i < fs_min(ucx->card_count, FS_MOST_CARDS); i++)
+        if (strcmp(ucx->cards[i], card) == 0)
+            return;
+    if (ucx->card_count < FS_MOST_CARDS)
+        snprintf(ucx->cards[ucx->card_count], sizeof *ucx->cards, "%s", card);
+    ucx->card_count++;
+}
+
 static void list_transports(fs_ucx_t *ucx, char *text)
 {
     size_t used = 0;
@@ -42,7 +52,11 @@ static void list_transports(fs_ucx_t *ucx, char *text)
     ucx->transports[0] = '\0';
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         const char *name = strrchr(line, ' ');
-        if (strstr(line, " resource ") && name && used < sizeof ucx->transports)
+        if (!strstr(line, " resource ") || !name)
+            continue;
+        if (fs_ucx_names_hardware(name))
+            note_card(ucx, strchr(name, '/') + 1);
+        if (used < sizeof ucx->transports)
             used += (size_t)snprintf(ucx->transports + used, sizeof ucx->transports - used, "%s",
                                      name + (used == 0));
     }

@@ -40,6 +40,18 @@ static inline ucs_memory_type_t fs_ucx_memory_type(fs_memory_kind_t kind)
     return kind == FS_MEMORY_CUDA ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_ROCM;
 }
 
+static inline ucp_mem_map_params_t fs_ucx_mapping_of(void *memory, size_t bytes,
+                                                     fs_memory_kind_t kind)
+{
+    return (ucp_mem_map_params_t){
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                      UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
+        .address = memory,
+        .length = bytes,
+        .memory_type = fs_ucx_memory_type(kind),
+    };
+}
+
 /* Whether text that UCX printed about its resources names a transport with real RDMA. */
 bool fs_ucx_names_hardware(const char *text);
 

@@ -31,6 +31,16 @@ extern struct ompi_predefined_errhandler_t ompi_mpi_errors_abort;
 #define MPI_ERRORS_ABORT OMPI_PREDEFINED_GLOBAL(MPI_Errhandler, ompi_mpi_errors_abort)
 #endif
 
+#if OMPI_MAJOR_VERSION < 5
+int PMPI_Alltoall_init(const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm,
+                       MPI_Info, MPI_Request *);
+int PMPI_Alltoallv_init(const void *, const int[], const int[], MPI_Datatype, void *, const int[],
+                        const int[], MPI_Datatype, MPI_Comm, MPI_Info, MPI_Request *);
+int PMPI_Alltoallw_init(const void *, const int[], const int[], const MPI_Datatype[], void *,
+                        const int[], const int[], const MPI_Datatype[], MPI_Comm, MPI_Info,
+                        MPI_Request *);
+#endif
+
 #else
 
 #if MPI_VERSION * 10 + MPI_SUBVERSION < 41

@@ -28,7 +28,10 @@
     X(Wait, 2) X(Waitall, 3) X(Waitany, 4) X(Waitsome, 5) \
     X(Test, 3) X(Testall, 4) X(Testany, 5) X(Testsome, 5) \
     X(Request_get_status, 3) X(Request_free, 1) X(Cancel, 1) \
-    FS_FAMILY_CALLS(X)
+    X(Start, 1) X(Startall, 2) FS_FAMILY_CALLS(X)
+
+/* Open MPI has these from version 5 on. */
+#define FS_EXCHANGE_CALLS(X) X(Alltoall_init, 9) X(Alltoallv_init, 11) X(Alltoallw_init, 11)
 
 #if MPI_VERSION >= 4
 #define FS_LARGE_COUNT_CALLS(X) \
@@ -62,7 +65,7 @@
 #endif
 
 #define FS_HOST_CALLS(X) \
-    FS_OBJECT_CALLS(X) FS_SESSION_CALLS(X) FS_REPORT_CALLS(X) \
+    FS_OBJECT_CALLS(X) FS_SESSION_CALLS(X) FS_REPORT_CALLS(X) FS_EXCHANGE_CALLS(X) \
     X(Finalize, 0) X(Error_string, 3) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
 
 /* clang-format on */

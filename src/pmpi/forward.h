@@ -18,7 +18,8 @@
 #define FS_EACH_8(item, none) FS_EACH_7(item, none), item(8)
 #define FS_EACH_9(item, none) FS_EACH_8(item, none), item(9)
 #define FS_EACH_10(item, none) FS_EACH_9(item, none), item(10)
-#define FS_EACH_12(item, none) FS_EACH_10(item, none), item(11), item(12)
+#define FS_EACH_11(item, none) FS_EACH_10(item, none), item(11)
+#define FS_EACH_12(item, none) FS_EACH_11(item, none), item(12)
 #define FS_EACH_13(item, none) FS_EACH_12(item, none), item(13)
 
 #define FS_WORD_PARAMETER(n) intptr_t word##n

@@ -8,6 +8,7 @@
 #include "mpi/portable/comm.h"
 #include "mpi/portable/types.h"
 #include "pmpi/entry.h"
+#include "pmpi/exchange.h"
 #include "pmpi/host.h"
 #include "pmpi/imports.h"
 #include "pmpi/progress.h"
@@ -25,16 +26,17 @@ static void stop_what_is_unused(void)
 {
     if (windows > 0 || awaiting_finalize)
         return;
+    /* It may wait for other ranks to retire their plans, and those for the host's progress. */
+    if (finalizing && allocations == 0 && fs_runtime.context) {
+        if (farside_context_destroy(fs_runtime.context) != FARSIDE_OK)
+            farside_log("%s", farside_last_error());
+        fs_runtime.context = NULL;
+    }
     if (serving) {
         fs_progress_stop();
         fs_types_stop();
         PMPI_Comm_free(&fs_runtime.self);
         serving = false;
-    }
-    if (finalizing && allocations == 0 && fs_runtime.context) {
-        if (farside_context_destroy(fs_runtime.context) != FARSIDE_OK)
-            farside_log("%s", farside_last_error());
-        fs_runtime.context = NULL;
     }
 }
 
@@ -52,6 +54,7 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
 
 int fs_MPI_Finalize(void)
 {
+    fs_exchanges_forget_all();
     fs_report_finish();
     fs_hook_before_finalize();
     int error = fs_host.Finalize();

@@ -10,8 +10,13 @@ enum { CHUNK_RECORDS = 1 << 10 };
 
 typedef struct record {
     farside_request_t *pending; /* null once the operation has ended */
+    farside_exchange_t *run;    /* the same, in place of an operation */
     char *cause;                /* of `error` */
-    MPI_Win win;
+    bool is_run;
+    union {
+        MPI_Win win;
+        MPI_Comm comm;
+    };
     int error;
     int next_spare; /* or IN_USE */
 } record_t;
@@ -56,8 +61,7 @@ static void give_back(MPI_Request handle, record_t *record)
     fs_runtime_unlock(&lock);
 }
 
-int fs_request_wrap(const fs_window_t *window, const char *call, farside_request_t *pending,
-                    MPI_Request *handle)
+static inline int take_index(void)
 {
     fs_runtime_lock(&lock);
     int index = first_spare;
@@ -66,6 +70,28 @@ int fs_request_wrap(const fs_window_t *window, const char *call, farside_request
     else
         index = fresh_index();
     fs_runtime_unlock(&lock);
+    return index;
+}
+
+int fs_request_start_run(farside_exchange_t *plan, MPI_Comm comm, MPI_Request *handle)
+{
+    int index = take_index();
+    if (!index)
+        return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another request");
+    MPI_Request made = FS_HANDLE(MPI_Request, FS_FIRST_REQUEST, index);
+    *record_at(index) = (record_t){.run = plan, .is_run = true, .comm = comm, .next_spare = IN_USE};
+    int error = fs_mpi_result(farside_exchange_start(plan));
+    if (error)
+        give_back(made, record_at(index));
+    else
+        *handle = made;
+    return error;
+}
+
+int fs_request_wrap(const fs_window_t *window, const char *call, farside_request_t *pending,
+                    MPI_Request *handle)
+{
+    int index = take_index();
     *handle = FS_HANDLE(MPI_Request, FS_FIRST_REQUEST, index);
     if (FS_UNLIKELY(!index))
         return fs_finish(window, call, farside_request_wait(pending));
@@ -76,6 +102,7 @@ int fs_request_wrap(const fs_window_t *window, const char *call, farside_request
 static void note_end(record_t *record, farside_status_t status)
 {
     record->pending = NULL;
+    record->run = NULL;
     if (FS_LIKELY(status == FARSIDE_OK))
         return;
     record->error = fs_mpi_error_class(status);
@@ -85,10 +112,11 @@ static void note_end(record_t *record, farside_status_t status)
 bool fs_request_test(MPI_Request handle)
 {
     record_t *record = record_of(handle);
-    if (!record || !record->pending)
+    if (!record || !(record->pending || record->run))
         return true;
     bool done = false;
-    farside_status_t status = farside_request_test(record->pending, &done);
+    farside_status_t status = record->run ? farside_exchange_test(record->run, &done)
+                                          : farside_request_test(record->pending, &done);
     if (done)
         note_end(record, status);
     return done;
@@ -99,7 +127,8 @@ static FS_COLD int raise_failure(record_t failed, const char *call)
 {
     fs_mpi_set_error_text("%s", failed.cause ? failed.cause : "the operation failed");
     free(failed.cause);
-    return fs_raise(fs_window_of(failed.win), call, failed.error);
+    return failed.is_run ? fs_raise_on_comm(failed.comm, call, failed.error)
+                         : fs_raise(fs_window_of(failed.win), call, failed.error);
 }
 
 int fs_request_finish(MPI_Request handle, const char *call)
@@ -111,6 +140,8 @@ int fs_request_finish(MPI_Request handle, const char *call)
         fs_report_add_calls(1);
         note_end(record, farside_request_wait(record->pending));
         fs_report_add_calls(-1);
+    } else if (FS_UNLIKELY(record->run)) {
+        note_end(record, farside_exchange_wait(record->run));
     }
     record_t ended = *record;
     give_back(handle, record);

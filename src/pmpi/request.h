@@ -2,6 +2,7 @@
 #ifndef FS_PMPI_REQUEST_H
 #define FS_PMPI_REQUEST_H
 
+#include <farside/exchange.h>
 #include <farside/request.h>
 
 #include "pmpi/window.h"
@@ -26,10 +27,13 @@ static inline bool fs_is_our_request(MPI_Request handle)
 int fs_request_wrap(const fs_window_t *window, const char *call, farside_request_t *pending,
                     MPI_Request *handle);
 
+/* Starts a plan, and gives its run a handle. It returns an error class. */
+int fs_request_start_run(farside_exchange_t *plan, MPI_Comm comm, MPI_Request *handle);
+
 /* Makes progress, and says whether the operation has ended. The handle stays valid. */
 bool fs_request_test(MPI_Request handle);
 
-/* Waits for the operation, runs its window's handler if it failed, and frees the handle. */
+/* Waits for the operation, runs its handler if it failed, and frees the handle. */
 int fs_request_finish(MPI_Request handle, const char *call);
 
 /* Frees the handle. The operation goes on. */

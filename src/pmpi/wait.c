@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "pmpi/errors.h"
+#include "pmpi/exchange.h"
 #include "pmpi/progress.h"
 #include "pmpi/request.h"
 
@@ -160,6 +161,7 @@ static int finish_all(int count, MPI_Request *requests, MPI_Status *statuses, co
 
 int fs_MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(1, request, fs_MPI_Wait(request, status));
     if (!is_ours(request))
         return fs_host.Wait(request, status);
     if (FS_UNLIKELY(!is_given(status)))
@@ -169,6 +171,7 @@ int fs_MPI_Wait(MPI_Request *request, MPI_Status *status)
 
 int fs_MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(1, request, fs_MPI_Test(request, flag, status));
     if (!is_ours(request))
         return fs_host.Test(request, flag, status);
     if (FS_UNLIKELY(!flag || !is_given(status)))
@@ -179,6 +182,7 @@ int fs_MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 
 int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(1, &request, fs_MPI_Request_get_status(request, flag, status));
     if (!fs_is_our_request(request))
         return fs_host.Request_get_status(request, flag, status);
     if (!flag || !is_given(status))
@@ -191,6 +195,8 @@ int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status
 
 int fs_MPI_Request_free(MPI_Request *request)
 {
+    if (FS_UNLIKELY(fs_exchanges_served) && request)
+        fs_exchange_forget(*request);
     if (!is_ours(request))
         return fs_host.Request_free(request);
     fs_request_abandon(*request);
@@ -247,6 +253,7 @@ static FS_NOINLINE int wait_all_after_done(int count, MPI_Request *requests, MPI
 
 int fs_MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests, fs_MPI_Waitall(count, requests, statuses));
     if (!has_ours(count, requests))
         return fs_host.Waitall(count, requests, statuses);
     return wait_all_after_done(count, requests, statuses);
@@ -271,6 +278,7 @@ static FS_NOINLINE int test_all(int count, MPI_Request *requests, int *flag, MPI
 
 int fs_MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests, fs_MPI_Testall(count, requests, flag, statuses));
     if (!has_ours(count, requests))
         return fs_host.Testall(count, requests, flag, statuses);
     return test_all(count, requests, flag, statuses);
@@ -314,6 +322,7 @@ static FS_NOINLINE int complete_any(const char *call, bool block, int count, MPI
 
 int fs_MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(count, requests, fs_MPI_Waitany(count, requests, index, status));
     if (!has_ours(count, requests))
         return fs_host.Waitany(count, requests, index, status);
     if (!index || !is_given(status))
@@ -323,6 +332,7 @@ int fs_MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *st
 
 int fs_MPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(count, requests, fs_MPI_Testany(count, requests, index, flag, status));
     if (!has_ours(count, requests))
         return fs_host.Testany(count, requests, index, flag, status);
     if (!index || !flag || !is_given(status))
@@ -357,6 +367,8 @@ static FS_NOINLINE int complete_some(const char *call, bool block, int count, MP
 int fs_MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[],
                     MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests,
+                      fs_MPI_Waitsome(count, requests, outcount, indices, statuses));
     if (!has_ours(count, requests))
         return fs_host.Waitsome(count, requests, outcount, indices, statuses);
     if (!outcount || !indices || !is_given(statuses))
@@ -367,6 +379,8 @@ int fs_MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indice
 int fs_MPI_Testsome(int count, MPI_Request requests[], int *outcount, int indices[],
                     MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests,
+                      fs_MPI_Testsome(count, requests, outcount, indices, statuses));
     if (!has_ours(count, requests))
         return fs_host.Testsome(count, requests, outcount, indices, statuses);
     if (!outcount || !indices || !is_given(statuses))
@@ -379,6 +393,8 @@ int fs_MPI_Testsome(int count, MPI_Request requests[], int *outcount, int indice
 int fs_MPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
                                   MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests,
+                      fs_MPI_Request_get_status_all(count, requests, flag, statuses));
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_all(count, requests, flag, statuses);
     if (!flag || !is_given(statuses))
@@ -398,6 +414,8 @@ int fs_MPI_Request_get_status_all(int count, const MPI_Request requests[], int *
 int fs_MPI_Request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag,
                                   MPI_Status *status)
 {
+    FS_WITH_EXCHANGES(count, requests,
+                      fs_MPI_Request_get_status_any(count, requests, index, flag, status));
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_any(count, requests, index, flag, status);
     if (!index || !flag || !is_given(status))
@@ -419,6 +437,8 @@ int fs_MPI_Request_get_status_any(int count, const MPI_Request requests[], int *
 int fs_MPI_Request_get_status_some(int count, const MPI_Request requests[], int *outcount,
                                    int indices[], MPI_Status *statuses)
 {
+    FS_WITH_EXCHANGES(count, requests,
+                      fs_MPI_Request_get_status_some(count, requests, outcount, indices, statuses));
     if (!has_ours(count, requests))
         return fs_host.Request_get_status_some(count, requests, outcount, indices, statuses);
     if (!outcount || !indices || !is_given(statuses))

@@ -1,5 +1,6 @@
 /* Plans over device memory. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -126,6 +127,99 @@ static void plans_share_a_communicator(void)
     trial_run(&trials[1], 1);
     trial_end(&trials[1]);
     CHECK_EQ(fake->communicators, 0);
+}
+
+static void start_both_and_wait(trial_t *trials)
+{
+    for (int i = 0; i < 2; i++) {
+        trial_load(&trials[i]);
+        OK(farside_exchange_start(trials[i].plan));
+    }
+    for (int i = 1; i >= 0; i--) {
+        OK(farside_exchange_wait(trials[i].plan));
+        trial_check(&trials[i]);
+    }
+}
+
+/* Rank 0 has two devices, so the others have two communicators on one. */
+static void two_communicators_on_each_version(void)
+{
+    static const int versions[] = {21800, 21900, 22500, 22600, 22700};
+    set_up(world.rank, fake_library);
+    for (int i = 0; i < COUNT_OF(versions); i++) {
+        fake->version = versions[i];
+        trial_t trials[2] = {planned(21)};
+        runtime_select(world.rank ? world.rank : world.size);
+        trials[1] = planned(22);
+        runtime_select(world.rank);
+        CHECK_EQ(fake->communicators, 2);
+        start_both_and_wait(trials);
+        trial_end(&trials[0]);
+        trial_end(&trials[1]);
+    }
+}
+
+static void *start_with_unread_error(void *trial)
+{
+    if (!runtime.is_cuda)
+        CHECK(RUNTIME_CALL("hipSetDevice", (int))(-1) != 0);
+    OK(farside_exchange_start(((trial_t *)trial)->plan));
+    return NULL;
+}
+
+/* The second plan has peers that the first did not connect. */
+static void a_start_needs_no_peer_and_its_thread_may_end(void)
+{
+    set_up(world.rank, fake_library);
+    trial_t sparse = on_device(23, KIB, false);
+    memset(sparse.send.blocks, 0, (size_t)world.size * sizeof *sparse.send.blocks);
+    memset(sparse.receive.blocks, 0, (size_t)world.size * sizeof *sparse.receive.blocks);
+    trial_plan(&sparse, 0);
+    trial_t full = planned(24);
+    trial_load(&full);
+    for (int turn = 0; turn < world.size; turn++) {
+        pthread_t starter;
+        if (turn == world.rank) {
+            CHECK_EQ(pthread_create(&starter, NULL, start_with_unread_error, &full), 0);
+            pthread_join(starter, NULL);
+        }
+        barrier();
+    }
+    OK(farside_exchange_wait(full.plan));
+    trial_check(&full);
+    trial_end(&full);
+    trial_end(&sparse);
+}
+
+/* Each rank in turn retires its plan and frees its buffers, while the later ones still have theirs.
+ */
+static void retire_in_turn(uint64_t flags)
+{
+    trial_t trial = on_device(25, 64 * KIB, false);
+    trial_plan(&trial, FARSIDE_EXCHANGE_RETIRES | flags);
+    trial_run(&trial, 3);
+    for (int turn = 0; turn < world.size; turn++) {
+        if (turn == world.rank) {
+            OK(farside_exchange_retire(trial.plan));
+            trial.plan = NULL;
+            trial_end(&trial);
+        }
+        barrier();
+    }
+    world_renew_context(NULL);
+    CHECK(!fake || fake->communicators == 0);
+}
+
+static void retired_with_a_communicator(void)
+{
+    set_up(world.rank, fake_library);
+    retire_in_turn(0);
+}
+
+static void retired_with_puts(void)
+{
+    set_up(world.rank, NULL);
+    retire_in_turn(FARSIDE_EXCHANGE_NO_COLLECTIVES);
 }
 
 static void shared_device(void)
@@ -263,6 +357,9 @@ static const case_t collective_cases[] = {
     CASE(random_layouts, 1, ALONE),
     CASE(one_group_for_each_run, 3, ALONE),
     CASE(plans_share_a_communicator, 3, ALONE),
+    CASE(two_communicators_on_each_version, 3, ALONE),
+    CASE(a_start_needs_no_peer_and_its_thread_may_end, 3, ALONE),
+    CASE(retired_with_a_communicator, 3, ALONE),
     CASE(shared_device, 3, ALONE),
     CASE(buffers_elsewhere, 3, ALONE),
     CASE(turned_off_on_one_rank, 3, ALONE),
@@ -273,7 +370,8 @@ static const case_t collective_cases[] = {
     CASE(dead_rank_ends_the_wait, 3, MORTAL),
     CASE(nothing_is_left_on_the_device, 2, ALONE),
 };
-static const case_t rma_cases[] = {CASE(puts_between_devices, 3, ALONE)};
+static const case_t rma_cases[] = {CASE(puts_between_devices, 3, ALONE),
+                                   CASE(retired_with_puts, 3, ALONE)};
 static const case_t hardware_cases[] = {CASE(real, 1, ALONE)};
 static SUITE(collective, collective_cases);
 static SUITE(rma, rma_cases);

@@ -16,7 +16,8 @@ static fake_gpu_t *fake(void)
 static void clear_counts(void)
 {
     fake_gpu_counts_t *counts = &fake()->counts;
-    counts->calls = counts->queries = counts->copies = counts->launches = 0;
+    counts->calls = counts->queries = counts->copies = counts->launches = counts->synchronisations =
+        0;
 }
 
 static void exchange_host_words(uint64_t hints, int64_t *word)
@@ -44,6 +45,7 @@ static void known_host_memory_needs_no_query(void)
 {
     static int64_t in_data;
     int64_t on_stack, *from_farside, *in_brk_heap = sbrk(4096);
+    join_gpu();
     OK(farside_alloc(world.context, 8, 0, (void **)&from_farside));
     int64_t *words[] = {&in_data, &on_stack, in_brk_heap, from_farside};
     for (int i = 0; i < COUNT_OF(words); i++) {
@@ -59,7 +61,7 @@ static void known_host_memory_needs_no_query(void)
 static void a_host_program_makes_no_context(void)
 {
     exchange_host_words(0, mapped_word());
-    CHECK_EQ(fake()->counts.queries, 1);
+    CHECK_EQ(fake()->counts.queries, 0);
     CHECK(!fake()->initialised);
     CHECK_EQ(fake()->active_contexts + fake()->live_objects, 0);
 }
@@ -134,6 +136,68 @@ static void no_route_calls_the_driver_for_each_run(void)
     runtime_free(DEVICE, source);
 }
 
+/* Only rank 0 is an origin, so each rank counts for one role. */
+static void move_words(kind_t window_kind, kind_t buffer_kind, bool puts)
+{
+    enum { COUNT = 1000 };
+    window_t w = open_on(window_kind, CREATE_HEAP, 8 * COUNT);
+    int64_t *buffer = series_on(buffer_kind, COUNT, puts, puts);
+    OK(farside_win_lock_all(w.win, 0));
+    clear_counts();
+    barrier();
+    for (int i = 0; world.rank == 0 && i < COUNT; i++)
+        OK(puts ? farside_put_bytes(w.win, &buffer[i], 8, 1, 8 * i)
+                : farside_get_bytes(w.win, &buffer[i], 8, 1, 8 * i));
+    settle(&w);
+    CHECK_BELOW(fake()->counts.synchronisations, with(WITH_TINY) ? COUNT / 10 : 2);
+    CHECK_EQ(fake()->queued, 0);
+    if (puts && world.rank == 1)
+        check_series_on(w.base, COUNT, 1, 1);
+    close_locked(&w);
+    runtime_free(buffer_kind, buffer);
+}
+
+static void a_thousand_operations_cost_one_synchronisation(void)
+{
+    join_gpu();
+    move_words(DEVICE, DEVICE, true);
+    move_words(DEVICE, PAGEABLE, true);
+    move_words(PAGEABLE, DEVICE, true);
+    move_words(PAGEABLE, DEVICE, false);
+    if (with(NOT_NEIGHBOURS))
+        return;
+    move_words(DEVICE, DEVICE, false);
+    move_words(DEVICE, PAGEABLE, false);
+}
+
+/* If a release waited for the device, it could wait for a kernel that waits for the detaching rank.
+ */
+static void an_attachment_is_mapped_only_where_its_release_is_prompt(void)
+{
+    join_gpu();
+    window_t w = open_on(DEVICE, DYNAMIC_HEAP, 8);
+    OK(farside_win_lock_all(w.win, 0));
+    for (int i = 0; i < 3; i++) {
+        put_word(&w, &(int64_t){9}, world.next, 0);
+        settle(&w);
+    }
+    CHECK_EQ(fake()->counts.opens, runtime.is_cuda);
+    close_locked(&w);
+}
+
+static void a_target_has_its_kernel_before_any_frame(void)
+{
+    join_gpu();
+    window_t w = open_on(POOLED, CREATE_HEAP, 8);
+    fake()->always_failing = runtime.is_cuda ? "cuModuleLoadData" : "hipModuleLoadData";
+    OK(farside_win_lock_all(w.win, 0));
+    barrier();
+    fetch_word(&w, 1, world.next, 0, FARSIDE_OP_SUM);
+    settle(&w);
+    CHECK_EQ(fake()->counts.launches, 1);
+    close_locked(&w);
+}
+
 static void put_with_failing(const char *cuda_call, const char *hip_call)
 {
     fake()->always_failing = runtime.is_cuda ? cuda_call : hip_call;
@@ -201,6 +265,10 @@ static const case_t cases[] = {
     CASE(a_driver_may_start_after_the_window, 2, ALONE),
     CASE(without_ipc_frames_carry_it, 2, ALONE, .except = NOT_NEIGHBOURS),
     CASE(a_failed_copy_reaches_the_origin_and_the_window_lives_on, 2, ALONE),
+    CASE(an_attachment_is_mapped_only_where_its_release_is_prompt, 2, ALONE,
+         .except = NOT_NEIGHBOURS),
+    CASE(a_target_has_its_kernel_before_any_frame, 2, ALONE),
+    CASE(a_thousand_operations_cost_one_synchronisation, 2),
     CASE(the_hint_for_host_origins_stops_all_queries, 2),
     CASE(a_neighbour_takes_one_copy_or_one_launch, 2, .except = NOT_NEIGHBOURS),
     CASE(no_route_calls_the_driver_for_each_run, 2, .except = WITH_TINY),

@@ -148,7 +148,6 @@ static void forked_child_has_its_own_memory(void)
     MPI_Free_mem(cell);
 }
 
-#ifndef OPEN_MPI
 /* Only the target can tell that a page is read-only, so that error comes with the request. */
 static void unattached_memory(void)
 {
@@ -180,7 +179,6 @@ static void unattached_memory(void)
     MPI_Win_free(&win);
     munmap(page, 1);
 }
-#endif
 
 const test_case_t accepted_cases[] = {
     CASE(sums_of_unusual_types, 0),
@@ -190,8 +188,6 @@ const test_case_t accepted_cases[] = {
     CASE(window_cached_on_its_communicator, ONE_FLAVOR),
     CASE(shared_window_is_aligned_for_its_owner, ONE_FLAVOR),
     CASE(forked_child_has_its_own_memory, ONE_FLAVOR),
-#ifndef OPEN_MPI
     CASE(unattached_memory, ONE_FLAVOR),
-#endif
     {0},
 };

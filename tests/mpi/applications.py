@@ -30,9 +30,8 @@ def global_arrays(suite: Suite) -> None:
 
 
 def coarray_components(suite: Suite) -> None:
-    if suite.host.family != "mpich":
-        raise Unavailable("Open MPI refuses memory that is not attached")
-    runtime = library("libcaf_mpich.so", "libcoarrays-mpich-dev")
+    family = suite.host.family
+    runtime = library(f"libcaf_{family}.so", f"libcoarrays-{family}-dev")
     source = HERE / "programs/components.f90"
     program = suite.compile(suite.host.mpifort, "components", "-fcoarray=lib", source, runtime)
     run = suite.host.run(2, program)

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,7 @@ typedef struct {
 typedef struct {
     atomic_int devices[MAX_RANKS]; /* one more than the ordinal, once the rank has joined */
     channel_t channels[MAX_RANKS][MAX_RANKS];
+    atomic_bool offered[MAX_RANKS][MAX_RANKS]; /* a connection, by the first to the second */
 } board_t;
 
 typedef struct {
@@ -65,12 +67,24 @@ struct ncclComm {
     bool ended;
     ncclResult_t error;
     group_t *unlaunched;
+    struct job *job;
     int polls;
     int launched; /* groups run in the order of their launches, whatever their streams */
     int finished;
 };
 
-fake_collective_t fake_collective;
+fake_collective_t fake_collective = {.version = 22100};
+
+/* A thread's background job: a join or a launch. */
+typedef struct job {
+    ncclComm_t comm;
+    bool finished; /* from 2.19 to 2.25 it stays until the communicator is used again */
+} job_t;
+
+static _Thread_local job_t job;
+static pthread_key_t has_job;
+static stream_t busy_streams[MAX_RANKS]; /* by device */
+static atomic_int busy_groups[MAX_RANKS];
 
 static _Thread_local group_t *open_group;
 
@@ -78,6 +92,47 @@ static _Noreturn void misuse(const char *what)
 {
     fprintf(stderr, "fake collective library: %s\n", what);
     abort();
+}
+
+static void check_thread_has_no_job(void *own)
+{
+    const job_t *last = own;
+    if (last->comm && !last->finished)
+        misuse("a thread has ended under its background job");
+}
+
+__attribute__((constructor)) static void watch_threads(void)
+{
+    pthread_key_create(&has_job, check_thread_has_no_job);
+}
+
+static void begin_job(ncclComm_t comm)
+{
+    if (fake_collective.version >= 22700)
+        return;
+    if (job.comm)
+        misuse(job.finished ? "a thread's finished job was never cleared"
+                            : "a thread has two jobs");
+    job = (job_t){comm, false};
+    comm->job = &job;
+    pthread_setspecific(has_job, &job);
+}
+
+static void clear_job(ncclComm_t comm)
+{
+    if (comm->job && comm->job != &job)
+        misuse("a job is cleared by another thread than its own");
+    if (comm->job)
+        job = (job_t){0};
+    comm->job = NULL;
+}
+
+static void finish_job(ncclComm_t comm)
+{
+    if (comm->job && fake_collective.version >= 21900 && fake_collective.version < 22600)
+        comm->job->finished = true;
+    else
+        clear_job(comm);
 }
 
 static bool is_to_fail(const char *call)
@@ -144,6 +199,8 @@ static ncclResult_t join(ncclComm_t *result, int size, const ncclUniqueId *id, i
     for (; blocking && !comm->joined; sched_yield())
         try_to_join(comm);
     *result = comm;
+    if (!blocking)
+        begin_job(comm);
     return blocking ? ncclSuccess : IN_PROGRESS;
 }
 
@@ -209,14 +266,33 @@ static bool step(void *arg)
             return false;
     }
     comm->finished++;
+    busy_groups[comm->device % MAX_RANKS]--;
     free(group);
     free_if_unused(comm);
     return true;
 }
 
+static bool connect_peers(const group_t *group)
+{
+    board_t *board = group->comm->board;
+    int rank = group->comm->rank;
+    bool connected = true;
+    for (const message_t *m = group->messages; m < group->messages + group->count; m++) {
+        board->offered[rank][m->peer] = true;
+        connected &= board->offered[m->peer][rank];
+    }
+    return connected;
+}
+
 static void launch(ncclComm_t comm)
 {
     group_t *group = comm->unlaunched;
+    if (!connect_peers(group))
+        return;
+    if (busy_groups[comm->device % MAX_RANKS]++ > 0 &&
+        busy_streams[comm->device % MAX_RANKS] != group->stream)
+        misuse("two groups may run side by side on one device, in either order");
+    busy_streams[comm->device % MAX_RANKS] = group->stream;
     comm->unlaunched = NULL;
     group->turn = comm->launched++;
     fake_collective.groups++;
@@ -234,6 +310,17 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
     *asyncError = comm->error;
     if (comm->error == ncclSuccess && (!comm->joined || comm->unlaunched))
         *asyncError = IN_PROGRESS;
+    else
+        finish_job(comm);
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommCount(ncclComm_t comm, int *count)
+{
+    if (!comm->joined || comm->unlaunched)
+        return ncclInvalidUsage;
+    clear_job(comm);
+    *count = comm->size;
     return ncclSuccess;
 }
 
@@ -258,6 +345,7 @@ static ncclResult_t add(message_t message, ncclDataType_t type, ncclComm_t comm,
     if (type != ncclChar || message.peer < 0 || message.peer >= comm->size ||
         open_group->count == MAX_MESSAGES || current_device() != comm->device)
         return ncclInvalidUsage;
+    clear_job(comm);
     open_group->comm = comm;
     open_group->stream = stream;
     open_group->messages[open_group->count++] = message;
@@ -288,9 +376,12 @@ ncclResult_t ncclGroupEnd(void)
         return comm ? ncclSystemError : ncclSuccess;
     }
     comm->unlaunched = group;
-    if (!comm->blocking)
+    if (!comm->blocking) {
+        begin_job(comm);
         return IN_PROGRESS;
-    launch(comm);
+    }
+    for (; comm->unlaunched; sched_yield())
+        launch(comm);
     return ncclSuccess;
 }
 
@@ -298,6 +389,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
 {
     fake_collective.communicators--;
     comm->ended = true;
+    clear_job(comm);
     free(comm->unlaunched);
     free_if_unused(comm);
     return ncclSuccess;

@@ -1,5 +1,5 @@
-# Each fake has a folder of its own, for LD_LIBRARY_PATH: cuda, hip5 and hip6. Their targets are
-# fake_cuda, fake_hip5 and fake_hip6, where the back end is built.
+# Each fake has a folder of its own, for LD_LIBRARY_PATH: cuda, hip5, hip6 and hip7. Their targets
+# are fake_cuda and so on, where the back end is built.
 
 add_library(fake_gpu_header INTERFACE)
 target_include_directories(fake_gpu_header INTERFACE .)
@@ -29,7 +29,7 @@ if(TARGET farside_cuda_headers)
   add_fake_gpu(cuda cuda.c farside_cuda_headers cuda 1)
 endif()
 if(TARGET farside_hip_headers)
-  foreach(major 5 6)
+  foreach(major 5 6 7)
     add_fake_gpu(hip${major} hip.c farside_hip_headers amdhip64 ${major})
     target_compile_definitions(fake_hip${major} PRIVATE FAKE_HIP_MAJOR=${major})
   endforeach()

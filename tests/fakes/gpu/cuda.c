@@ -97,6 +97,8 @@ CUresult cuDriverGetVersion(int *driverVersion)
 
 CUresult cuDeviceGetCount(int *count)
 {
+    if (!fake_gpu.initialised)
+        return CUDA_ERROR_NOT_INITIALIZED;
     NEEDS_INIT();
     *count = fake_gpu.devices;
     return CUDA_SUCCESS;
@@ -146,6 +148,8 @@ CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
         !(fake_gpu.rdma_flush_options & CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST))
         return CUDA_ERROR_NOT_SUPPORTED;
     fake_gpu.counts.flushes += (int)scope > fake_gpu.rdma_ordering;
+    if (fake_gpu.on_flush)
+        fake_gpu.on_flush();
     return CUDA_SUCCESS;
 }
 
@@ -456,6 +460,12 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     return result_of(event_record(hEvent, hStream));
 }
 
+CUresult cuEventQuery(CUevent hEvent)
+{
+    NEEDS_CONTEXT();
+    return result_of(event_test(hEvent));
+}
+
 CUresult cuEventSynchronize(CUevent hEvent)
 {
     NEEDS_CONTEXT();
@@ -474,6 +484,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     NEEDS_CONTEXT();
     if (!strstr(image, ".entry " FS_KERNEL_NAME "("))
         return CUDA_ERROR_INVALID_PTX;
+    context_wait(stack[depth]);
     *module = object_create(stack[depth], MODULE);
     return CUDA_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "model.h"
 
@@ -11,9 +12,16 @@
 enum { VERSION = 50221153, TYPE_HOST = 0, TYPE_DEVICE = 1, TYPE_MANAGED = TYPE_HOST };
 enum { LAZY_PEER_ACCESS = 0 };
 #else
-enum { VERSION = 60342134, TYPE_HOST = 1, TYPE_DEVICE = 2, TYPE_MANAGED = 3 };
+enum {
+    VERSION = FAKE_HIP_MAJOR * 10000000 + 342134,
+    TYPE_HOST = 1,
+    TYPE_DEVICE = 2,
+    TYPE_MANAGED = 3
+};
 enum { LAZY_PEER_ACCESS = 1 };
 #endif
+
+#define ARCHITECTURE "gfx90a:sramecc+:xnack-"
 
 static const char code_object[] = "a fake code object";
 
@@ -24,10 +32,39 @@ static _Thread_local int current;
 static _Thread_local hipError_t last_error;
 static _Thread_local enum hipStreamCaptureMode capture_mode;
 
-/* Every call overwrites the last error, with success too. */
+/* Any call starts the runtime, which reads its settings then, and takes longer than a tick. */
+static void start(void)
+{
+    if (__atomic_exchange_n(&fake_gpu.initialised, true, __ATOMIC_ACQ_REL))
+        return;
+    const char *visible = getenv("HIP_VISIBLE_DEVICES");
+    if (visible && fake_gpu.devices)
+        fake_gpu.devices = *visible == '-' ? 0 : (int)(strlen(visible) + 1) / 2;
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    tick.tv_nsec *= 2;
+    while (nanosleep(&tick, &tick) != 0)
+        continue;
+}
+
+/* ROCr's, which HIP depends on. */
+int hsa_system_get_info(int attribute, void *value);
+int hsa_system_get_info(int attribute, void *value)
+{
+    enum { NOT_INITIALIZED = 0x100b };
+    if (attribute != 0)
+        misuse("the fake has only ROCr's major version");
+    memcpy(value, &(uint16_t){1}, sizeof(uint16_t));
+    return __atomic_load_n(&fake_gpu.initialised, __ATOMIC_ACQUIRE) ? 0 : NOT_INITIALIZED;
+}
+
+/* Before version 7 every call overwrites the last error, with success too. */
 static hipError_t ends(hipError_t result)
 {
-    return last_error = result;
+    start();
+    if (FAKE_HIP_MAJOR < 7 || (result != hipSuccess && result != hipErrorNotReady))
+        last_error = result;
+    return result;
 }
 
 static hipError_t ends_as(outcome_t outcome)
@@ -37,6 +74,7 @@ static hipError_t ends_as(outcome_t outcome)
 
 #define NEEDS_DEVICE() \
     do { \
+        start(); \
         if (is_to_fail(__func__)) \
             return ends(hipErrorUnknown); \
         if (fake_gpu.devices == 0) \
@@ -45,6 +83,7 @@ static hipError_t ends_as(outcome_t outcome)
 
 hipError_t hipPeekAtLastError(void)
 {
+    start();
     return fake_gpu.devices ? last_error : hipErrorNoDevice;
 }
 
@@ -87,6 +126,7 @@ hipError_t hipRuntimeGetVersion(int *runtimeVersion)
 
 hipError_t hipGetDeviceCount(int *count)
 {
+    start();
     *count = fake_gpu.devices;
     return ends(fake_gpu.devices ? hipSuccess : hipErrorNoDevice);
 }
@@ -114,6 +154,18 @@ hipError_t hipDeviceGetPCIBusId(char *pciBusId, int len, int device)
     return ends(fits ? hipSuccess : hipErrorInvalidValue);
 }
 
+/* The model comes first, and the architecture wherever the version has it. */
+hipError_t describe_device(char *properties, int device) __asm__("hipGetDeviceProperties");
+
+hipError_t describe_device(char *properties, int device)
+{
+    NEEDS_DEVICE();
+    (void)device;
+    strcpy(properties, "gfx-sounding model");
+    strcpy(properties + 100 * FAKE_HIP_MAJOR, ARCHITECTURE);
+    return ends(hipSuccess);
+}
+
 hipError_t hipDeviceSynchronize(void)
 {
     NEEDS_DEVICE();
@@ -136,6 +188,20 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
     return ends(hipSuccess);
 }
 
+void *fake_gpu_alloc_foreign(int ordinal, size_t bytes)
+{
+    void *memory = NULL;
+    memory_alloc(&devices[ordinal], FOREIGN, bytes, &memory);
+    return memory;
+}
+
+/* HIP takes all that for one allocation on device 0. */
+static bool is_foreign(const void *address)
+{
+    const block_t *block = memory_find(address);
+    return block ? block->residence == FOREIGN : FAKE_HIP_MAJOR == 5 && fake_gpu.xnack;
+}
+
 /* Version 5 fails on pageable memory, and before 5.3 calls managed memory the host's. */
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *ptr)
 {
@@ -144,6 +210,11 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
         return ends(hipErrorUnknown);
     const block_t *block = memory_find(ptr);
     *attributes = (hipPointerAttribute_t){.device = FAKE_HIP_MAJOR == 5 ? 0 : -2};
+    if (is_foreign(ptr)) {
+        *attributes = (hipPointerAttribute_t){.devicePointer = (void *)ptr};
+        memcpy(attributes, &(int){TYPE_DEVICE}, sizeof(int));
+        return ends(hipSuccess);
+    }
     if (!block)
         return ends(FAKE_HIP_MAJOR == 5 ? hipErrorInvalidValue : hipSuccess);
     int type = block->residence == PINNED    ? TYPE_HOST
@@ -170,8 +241,9 @@ hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute, hi
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDeviceptr_t dptr)
 {
     NEEDS_DEVICE();
-    char *base;
-    if (!memory_range(dptr, &base, psize))
+    char *base = (char *)0x100;
+    *psize = SIZE_MAX;
+    if (!is_foreign(dptr) && !memory_range(dptr, &base, psize))
         return ends(hipErrorNotFound);
     *pbase = base;
     return ends(hipSuccess);
@@ -229,6 +301,7 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
 
 hipError_t hipIpcCloseMemHandle(void *devPtr)
 {
+    context_wait(&devices[current]);
     return ends_as(memory_close(&devices[current], devPtr));
 }
 
@@ -281,12 +354,29 @@ hipError_t hipMemset(void *dst, int value, size_t sizeBytes)
     return ends(view && memset(view, value, sizeBytes) ? hipSuccess : hipErrorInvalidValue);
 }
 
-hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags)
+hipError_t hipDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
 {
     NEEDS_DEVICE();
-    (void)flags;
-    *stream = object_create(&devices[current], STREAM);
+    *leastPriority = 1;
+    *greatestPriority = -1;
     return ends(hipSuccess);
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority)
+{
+    enum { QUEUES = 4, PRIORITIES = 3 };
+    static atomic_int made[PRIORITIES];
+    NEEDS_DEVICE();
+    (void)flags;
+    int level = priority < 0 ? 0 : priority > 0 ? 2 : 1;
+    *stream = object_create(&devices[current], STREAM);
+    stream_share_queue(*stream, 1 + level * QUEUES + made[level]++ % QUEUES);
+    return ends(hipSuccess);
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags)
+{
+    return hipStreamCreateWithPriority(stream, flags, 0);
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream)
@@ -322,6 +412,12 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream)
     return ends_as(event_record(event, stream));
 }
 
+hipError_t hipEventQuery(hipEvent_t event)
+{
+    NEEDS_DEVICE();
+    return ends_as(event_test(event));
+}
+
 hipError_t hipEventSynchronize(hipEvent_t event)
 {
     NEEDS_DEVICE();
@@ -340,6 +436,7 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image)
     NEEDS_DEVICE();
     if (memcmp(image, code_object, sizeof code_object) != 0)
         return ends(hipErrorInvalidImage);
+    context_wait(&devices[current]);
     *module = object_create(&devices[current], MODULE);
     return ends(hipSuccess);
 }
@@ -395,9 +492,15 @@ hiprtcResult create_program(hiprtcProgram *program, const char *source, const ch
 
 hiprtcResult compile_program(hiprtcProgram program, int count, const char **options)
 {
-    for (int i = 0; i < count; i++)
+    /* Without one it would ask an unversioned libamdhip64.so, which only developers have. */
+    bool has_architecture = false;
+    for (int i = 0; i < count; i++) {
         if (!options[i] || options[i][0] != '-')
             return HIPRTC_ERROR_INVALID_OPTION;
+        has_architecture |= strcmp(options[i], "--gpu-architecture=" ARCHITECTURE) == 0;
+    }
+    if (!has_architecture)
+        return HIPRTC_ERROR_INTERNAL_ERROR;
     return !program || is_to_fail("hiprtcCompileProgram") ? HIPRTC_ERROR_COMPILATION
                                                           : HIPRTC_SUCCESS;
 }

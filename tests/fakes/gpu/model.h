@@ -28,7 +28,7 @@ typedef struct context {
     int references;
 } context_t;
 
-typedef enum residence { ON_DEVICE, POOLED, MANAGED, PINNED, IMPORTED } residence_t;
+typedef enum residence { ON_DEVICE, POOLED, MANAGED, PINNED, IMPORTED, FOREIGN } residence_t;
 
 typedef struct block {
     struct block *next;
@@ -72,10 +72,13 @@ outcome_t stream_copy_rows(void *stream, void *to, size_t to_pitch, const void *
                            size_t from_pitch, size_t width, size_t rows);
 outcome_t stream_launch(const context_t *context, void *stream, void *module, const fs_job_t *job,
                         size_t blocks, size_t block_threads);
+/* It then runs nothing while an earlier stream of that queue has a kernel that waits. */
+void stream_share_queue(void *stream, int queue);
 outcome_t stream_test(void *stream);
 void stream_wait(void *stream);
 void context_wait(const context_t *context);
 outcome_t event_record(void *event, void *stream);
+outcome_t event_test(void *event);
 void event_wait(void *event);
 
 /* kernel.c */

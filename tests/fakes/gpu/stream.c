@@ -34,6 +34,8 @@ typedef struct object {
     work_t *last;
     atomic_long issued; /* of an event: how much its stream had been given */
     atomic_long finished;
+    atomic_long awaiting;  /* steps of other libraries that have not ended */
+    int queue;             /* of a stream; zero if it has one to itself */
     struct object *stream; /* of an event */
 } object_t;
 
@@ -122,13 +124,31 @@ static bool perform(const context_t *context, const work_t *work)
     return true;
 }
 
+void stream_share_queue(void *stream, int queue)
+{
+    checked(stream, STREAM)->queue = queue;
+}
+
+static void check_queue_is_free(const object_t *stream)
+{
+    pthread_rwlock_rdlock(&objects_lock);
+    for (object_t *other = objects; stream->queue && other; other = other->next)
+        if (other != stream && other->queue == stream->queue && other->context == stream->context &&
+            other->awaiting > 0)
+            misuse("a stream is stuck in the queue of a kernel that waits for a peer");
+    pthread_rwlock_unlock(&objects_lock);
+}
+
 static bool advance(object_t *stream, long until)
 {
+    if (stream->finished < until)
+        check_queue_is_free(stream);
     pthread_mutex_lock(&stream->lock);
     while (stream->finished < until && perform(stream->context, stream->first)) {
         work_t *work = stream->first;
         stream->first = work->next;
         stream->finished++;
+        stream->awaiting -= work->step != NULL;
         fake_gpu.queued--;
         free(work);
     }
@@ -139,6 +159,7 @@ static bool advance(object_t *stream, long until)
 static void wait_until(object_t *stream, long until)
 {
     check_not_capturing("a wait");
+    fake_gpu.counts.synchronisations++;
     while (!advance(stream, until))
         sched_yield();
 }
@@ -158,6 +179,7 @@ static void enqueue(void *handle, work_t work)
     pthread_mutex_lock(&stream->lock);
     *(stream->first ? &stream->last->next : &stream->first) = queued;
     stream->last = queued;
+    stream->awaiting += work.step != NULL;
     if (++stream->issued - stream->finished > fake_gpu.counts.most_queued)
         fake_gpu.counts.most_queued = stream->issued - stream->finished;
     fake_gpu.queued++;
@@ -246,6 +268,14 @@ outcome_t event_record(void *event, void *stream)
         return BAD_HANDLE;
     marker->issued = marker->stream ? marker->stream->issued : 0;
     return DONE;
+}
+
+outcome_t event_test(void *event)
+{
+    const object_t *marker = checked(event, EVENT);
+    fake_gpu.counts.synchronisations++;
+    return !marker->stream || advance(checked(marker->stream, STREAM), marker->issued) ? DONE
+                                                                                       : NOT_READY;
 }
 
 void event_wait(void *event)

@@ -46,16 +46,28 @@ typedef struct fake_ucp {
     fake_timing_t timing;
     uint64_t seed;
     unsigned minor_version;
-    const char *resource; /* as UCX prints it, such as "tcp/lo" */
-    int64_t fail_in;      /* if positive, counts down to the call that fails */
-    bool fail_late;       /* that call fails through its request, if it can have one */
+    const char *resource;        /* as UCX prints it, such as "tcp/lo" */
+    const char *second_resource; /* another card, over which half of the puts go; may be null */
+    int64_t fail_in;             /* if positive, counts down to the call that fails */
+    bool fail_late;              /* that call fails through its request, if it can have one */
     /* Sees each active message as it leaves, and may change it. False drops it. */
     bool (*tap)(struct ucp_worker *from, uint64_t to, void *payload, size_t bytes);
     /* Runs whenever a worker is about to make progress. */
     void (*before_progress)(struct ucp_worker *worker);
 
+    /* Device memory. The first gives the bytes behind it, or null for the host's. */
+    void *(*device_view)(const void *address, size_t bytes);
+    int device_type;            /* a ucs_memory_type_t that UCX detects */
+    bool cards_reach_devices;   /* otherwise UCX leaves each access to the owner, which is fatal */
+    bool device_orders_writes;  /* otherwise they wait for a flush, or a read through their card */
+    const void *refused_memory; /* which UCX cannot register */
+    const void *skipped_memory; /* which it registers, but with no card */
+
     /* Read by tests. */
-    bool new_protocols; /* of the latest context */
+    int64_t device_writes[2]; /* by card */
+    int64_t device_reads[2];
+    int64_t device_buffers; /* that puts and gets have had on their own side */
+    bool new_protocols;     /* of the latest context */
     int64_t calls[FAKE_CALLS];
     const char *failed_call;
     const void *last_buffer; /* of a put or get */
@@ -68,6 +80,9 @@ extern fake_ucp_t fake_ucp;
 
 /* Back to the defaults: prompt, UCX 1.13, an RDMA card, and no counts. */
 void fake_ucp_reset(void);
+
+/* What the GPU's driver does when it is asked to flush the cards' writes. */
+void fake_ucp_flush_writes(void);
 
 /* A worker's address is this number. One that no worker has swallows messages. */
 uint64_t fake_worker_id(const struct ucp_worker *worker);

@@ -9,6 +9,7 @@
 struct ucp_context {
     int workers;
     int registrations;
+    int card; /* to which it is confined; otherwise -1 */
 };
 
 struct ucp_worker {
@@ -26,6 +27,7 @@ struct ucp_worker {
     bool in_callback;
     bool stalled;
     bool cut;
+    bool doomed; /* a peer has left it an access to device memory */
 };
 
 /* It outlasts its closing, so that a later use is noticed. */
@@ -44,6 +46,7 @@ struct ucp_mem {
     char *address;
     size_t bytes;
     char *allocation;
+    bool emulated; /* no card has it */
     int users;
 };
 
@@ -72,6 +75,11 @@ ucp_mem_h fake_find_memory(uint64_t id);
 
 /* Whether a worker had the address, and has gone or been cut off. */
 bool fake_worker_lost(uint64_t id);
+
+/* devices.c: a card reads or writes memory of any kind. */
+bool fake_is_on_device(const void *address);
+void fake_card_write(ucp_context_h context, void *to, const void *from, size_t bytes);
+void fake_card_read(ucp_context_h context, void *to, const void *from, size_t bytes);
 
 /* Ends the operations of one endpoint, or with null of all. */
 void fake_cancel(ucp_worker_h worker, ucp_ep_h endpoint, ucs_status_t status);

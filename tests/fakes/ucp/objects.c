@@ -34,6 +34,7 @@ const char *ucp_get_version_string(void)
 }
 
 struct ucp_config {
+    int card;
     bool new_protocols;
 };
 
@@ -44,6 +45,7 @@ ucs_status_t ucp_config_read(const char *env_prefix, const char *filename, ucp_c
     MAY_FAIL(FAKE_SETUP);
     const char *engine = getenv("UCX_PROTO_ENABLE");
     *config_p = fake_new(sizeof **config_p);
+    (*config_p)->card = -1;
     (*config_p)->new_protocols = engine ? *engine == 'y' : fake_ucp.minor_version >= 16;
     return UCS_OK;
 }
@@ -52,6 +54,10 @@ ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name, const cha
 {
     if (strcmp(name, "PROTO_ENABLE") == 0)
         config->new_protocols = *value == 'y';
+    if (strcmp(name, "NET_DEVICES") == 0) {
+        config->card = strcmp(strchr(fake_ucp.resource, '/') + 1, value) != 0;
+        EXPECT(!config->card || strstr(fake_ucp.second_resource, value), "there is no such card");
+    }
     EXPECT((strncmp(name, "TCP_", 4) == 0) == (fake_ucp.minor_version >= 16) ||
                !strstr(name, "SEG_SIZE"),
            "this version spells the setting differently");
@@ -81,6 +87,7 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
     EXPECT(params->field_mask & UCP_PARAM_FIELD_FEATURES, "a context needs features");
     MAY_FAIL(FAKE_SETUP);
     *context_p = fake_new(sizeof **context_p);
+    (*context_p)->card = config->card;
     return UCS_OK;
 }
 
@@ -94,7 +101,7 @@ ucs_status_t ucp_context_query(ucp_context_h context_p, ucp_context_attr_t *attr
 {
     (void)context_p;
     MAY_FAIL(FAKE_SETUP);
-    attr->memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    attr->memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST) | UCS_BIT(fake_ucp.device_type);
     return UCS_OK;
 }
 
@@ -102,6 +109,9 @@ void ucp_context_print_info(ucp_context_h context, FILE *stream)
 {
     (void)context;
     fprintf(stream, "#      resource 0  :  md 0  dev 0  flags -- %s\n", fake_ucp.resource);
+    if (fake_ucp.second_resource)
+        fprintf(stream, "#      resource 1  :  md 1  dev 1  flags -- %s\n",
+                fake_ucp.second_resource);
 }
 
 ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
@@ -225,7 +235,16 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
                          ucp_mem_h *memh_p)
 {
     MAY_FAIL(FAKE_MEM_MAP);
+    bool on_device = fake_is_on_device(params->address);
+    EXPECT(params->field_mask & UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE &&
+               (int)params->memory_type ==
+                   (on_device ? fake_ucp.device_type : UCS_MEMORY_TYPE_HOST),
+           "memory is registered as another type than it is");
+    if (on_device && params->address == fake_ucp.refused_memory)
+        return UCS_ERR_IO_ERROR;
     ucp_mem_h memory = *memh_p = fake_new(sizeof *memory);
+    memory->emulated =
+        on_device && (!fake_ucp.cards_reach_devices || params->address == fake_ucp.skipped_memory);
     memory->id = ++last_id;
     memory->bytes = params->length;
     if (params->field_mask & UCP_MEM_MAP_PARAM_FIELD_FLAGS &&
@@ -282,8 +301,8 @@ ucs_status_t ucp_rkey_pack(ucp_context_h context, ucp_mem_h memh, void **rkey_bu
     (void)context;
     MAY_FAIL(FAKE_RKEY_PACK);
     packed_key_t key = {memh->id, (uintptr_t)memh->address, memh->bytes};
-    /* An odd length, as real keys have. */
-    *size_p = sizeof key + 1;
+    /* An odd length, as real keys have, with a part for the cards. */
+    *size_p = sizeof key + 1 + (fake_is_on_device(memh->address) && !memh->emulated ? 8 : 0);
     *rkey_buffer_p = memcpy(fake_new(*size_p), &key, sizeof key);
     return UCS_OK;
 }
@@ -307,6 +326,10 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h
 
 void ucp_rkey_destroy(ucp_rkey_h rkey)
 {
+    /* An access that is left to the owner has been sent, and needs the key no more. */
+    ucp_mem_h memory = fake_find_memory(rkey->memory_id);
+    if (memory && memory->emulated)
+        fake_cancel(rkey->endpoint->worker, rkey->endpoint, UCS_ERR_CANCELED);
     EXPECT(rkey->users == 0, "a key is destroyed while an operation uses it");
     rkey->endpoint->worker->keys--;
     fake_delete(rkey);

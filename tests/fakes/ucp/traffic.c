@@ -124,15 +124,17 @@ static void perform(operation_t *operation)
     char *remote = remote_memory(operation);
     if (!remote)
         return;
-    if (operation->kind == ATOMIC)
+    ucp_context_h context = operation->endpoint->worker->context;
+    if (operation->kind == ATOMIC) {
         apply_atomic(operation, remote);
-    else if (operation->kind == GET)
-        memmove(operation->buffer, remote, operation->bytes);
-    else if (unkind())
-        operation->in_transit =
-            memcpy(fake_new(operation->bytes), operation->buffer, operation->bytes);
-    else
-        memmove(remote, operation->buffer, operation->bytes);
+    } else if (operation->kind == GET) {
+        fake_card_read(context, operation->buffer, remote, operation->bytes);
+    } else if (unkind()) {
+        operation->in_transit = fake_new(operation->bytes);
+        fake_card_write(context, operation->in_transit, operation->buffer, operation->bytes);
+    } else {
+        fake_card_write(context, remote, operation->buffer, operation->bytes);
+    }
 }
 
 static void delete_if_over(operation_t *operation)
@@ -150,7 +152,8 @@ static void advance(operation_t *operation)
     if (operation->complete) {
         char *remote = operation->status == UCS_OK ? remote_memory(operation) : NULL;
         if (remote)
-            memcpy(remote, operation->in_transit, operation->bytes);
+            fake_card_write(operation->endpoint->worker->context, remote, operation->in_transit,
+                            operation->bytes);
         fake_delete(operation->in_transit);
         operation->in_transit = NULL;
         delete_if_over(operation);
@@ -182,6 +185,12 @@ void ucp_request_free(void *request)
     delete_if_over(operation);
 }
 
+ucs_status_t ucp_request_check_status(void *request)
+{
+    const operation_t *operation = request;
+    return operation->complete ? operation->status : UCS_INPROGRESS;
+}
+
 static operation_t *operation_at(fs_list_t *node)
 {
     return FS_CONTAINER_OF(node, operation_t, node);
@@ -209,11 +218,17 @@ static bool is_broken(ucp_ep_h endpoint)
     return endpoint->worker->cut || fake_worker_lost(endpoint->remote_id);
 }
 
+static bool is_left_to_owner(const operation_t *operation)
+{
+    ucp_mem_h memory = operation->key ? fake_find_memory(operation->remote_memory) : NULL;
+    return memory && memory->emulated;
+}
+
 static bool is_blocked(const operation_t *operation)
 {
     ucp_ep_h endpoint = operation->endpoint;
     ucp_worker_h remote = fake_find_worker(endpoint->remote_id);
-    if (is_broken(endpoint) || (remote && remote->stalled))
+    if (is_broken(endpoint) || (remote && remote->stalled) || is_left_to_owner(operation))
         return true;
     if (operation->kind == FLUSH)
         return oldest(endpoint->worker, endpoint) != operation;
@@ -263,6 +278,15 @@ static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *para
         check_key(operation);
     if (param)
         read_parameters(operation, param);
+    if (plan.kind <= GET && fake_is_on_device(plan.buffer)) {
+        EXPECT(param && param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE &&
+                   (int)param->memory_type == fake_ucp.device_type,
+               "a buffer is given as another type than it is");
+        fake_ucp.device_buffers++;
+    }
+    ucp_worker_h owner = fake_find_worker(endpoint->remote_id);
+    if (owner && is_left_to_owner(operation))
+        owner->doomed = true;
     if (plan.kind == FLUSH)
         FS_LIST_EACH (node, &endpoint->worker->operations)
             operation_at(node)->flushed |= operation_at(node)->endpoint == endpoint;
@@ -417,6 +441,7 @@ static unsigned deliver_letters(ucp_worker_h worker)
 unsigned ucp_worker_progress(ucp_worker_h worker)
 {
     EXPECT(!worker->in_callback, "a callback makes progress");
+    EXPECT(!worker->doomed, "a worker has to copy device memory, which ends the process");
     if (fake_ucp.before_progress)
         fake_ucp.before_progress(worker);
     worker->in_callback = true;

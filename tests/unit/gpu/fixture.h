@@ -98,6 +98,7 @@ int run_locate_tests(void);
 int run_copy_tests(void);
 int run_reduce_tests(void);
 int run_manners_tests(void);
+int run_queue_tests(void);
 int run_ipc_tests(void);
 
 /* Forks the other process of the IPC tests. No driver may have been started yet. */

@@ -125,24 +125,28 @@ TEST(streams_and_memory_are_lent_to_other_libraries)
 {
     fs_device_t *device;
     void *memory;
-    void *stream;
-    bool idle = false;
+    fs_marker_t marker, another;
+    bool passed = false;
     device = device_at(runtime.devices - 1);
     OK(fs_device_alloc(device, 100, &memory));
     assert_ptr_equal(device_of(memory), device);
-    OK(fs_device_stream_create(device, &stream));
+    OK(fs_marker_open(device, &marker));
+    OK(fs_marker_open(device, &another));
+    assert_ptr_equal(marker.stream, another.stream);
+    fs_marker_close(device, &another);
     if (runtime.fake) {
         int looks = 0;
-        ((__typeof__(fake_gpu_enqueue) *)runtime_symbol("fake_gpu_enqueue"))(stream, is_third_look,
-                                                                             &looks);
-        OK(fs_device_stream_test(device, stream, &idle));
-        assert_false(idle);
-        OK(fs_device_stream_wait(device, stream));
+        ((__typeof__(fake_gpu_enqueue) *)runtime_symbol("fake_gpu_enqueue"))(marker.stream,
+                                                                             is_third_look, &looks);
+        OK(fs_marker_place(device, &marker));
+        OK(fs_marker_test(device, &marker, &passed));
+        assert_false(passed);
+        fs_marker_drain(device, &marker);
         assert_int_equal(looks, 3);
     }
-    OK(fs_device_stream_test(device, stream, &idle));
-    assert_true(idle);
-    fs_device_stream_destroy(device, stream);
+    OK(fs_marker_test(device, &marker, &passed));
+    assert_true(passed);
+    fs_marker_close(device, &marker);
     fs_device_free(device, memory);
     assert_int_equal(fs_device_alloc(device, (int64_t)1 << 50, &memory), FARSIDE_ERR_NO_MEMORY);
     assert_error_has(by_vendor("cuMemAlloc gave CUDA_ERROR_OUT_OF_MEMORY", "hipMalloc gave hip"));

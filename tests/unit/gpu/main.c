@@ -22,7 +22,7 @@ int main(int argc, char **argv)
         failures += run_locate_tests();
         failures += run_copy_tests();
         failures += run_reduce_tests();
-        failures += run_manners_tests();
+        failures += run_manners_tests() + run_queue_tests();
         failures += run_ipc_tests();
     }
     stop_peer();

@@ -69,6 +69,90 @@ TEST(the_last_error_is_left_as_found)
     area_free(&host);
 }
 
+static pthread_t worker;
+
+/* It succeeds the second time on a thread. */
+static farside_status_t note_worker(void *unused)
+{
+    (void)unused;
+    static _Thread_local int works;
+    worker = pthread_self();
+    return ++works == 2 ? FARSIDE_OK : FARSIDE_ERR_ARG;
+}
+
+TEST(an_unread_error_costs_one_thread_in_all)
+{
+    SKIP_UNLESS(!runtime.is_cuda, "the CUDA driver has no last error");
+    fs_device_t *device = device_at(0);
+    assert_int_equal(RUNTIME_CALL("hipSetDevice", (int))(-1), HIP_INVALID_DEVICE);
+    (void)fs_device_run(device, note_worker, NULL);
+    OK(fs_device_run(device, note_worker, NULL));
+    assert_false(pthread_equal(worker, pthread_self()));
+    assert_int_equal(RUNTIME_CALL("hipGetLastError", (void))(), HIP_INVALID_DEVICE);
+}
+
+TEST(memory_of_another_runtime_is_only_copied)
+{
+    NEEDS_FAKE();
+    SKIP_UNLESS(!runtime.is_cuda, "CUDA knows all memory of its devices");
+    int64_t words[4] = {1, 2, 3, 4};
+    farside_type_t *every_other = vector_of_bytes(2, 8, 16);
+    fs_ipc_handle_t handle;
+    fs_buffer_t host = fs_host_bytes(words), foreign = {{NULL, every_other}, NULL};
+    foreign.view.base = ((__typeof__(fake_gpu_alloc_foreign) *)runtime_symbol(
+        "fake_gpu_alloc_foreign"))(1, sizeof words);
+    runtime_copy(foreign.view.base, words, sizeof words);
+    OK(fs_gpu_locate(gpu, foreign.view.base, &foreign.device));
+    OK(fs_device_reduce(&foreign, 0, &host, 0, 16, FARSIDE_OP_SUM, FARSIDE_ELEMENT_INT64));
+    runtime_copy(words, foreign.view.base, sizeof words);
+    assert_memory_equal(words, ((int64_t[]){2, 2, 5, 4}), sizeof words);
+    assert_int_equal(fs_device_export(foreign.device, foreign.view.base, 8, &handle),
+                     FARSIDE_ERR_UNSUPPORTED);
+    assert_int_equal(fs_device_visibility(foreign.device), FS_VISIBILITY_NONE);
+    runtime_free(DEVICE, foreign.view.base);
+    OK(farside_type_free(every_other));
+
+    runtime.fake->xnack = true;
+    OK(fs_gpu_locate(gpu, words, &host.device));
+    runtime.fake->xnack = false;
+    assert_null(host.device);
+}
+
+static bool has_been_released(void *released)
+{
+    return *(bool *)released;
+}
+
+/* The program's streams take every hardware queue of HIP's. */
+TEST(transfers_pass_kernels_that_wait_for_a_peer)
+{
+    NEEDS_FAKE();
+    enum { STREAMS = 4 };
+    void *streams[STREAMS];
+    bool released = false;
+    farside_type_t *type = vector_of_bytes(8, 8, 16);
+    area_t device = area_new(DEVICE, type, 1, 0), host = area_of_bytes(PAGEABLE, 64);
+    fs_device_prepare(device.buffer.device);
+    for (int i = 0; i < STREAMS; i++) {
+        RUNTIME_CALL(by_vendor("cuStreamCreate", "hipStreamCreateWithFlags"), (void **, unsigned))
+        (&streams[i], 1);
+        ((__typeof__(fake_gpu_enqueue) *)runtime_symbol("fake_gpu_enqueue"))(
+            streams[i], has_been_released, &released);
+    }
+    OK(busy_transfer(&device, &host));
+    released = true;
+    for (int i = 0; i < STREAMS; i++) {
+        RUNTIME_CALL(by_vendor("cuStreamSynchronize", "hipStreamSynchronize"), (void *))
+        (streams[i]);
+        RUNTIME_CALL(by_vendor("cuStreamDestroy_v2", "hipStreamDestroy"), (void *))(streams[i]);
+    }
+    fs_view_copy(device.model_view, 0, host.model_view, 0, type->size);
+    area_check(&device);
+    area_free(&device);
+    area_free(&host);
+    OK(farside_type_free(type));
+}
+
 /* The thread has no context of its own, like the helper. */
 static void *add_ones(void *arg)
 {
@@ -201,6 +285,9 @@ int run_manners_tests(void)
         ENTRY(the_fake_faults_when_the_cpu_touches_device_memory),
         ENTRY(the_current_device_is_left_as_found),
         ENTRY(the_last_error_is_left_as_found),
+        ENTRY(an_unread_error_costs_one_thread_in_all),
+        ENTRY(memory_of_another_runtime_is_only_copied),
+        ENTRY(transfers_pass_kernels_that_wait_for_a_peer),
         ENTRY(threads_work_in_the_context_of_the_buffer),
         ENTRY(a_context_that_the_application_made_and_destroys_is_used),
         ENTRY(a_device_may_be_reset_between_transfers_and_before_the_end),

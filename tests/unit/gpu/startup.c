@@ -1,6 +1,7 @@
 /* The ways of having no GPU, or none yet. Each case needs a process in which nothing has started.
  */
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,6 +17,16 @@ int __wrap_access(const char *path, int mode)
 {
     (void)mode;
     return has_amd_driver && strcmp(path, "/dev/kfd") == 0 ? 0 : -1;
+}
+
+enum { QUERIES = 10000 };
+static int linker_asked;
+
+__typeof__(dl_iterate_phdr) __real_dl_iterate_phdr, __wrap_dl_iterate_phdr;
+int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *arg)
+{
+    linker_asked++;
+    return __real_dl_iterate_phdr(visit, arg);
 }
 
 /* A real HIP runtime, whose file name has a minor version, leaks when it finds no device. */
@@ -87,8 +98,19 @@ TEST(host_only)
     assert_true(fs_gpu_possible(gpu));
     assert_null(device_of(&gpu));
     assert_false(runtime.fake->initialised);
+    assert_int_equal(runtime.fake->counts.queries, 0);
     assert_described_as(", 2 devices");
     assert_int_equal(runtime.fake->active_contexts + runtime.fake->live_objects, 0);
+}
+
+TEST(devices_chosen_later)
+{
+    assert_null(runtime_load(library));
+    renew_gpu();
+    assert_null(device_of(&gpu));
+    setenv("HIP_VISIBLE_DEVICES", "1", 1);
+    use_a_device();
+    assert_int_equal(runtime.devices, 1);
 }
 
 TEST(initialised_later)
@@ -106,6 +128,9 @@ TEST(loaded_later)
     assert_true(fs_gpu_possible(gpu));
     assert_null(device_of(&gpu));
     assert_null(dlopen("libamdhip64.so.5", RTLD_LAZY | RTLD_NOLOAD));
+    for (int i = 0; i < QUERIES; i++)
+        assert_null(device_of(&gpu));
+    assert_true(linker_asked < QUERIES / 10);
     assert_null(runtime_load(library));
     use_a_device();
 }
@@ -135,9 +160,10 @@ TEST(both_vendors)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_driver),    cmocka_unit_test(no_device),
-        cmocka_unit_test(host_only),    cmocka_unit_test(initialised_later),
-        cmocka_unit_test(loaded_later), cmocka_unit_test(both_vendors)};
+        cmocka_unit_test(no_driver),           cmocka_unit_test(no_device),
+        cmocka_unit_test(host_only),           cmocka_unit_test(initialised_later),
+        cmocka_unit_test(loaded_later),        cmocka_unit_test(both_vendors),
+        cmocka_unit_test(devices_chosen_later)};
     library = argc > 2 ? argv[2] : NULL;
     second_library = argc > 3 ? argv[3] : NULL;
     for (size_t i = 0; argc > 1 && i < FS_COUNT_OF(tests); i++)

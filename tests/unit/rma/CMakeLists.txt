@@ -14,6 +14,15 @@ foreach(name calls order failures hostile pressure bounds scale)
   farside_unit_test(rma ${name} unit_cluster fake_ucp)
 endforeach()
 
+add_executable(unit_rma_gpudirect test_gpudirect.c)
+target_link_libraries(unit_rma_gpudirect PRIVATE unit_cluster fake_ucp unit_library gpu_test_runtime)
+foreach(fake cuda hip6)
+  if(TARGET fake_${fake})
+    add_test(NAME unit.rma.gpudirect.${fake} COMMAND unit_rma_gpudirect $<TARGET_FILE:fake_${fake}>)
+    set_tests_properties(unit.rma.gpudirect.${fake} PROPERTIES LABELS unit TIMEOUT 120)
+  endif()
+endforeach()
+
 # The scale test makes its window through the MPI translation, which needs only an mpi.h.
 if(TARGET farside_mpi_mpich)
   get_target_property(mpi_headers farside_mpi_mpich INTERFACE_INCLUDE_DIRECTORIES)

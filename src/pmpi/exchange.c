@@ -1,0 +1,164 @@
+#include "pmpi/exchange.h"
+
+#include <stdlib.h>
+
+#include "base/list.h"
+#include "base/map.h"
+#include "pmpi/errors.h"
+#include "pmpi/lifetime.h"
+#include "pmpi/request.h"
+
+struct fs_served {
+    fs_list_t node;
+    MPI_Request hosts;
+    MPI_Comm comm; /* the host's request keeps it alive */
+    farside_exchange_t *plan;
+    bool uses_collectives;
+    MPI_Request run;   /* ours, from a start until that is finished; otherwise null */
+    MPI_Request *slot; /* where `run` stands in for `hosts` */
+    fs_served_t *next_swapped;
+};
+
+atomic_int fs_exchanges_served, fs_exchanges_running;
+
+static fs_mutex_t lock;
+static fs_map_t by_handle;
+static fs_list_t all = {&all, &all};
+static atomic_int collective_users;
+
+static uint64_t key_of(MPI_Request request)
+{
+    return (uint64_t)(uintptr_t)request;
+}
+
+static fs_served_t *find(MPI_Request request)
+{
+    fs_runtime_lock(&lock);
+    fs_served_t *served = fs_map_find(&by_handle, key_of(request));
+    fs_runtime_unlock(&lock);
+    return served;
+}
+
+fs_served_t *fs_served_new(MPI_Request request, MPI_Comm comm)
+{
+    fs_served_t *served = malloc(sizeof *served);
+    if (!served)
+        return NULL;
+    *served = (fs_served_t){.hosts = request, .comm = comm, .run = MPI_REQUEST_NULL};
+    fs_runtime_lock(&lock);
+    bool listed = fs_map_put(&by_handle, key_of(request), served) == FARSIDE_OK;
+    if (listed)
+        fs_list_append(&all, &served->node);
+    fs_runtime_unlock(&lock);
+    if (listed)
+        return served;
+    free(served);
+    return NULL;
+}
+
+static void drop(fs_served_t *served)
+{
+    fs_runtime_lock(&lock);
+    fs_map_remove(&by_handle, key_of(served->hosts));
+    fs_list_remove(&served->node);
+    if (fs_list_empty(&all))
+        fs_map_destroy(&by_handle);
+    fs_runtime_unlock(&lock);
+    free(served);
+}
+
+void fs_served_adopt(fs_served_t *served, farside_exchange_t *plan)
+{
+    if (!plan) {
+        drop(served);
+        return;
+    }
+    farside_exchange_info_t info = {.struct_size = sizeof info};
+    (void)farside_exchange_query(plan, &info);
+    served->plan = plan;
+    served->uses_collectives = info.backend != FARSIDE_EXCHANGE_RMA;
+    collective_users += served->uses_collectives;
+    fs_exchanges_served++;
+}
+
+bool fs_exchanges_use_collectives(void)
+{
+    return collective_users > 0;
+}
+
+static void retire(fs_served_t *served)
+{
+    if (served->run != MPI_REQUEST_NULL) {
+        (void)fs_request_finish(served->run, "MPI_Request_free");
+        fs_exchanges_running--;
+    }
+    (void)farside_exchange_retire(served->plan);
+    collective_users -= served->uses_collectives;
+    fs_exchanges_served--;
+    drop(served);
+    fs_runtime_drop_window();
+}
+
+void fs_exchange_forget(MPI_Request request)
+{
+    fs_served_t *served = find(request);
+    if (served)
+        retire(served);
+}
+
+void fs_exchanges_forget_all(void)
+{
+    FS_LIST_EACH (node, &all)
+        retire(FS_CONTAINER_OF(node, fs_served_t, node));
+}
+
+static int start(fs_served_t *served, const char *call)
+{
+    int error = served->run == MPI_REQUEST_NULL
+                    ? fs_request_start_run(served->plan, served->comm, &served->run)
+                    : FS_MPI_FAIL(MPI_ERR_REQUEST, "the request is active already");
+    if (error)
+        return fs_raise_on_comm(served->comm, call, error);
+    fs_exchanges_running++;
+    return MPI_SUCCESS;
+}
+
+int fs_MPI_Start(MPI_Request *request)
+{
+    fs_served_t *served = FS_UNLIKELY(fs_exchanges_served) && request ? find(*request) : NULL;
+    return served ? start(served, __func__) : fs_host.Start(request);
+}
+
+int fs_MPI_Startall(int count, MPI_Request requests[])
+{
+    if (FS_LIKELY(!fs_exchanges_served) || count <= 0 || !requests)
+        return fs_host.Startall(count, requests);
+    int error = MPI_SUCCESS;
+    for (int i = 0; i < count && !error; i++)
+        error = fs_MPI_Start(&requests[i]);
+    return error;
+}
+
+fs_served_t *fs_exchanges_swap_in(int count, const MPI_Request *requests)
+{
+    fs_served_t *swapped = NULL;
+    for (int i = 0; requests && i < count; i++) {
+        fs_served_t *served = fs_is_our_request(requests[i]) ? NULL : find(requests[i]);
+        if (!served || served->run == MPI_REQUEST_NULL)
+            continue;
+        served->slot = (MPI_Request *)&requests[i];
+        *served->slot = served->run;
+        served->next_swapped = swapped;
+        swapped = served;
+    }
+    return swapped;
+}
+
+void fs_exchanges_swap_out(fs_served_t *swapped)
+{
+    for (; swapped; swapped = swapped->next_swapped) {
+        swapped->run = *swapped->slot;
+        fs_exchanges_running -= swapped->run == MPI_REQUEST_NULL;
+        *swapped->slot = swapped->hosts;
+    }
+}

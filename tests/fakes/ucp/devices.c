@@ -1,0 +1,73 @@
+/* What cards do to device memory. A write stays unseen until something flushes it. */
+#include <string.h>
+
+#include "internal.h"
+
+enum { CARDS = 2 };
+
+typedef struct posted {
+    fs_list_t node;
+    char *to;
+    size_t bytes;
+    char data[];
+} posted_t;
+
+static fs_list_t posted[CARDS] = {{&posted[0], &posted[0]}, {&posted[1], &posted[1]}};
+
+bool fake_is_on_device(const void *address)
+{
+    return fake_ucp.device_view && fake_ucp.device_view(address, 1);
+}
+
+static void *bytes_behind(const void *address, size_t bytes)
+{
+    if (!fake_is_on_device(address))
+        return (void *)address;
+    void *view = fake_ucp.device_view(address, bytes);
+    EXPECT(view && fake_ucp.cards_reach_devices, "a card cannot reach this device memory");
+    return view;
+}
+
+static void flush_card(int card)
+{
+    for (fs_list_t *node; (node = fs_list_pop(&posted[card]));) {
+        const posted_t *write = FS_CONTAINER_OF(node, posted_t, node);
+        memcpy(write->to, write->data, write->bytes);
+        fake_delete(node);
+    }
+}
+
+void fake_ucp_flush_writes(void)
+{
+    for (int card = 0; card < CARDS; card++)
+        flush_card(card);
+}
+
+void fake_card_write(ucp_context_h context, void *to, const void *from, size_t bytes)
+{
+    char *target = bytes_behind(to, bytes);
+    from = bytes_behind(from, bytes);
+    int card = context->card >= 0         ? context->card
+               : fake_ucp.second_resource ? fake_ucp.device_writes[0] > fake_ucp.device_writes[1]
+                                          : 0;
+    fake_ucp.device_writes[card] += target != to;
+    if (target == to || fake_ucp.device_orders_writes) {
+        memmove(target, from, bytes);
+        return;
+    }
+    posted_t *write = fake_new(sizeof *write + bytes);
+    *write = (posted_t){.to = target, .bytes = bytes};
+    memcpy(write->data, from, bytes);
+    fs_list_append(&posted[card], &write->node);
+}
+
+/* Where it may choose, UCX reads through the first card. */
+void fake_card_read(ucp_context_h context, void *to, const void *from, size_t bytes)
+{
+    int card = context->card >= 0 ? context->card : 0;
+    if (fake_is_on_device(from)) {
+        fake_ucp.device_reads[card]++;
+        flush_card(card);
+    }
+    fake_card_write(context, to, from, bytes);
+}
