@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "pmpi/errors.h"
 #include "pmpi/lifetime.h"
+#include "pmpi/progress.h"
 #include "pmpi/request.h"
 
 struct fs_served {
@@ -92,7 +93,10 @@ static void retire(fs_served_t *served)
         (void)fs_request_finish(served->run, "MPI_Request_free");
         fs_exchanges_running--;
     }
+    /* Over TCP, MPICH hangs in MPI_Finalize if it has run its loop since a peer got there. */
+    fs_progress_spare_host(true);
     (void)farside_exchange_retire(served->plan);
+    fs_progress_spare_host(false);
     collective_users -= served->uses_collectives;
     fs_exchanges_served--;
     drop(served);

@@ -9,11 +9,18 @@ static atomic_bool active;
 /* Asking after it runs the host's whole loop. A probe on a private communicator would not. */
 static MPI_Request unending;
 
+static _Thread_local bool spared;
+
+void fs_progress_spare_host(bool spare)
+{
+    spared = spare;
+}
+
 void fs_mpi_host_progress(void *unused)
 {
     (void)unused;
     int done;
-    if (atomic_load_explicit(&active, memory_order_acquire))
+    if (atomic_load_explicit(&active, memory_order_acquire) && !spared)
         fs_host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
 }
 
@@ -55,5 +62,6 @@ void fs_progress_stop(void)
     fs_hook_remove();
     active = false;
     PMPI_Grequest_complete(unending);
-    fs_host.Request_free(&unending);
+    /* MPI_Request_free would run MPICH's loop, which over TCP can make MPI_Finalize hang. */
+    fs_host.Wait(&unending, MPI_STATUS_IGNORE);
 }

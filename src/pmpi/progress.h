@@ -17,4 +17,7 @@ void fs_hook_remove(void);
 /* The host is about to finalise, or to end a session. */
 void fs_hook_before_finalize(void);
 
+/* While it is set, this thread's waits give the host no turn. */
+void fs_progress_spare_host(bool spare);
+
 #endif

@@ -32,8 +32,8 @@ endforeach()
 # These two compile their programs with the user's own MPI, so they are scripts with sources.
 # farside-accept's are the project's own MPI cases.
 set(checks ${PROJECT_SOURCE_DIR}/tests/mpi)
-set(CHECK_SOURCES accepted.c atomics.c cases.c completion.c datatypes.c errors.c harness.c netmod.c
-                  notify.c objects.c requests.c soak.c)
+set(CHECK_SOURCES accepted.c alltoall.c atomics.c cases.c completion.c datatypes.c errors.c harness.c
+                  netmod.c notify.c objects.c requests.c soak.c)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_CASES ${CHECK_SOURCES})
 
 function(write_scripts destination bindir workloads checks include)

@@ -68,11 +68,13 @@ foreach(family IN LISTS families)
 endforeach()
 
 if(TARGET farside-bench)
-  add_custom_target(
-    gpu-pack
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${PROJECT_BINARY_DIR}/farside-gpu.tar.gz
-            ${UCX_LIBDIR} $<TARGET_FILE:gpu_unit> $<TARGET_FILE:gpu-tests>
-            $<TARGET_FILE:farside-bench> $<TARGET_FILE:farside-info>
-    VERBATIM)
-  add_dependencies(gpu-pack gpu_unit gpu-tests farside-bench farside-info)
+  set(packed "")
+  foreach(target gpu_unit gpu-tests exchange-device unit_rma_gpudirect farside-bench farside-info
+                 fake_cuda fake_hip6 fake_nccl hollow_nccl)
+    if(TARGET ${target})
+      list(APPEND packed $<TARGET_FILE:${target}>)
+    endif()
+  endforeach()
+  add_custom_target(gpu-pack VERBATIM COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh
+                                      ${PROJECT_BINARY_DIR}/farside-gpu.tar.gz ${UCX_LIBDIR} ${packed})
 endif()

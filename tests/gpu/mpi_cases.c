@@ -1,4 +1,5 @@
 /* MPI with device buffers and windows. The MPI itself knows nothing of GPUs. */
+#include <stddef.h>
 #include <stdio.h>
 
 #include "../mpi/harness.h"
@@ -83,6 +84,30 @@ static void run(kind_t window_kind, kind_t kind, int dynamic, MPI_Datatype even)
     runtime_free(kind, result);
 }
 
+/* Only a preload serves these, and only from MPI 4 on. */
+static void exchange(kind_t kind)
+{
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    if (!getenv("LD_PRELOAD"))
+        return;
+    int block = COUNT / ranks;
+    double *send = ramp(kind, rank, 0), *receive = ramp(DEVICE, -1, 0);
+    MPI_Request request;
+    MPI_Alltoall_init(send, block, MPI_DOUBLE, receive, block, MPI_DOUBLE, MPI_COMM_WORLD,
+                      MPI_INFO_NULL, &request);
+    expect("before the start", receive, COUNT, -1, 0, -1);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int peer = 0; peer < ranks; peer++)
+        expect("alltoall", receive + (ptrdiff_t)peer * block, block, peer, 0, peer);
+    MPI_Request_free(&request);
+    runtime_free(kind, send);
+    runtime_free(DEVICE, receive);
+#else
+    (void)kind;
+#endif
+}
+
 static void every_pairing(void)
 {
     const char *which = getenv("GPU_RUNTIME");
@@ -101,6 +126,8 @@ static void every_pairing(void)
         run(PAGEABLE, DEVICE, dynamic, even);
         run(MANAGED, PINNED, dynamic, even);
     }
+    exchange(DEVICE);
+    exchange(PAGEABLE);
     MPI_Type_free(&even);
     runtime_reset(rank);
 }

@@ -182,9 +182,48 @@ static void windows_share_an_allocation_and_are_not_for_the_cpu(void)
     runtime_free(DEVICE, memory);
 }
 
+/* More than a queue holds, then an accumulate on top, and requests that end in reverse. */
+static void queue_between(kind_t window, kind_t kind)
+{
+    enum { COUNT = 3000, REQUESTS = 8, SHARE = COUNT / REQUESTS };
+    window_t w = open_on(window, CREATE_HEAP, 8 * COUNT);
+    int64_t *source = series_on(kind, COUNT, 1, 1), *fetched = series_on(kind, COUNT, 0, 0);
+    farside_request_t *requests[REQUESTS];
+    OK(farside_win_lock_all(w.win, 0));
+    for (int64_t i = 0; i < COUNT; i++)
+        OK(farside_put_bytes(w.win, source + i, 8, world.next, 8 * i));
+    OK(farside_win_flush_local(w.win, world.next));
+    runtime_free(kind, source);
+    source = series_on(kind, COUNT, 1, 1);
+    OK(farside_win_flush(w.win, world.next));
+    OK(farside_accumulate(w.win, source, COUNT, WORD, world.next, 0, COUNT, WORD, FARSIDE_OP_SUM));
+    settle(&w);
+    check_series_on(w.base, COUNT, 2, 2);
+    for (int64_t i = 0; i < REQUESTS; i++)
+        OK(farside_rget_bytes(w.win, fetched + i * SHARE, 8 * SHARE, world.next, 8 * i * SHARE,
+                              &requests[i]));
+    for (int64_t i = REQUESTS - 1; i >= 0; i--) {
+        OK(farside_request_wait(requests[i]));
+        check_series_on(fetched + i * SHARE, SHARE, 2 + 2 * i * SHARE, 2);
+    }
+    close_locked(&w);
+    runtime_free(kind, source);
+    runtime_free(kind, fetched);
+}
+
+static void queued_operations_end_at_their_flush_or_request(void)
+{
+    join_gpu();
+    queue_between(DEVICE, DEVICE);
+    queue_between(DEVICE, PAGEABLE);
+    queue_between(DEVICE, PINNED);
+    queue_between(PAGEABLE, DEVICE);
+}
+
 static const case_t cases[] = {
     CASE(atomics_take_every_buffer_from_every_memory, 2),
     CASE(plain_bytes_go_from_and_to_every_memory, 2),
+    CASE(queued_operations_end_at_their_flush_or_request, 2),
     CASE(the_hint_for_word_atomics_suits_device_windows, 2),
     CASE(a_target_outside_farside_is_served, 2),
     CASE(a_notification_follows_its_data, 2),

@@ -2,9 +2,9 @@
 # Packs programs with every library that they need but the C library and the GPU's own, for a
 # machine that has nothing installed. The target gpu-pack calls it.
 #
-# usage: pack.sh ARCHIVE UCX_LIBRARY_FOLDER PROGRAM...
+# usage: pack.sh ARCHIVE UCX_LIBRARY_FOLDER PROGRAM_OR_FAKE...
 set -eu
-archive=${1:?usage: $0 ARCHIVE UCX_LIBRARY_FOLDER PROGRAM...}
+archive=${1:?usage: $0 ARCHIVE UCX_LIBRARY_FOLDER PROGRAM_OR_FAKE...}
 ucx=$2
 shift 2
 here=$(dirname "$0")
@@ -13,7 +13,15 @@ trap 'rm -rf "$work"' EXIT
 pack=$work/farside-gpu
 mkdir -p "$pack/bin" "$pack/lib/ucx"
 
-cp "$@" "$pack/bin"
+# A fake keeps its folder, where the loader cannot take it for the real library.
+for file; do
+    case $file in
+    *.so.*) folder=$pack/fakes/$(basename "$(dirname "$file")") ;;
+    *) folder=$pack/bin ;;
+    esac
+    mkdir -p "$folder"
+    cp "$file" "$folder"
+done
 cp "$here/run-packed.sh" "$pack/run"
 cp "$here/../measure/measure.py" "$pack"
 cp -L "$ucx"/ucx/libuct_cma.so.0 "$pack/lib/ucx" 2>/dev/null || true

@@ -11,16 +11,42 @@ export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" UCX_NET_
 failures=0
 
 "$here/bin/farside-info"
+
+# check PROGRAM ARGUMENT...
+check() {
+    echo "$*"
+    program=$1
+    shift
+    timeout 600 "$here/bin/$program" "$@"
+    case $? in
+    0 | 77) ;;
+    *) failures=$((failures + 1)) ;;
+    esac
+}
+
+# The fakes first: they fail where an ordering is missing, which hardware seldom shows.
+for fake in "$here"/fakes/cuda/* "$here"/fakes/hip6/*; do
+    [ -e "$fake" ] || continue
+    check gpu_unit "$fake"
+    check unit_rma_gpudirect "$fake"
+    check gpu-tests "$fake" --with shm operations driver
+done
+if [ -d "$here/fakes/fake_nccl" ]; then
+    FAKE_GPU_DEVICES=4 check exchange-device "$here"/fakes/cuda/* nccl "$here"/fakes/fake_nccl/* \
+        "$here"/fakes/hollow_nccl/* -- collective
+fi
+
 timeout 600 "$here/bin/gpu_unit" "$vendor"
 case $? in
 0) ;;
-77) exit 77 ;;
+77) exit $((failures ? 1 : 77)) ;;
 *) failures=$((failures + 1)) ;;
 esac
 for setup in shm tcp tcp,rdma; do
-    echo "system tests with $setup"
-    "$here/bin/gpu-tests" "$vendor" --with $setup pairings operations || failures=$((failures + 1))
+    check gpu-tests "$vendor" --with $setup pairings operations
 done
+check exchange-device "$vendor" -- rma
+[ "$vendor" = cuda ] && check exchange-device cuda -- hardware
 
 if command -v python3 >/dev/null; then
     python3 "$here/measure.py" --build "$here/bin" --only gpu

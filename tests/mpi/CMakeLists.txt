@@ -29,13 +29,15 @@ foreach(family IN LISTS families)
   set(own run.py --programs ${CMAKE_CURRENT_BINARY_DIR})
   farside_mpi_test(${family} cases mpi ${own} cases hook)
   farside_mpi_test(${family} tcp mpi ${own} --network tcp cases)
-  farside_mpi_test(${family} library mpi ${own} symbols no_window subprocesses lifetimes)
+  farside_mpi_test(${family} library mpi ${own} symbols no_window subprocesses lifetimes
+                   late_to_finalize)
   farside_mpi_test(${family} finding mpi ${own} late_host tools wrong_library unknown_release)
   farside_mpi_test(${family} declining mpi ${own} no_context no_memory_files out_of_reach
                    foreign_fabric foreign_gpu bypassing_tool hosts_memory)
   farside_mpi_test(${family} other_ranks mpi ${own} spawned_ranks absent_ranks late_rank)
   farside_mpi_test(${family} reports mpi ${own} report report_without_windows stalls named_errors
                    no_descriptors)
+  farside_mpi_test(${family} plans mpi ${own} plans)
   farside_mpi_test(${family} fortran mpi ${own} fortran both_in_fortran)
   farside_mpi_test(${family} mpi4py mpi ${own} mpi4py)
   farside_mpi_test(${family} threads "mpi;long" ${own} threads)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static MPI_Win win;
 static int *cell;
@@ -95,6 +96,8 @@ static void run_in_world(const char *scene)
             MPI_Win_unlock(0, win);
         if (strcmp(scene, "leak") != 0)
             close_window();
+        if (strcmp(scene, "late") == 0)
+            usleep(200000 * (1 + world_rank()));
     }
     MPI_Finalize();
 }

@@ -30,10 +30,14 @@ def exports(library: str | Path) -> set[str]:
     return {line.split()[-1] for line in listing.splitlines()}
 
 
+def host_library(suite: Suite) -> str:
+    needed = subprocess.check_output(["ldd", suite.program("lifetime")], text=True)
+    return str(re.findall(r"libmpi(?:ch|_abi)?\.so\S* => (\S+)", needed)[0])
+
+
 def symbols(suite: Suite) -> None:
     """Whatever the host offers for windows, their operations and their requests, we replace."""
-    needed = subprocess.check_output(["ldd", suite.program("lifetime")], text=True)
-    library = re.findall(r"libmpi(?:ch|_abi)?\.so\S* => (\S+)", needed)[0]
+    library = host_library(suite)
     wanted = {s for s in exports(library) if ONE_SIDED.fullmatch(s) or CONVERSIONS.fullmatch(s)}
     expect(len(wanted) > 100, f"{library} to export the one-sided calls")
     wanted = {s for s in wanted if not PREDEFINED_CALLBACKS.fullmatch(s)}
@@ -145,5 +149,24 @@ def standard_abi(suite: Suite) -> None:
     stands_aside(suite, suite.host.run(2, program, "request"), "needs libfarside-abi.so")
 
 
+def late_to_finalize(suite: Suite) -> None:
+    """Over TCP, MPICH would hang if the later rank ran its loop before closing its endpoints."""
+    host = suite.host.setting(UCX_TLS="tcp,self", MPIR_CVAR_NOLOCAL="1")
+    suite.passes(host.run(2, suite.program("lifetime"), "late"), carried=None)
+
+
+def plans(suite: Suite) -> None:
+    """Persistent all-to-alls go through farside, and so does the manual's FFT."""
+    if "MPI_Alltoallw_init" not in exports(host_library(suite)):
+        raise Unavailable("this MPI has no persistent collectives")
+    cases = re.findall(r"CASE\((\w+)", (HERE / "alltoall.c").read_text())
+    for ranks, arguments in (2, cases), (3, ["--threads", *cases]):
+        run = suite.host.run(ranks, suite.program("mpi_test"), *arguments)
+        suite.passes(run, carried=None)
+    source = HERE / "../../docs/examples/pencil.c"
+    pencil = suite.compile(suite.host.mpicc, "pencil", "-O2", source, "-lm")
+    suite.passes(suite.host.run(4, pencil, "16"), carried=None)
+
+
 CHECKS: list[Check] = [symbols, disable, no_window, linked, subprocesses, late_host, tools]
-CHECKS += [wrong_library, unknown_release, standard_abi]
+CHECKS += [wrong_library, unknown_release, standard_abi, late_to_finalize, plans]

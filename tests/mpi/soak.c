@@ -5,7 +5,8 @@
 
 #include "harness.h"
 
-enum { LIVE = 5, WORDS = 1 << 14, MOST_GROWTH_KIB = 4096, SPARE_DESCRIPTORS = 4, MARKS = 10 };
+enum { LIVE = 5, WORDS = 1 << 14, SHAPES = 64 };
+enum { MOST_GROWTH_KIB = 4096, SPARE_DESCRIPTORS = 4, MARKS = 10 };
 
 typedef struct team {
     MPI_Comm comm;
@@ -44,11 +45,27 @@ static void close_team(team_t *team)
         free(team->words);
 }
 
+/* MPICH over UCX loses memory with every type that is committed, so there each is made once. */
+static MPI_Datatype every_other(int count)
+{
+    static MPI_Datatype types[WORDS / 2 + 1];
+    static bool is_made[WORDS / 2 + 1];
+#ifndef MPICH
+    if (is_made[count])
+        MPI_Type_free(&types[count]);
+    is_made[count] = false;
+#endif
+    if (!is_made[count])
+        types[count] = strided(count, 2, MPI_INT64_T);
+    is_made[count] = true;
+    return types[count];
+}
+
 static void add_on_all(const team_t *team, const int64_t *ones, uint64_t round)
 {
-    int size, count = 1 + (int)(mixed(round) % (round % 8 ? 64 : WORDS / 2));
+    int size, count = (1 + (int)(mixed(round) % SHAPES)) * (round % 8 ? 1 : WORDS / 2 / SHAPES);
     MPI_Comm_size(team->comm, &size);
-    MPI_Datatype spaced = strided(count, 2, MPI_INT64_T);
+    MPI_Datatype spaced = every_other(count);
     memset(team->words, 0, 8 * (size_t)WORDS);
     MPI_Barrier(team->comm);
     MPI_Win_lock_all(0, team->win);
@@ -60,7 +77,6 @@ static void add_on_all(const team_t *team, const int64_t *ones, uint64_t round)
     for (int i = 0; i < 2 * count; i++)
         CHECK_EQUAL(team->words[i], i % 2 ? 0 : size);
     MPI_Win_unlock_all(team->win);
-    MPI_Type_free(&spaced);
 }
 
 enum { KIB, DESCRIPTORS, MAPPINGS, MEASURES };

@@ -124,3 +124,7 @@ endforeach()
 system_test(patience shm patience LONG)
 system_test(patience hosts patience LONG)
 system_test(soak hosts --flavor allocate --seconds 20 soak LONG)
+
+# For verbs/run.
+add_executable(rails verbs/rails.c)
+target_link_libraries(rails PRIVATE farside_objects PkgConfig::UCX)
