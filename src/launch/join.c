@@ -126,7 +126,8 @@ static farside_status_t fetch(const job_member_t *member, int rank, const char *
     return status;
 }
 
-static farside_status_t gather_by_keys(job_member_t *member, const void *mine, void *all, size_t bytes)
+static farside_status_t gather_by_keys(job_member_t *member, const void *mine, void *all,
+                                       size_t bytes)
 {
     /* Each round has a key of its own, also across launches, because peers cache what they get. */
     static unsigned long long rounds;

@@ -56,7 +56,8 @@ static farside_status_t spread(const fs_relay_t *relay, size_t bytes)
 farside_status_t fs_relay_gather(const fs_relay_t *relay, const void *mine, void *all, size_t bytes)
 {
     for (size_t done = 0, piece; done < bytes; done += piece) {
-        piece = (size_t)fs_min((int64_t)(bytes - done), (int64_t)(relay->slot_bytes - sizeof bytes));
+        piece =
+            (size_t)fs_min((int64_t)(bytes - done), (int64_t)(relay->slot_bytes - sizeof bytes));
         memcpy(mempcpy(relay->slots, &bytes, sizeof bytes), (const char *)mine + done, piece);
         farside_status_t status = spread(relay, sizeof bytes + piece);
         if (status != FARSIDE_OK)

@@ -73,7 +73,11 @@ INSERTIONS = [
 
 # The same, for a check that not every release has. It refuses MPI_Accumulate on a darray.
 WHERE_PRESENT = [
-    ("src/binding/c/rma_api.txt", "origin_elem != MPI_DATATYPE_NULL", "MPIDI_FARSIDE_UNLESS(win_ptr)")
+    (
+        "src/binding/c/rma_api.txt",
+        "origin_elem != MPI_DATATYPE_NULL",
+        "MPIDI_FARSIDE_UNLESS(win_ptr)",
+    )
 ]
 
 REGENERATION = [

@@ -8,7 +8,6 @@
 #include "mpi/portable/comm.h"
 #include "mpi/portable/types.h"
 #include "pmpi/entry.h"
-#include "pmpi/exchange.h"
 #include "pmpi/host.h"
 #include "pmpi/imports.h"
 #include "pmpi/progress.h"
@@ -17,9 +16,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t windows, allocations;
 static pid_t owner;
-static bool serving; /* what windows need of the host is set up */
-static bool
-    awaiting_finalize; /* the host will tell us of MPI_Finalize; with sessions it does not */
+static bool serving;           /* what windows need of the host is set up */
+static bool awaiting_finalize; /* the host will tell us of it; with sessions it does not */
 static bool finalizing;
 
 static void stop_what_is_unused(void)
@@ -51,24 +49,6 @@ static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
     pthread_mutex_unlock(&lock);
     return MPI_SUCCESS;
 }
-
-int fs_MPI_Finalize(void)
-{
-    fs_exchanges_forget_all();
-    fs_report_finish();
-    fs_hook_before_finalize();
-    int error = fs_host.Finalize();
-    fs_comms_forget();
-    return error;
-}
-
-#if MPI_VERSION >= 4
-int fs_MPI_Session_finalize(MPI_Session *session)
-{
-    fs_hook_before_finalize();
-    return fs_host.Session_finalize(session);
-}
-#endif
 
 static void await_finalize(void)
 {

@@ -43,7 +43,7 @@ class Outcome:
 
 
 def name_of(host: Host, args: argparse.Namespace) -> str:
-    return "netmod" if args.netmod else host.family
+    return "netmod" if args.netmod else "component" if args.component else host.family
 
 
 def fault(status: int | None, lines: list[str], accounted_for: bool) -> str:

@@ -66,6 +66,7 @@ def compile_programs(mpicc: Path, source: Path, entry: Path) -> None:
     options += ["--enable-strictmpi", "--disable-dependency-tracking"]
     steps.append([f"{sources}/configure", f"CC={mpicc}", f"MPICC={mpicc}", *options])
     flags = ["CFLAGS=-O1 -w", "CPPFLAGS=-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
+    flags.append(f"LDFLAGS=-Wl,-rpath,{mpicc.parents[1]}/lib")
     steps += [["make", f"-j{os.cpu_count()}", "-C", folder, *flags] for folder in FOLDERS]
     with (entry / "build.log").open("w") as log:
         for step in steps:

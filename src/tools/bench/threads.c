@@ -82,7 +82,8 @@ static double take_sample(bench_t *bench, const window_t *window, worker_t *work
 static void measure_threads(bench_t *bench, const window_t *window, worker_t *workers, int targets)
 {
     double alone = 0;
-    for (int count = 1, last = 0; last < targets; count = (int)clamp(2 * (int64_t)count, 0, targets)) {
+    for (int count = 1, last = 0; last < targets;
+         count = (int)clamp(2 * (int64_t)count, 0, targets)) {
         double best = 0;
         for (int sample = 0; sample < SAMPLES; sample++) {
             double rate = take_sample(bench, window, workers, count);

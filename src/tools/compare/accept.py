@@ -4,8 +4,8 @@
   farside-accept --mpicc cc srun -N 2 --ntasks-per-node 1
   farside-accept mpiexec -hosts a,b -n 2
 
-It compiles plain MPI programs in the current folder, which every rank must see, and starts them with
-your launch command. It ends within ten minutes, and writes one file to attach to a report.
+It compiles plain MPI programs in the current folder, which every rank must see, and starts them
+with your launch command. It ends within ten minutes, and writes one file to attach to a report.
 The status is 0 if every result was right, farside served the windows, and two hosts took part.
 """
 
@@ -104,7 +104,9 @@ def time_workloads(site: Site, seconds: float) -> Findings:
 
 def objections(findings: Findings) -> list[str]:
     steps = findings["checks"] | {"timings": findings["timings"]}
-    found = [f"{name} {step['verdict']}" for name, step in steps.items() if "FAIL" in step["verdict"]]
+    found = [
+        f"{name} {step['verdict']}" for name, step in steps.items() if "FAIL" in step["verdict"]
+    ]
     traffic = findings["traffic"]
     if traffic["left_to_the_mpi"]:
         found.append(f"windows: {traffic['left_to_the_mpi']}")
@@ -123,7 +125,7 @@ def accept(site: Site, findings: Findings) -> None:
     subprocess.run([*compiler, *sources, "-o", str(program)], check=True)
     findings["hosts"] = describe_hosts(site)
     findings["checks"] = {}
-    for name, options in ("one thread", []), ("threads", ["--threads"]):
+    for name, options in {"one thread": [], "threads": ["--threads"]}.items():
         findings["checks"][name] = check(site, program, *options)
         print(f"results, {name}: {findings['checks'][name]['verdict']}", flush=True)
     traffic = findings["traffic"] = traffic_in(findings["checks"]["one thread"]["messages"])
