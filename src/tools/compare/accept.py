@@ -125,7 +125,8 @@ def accept(site: Site, findings: Findings) -> None:
     subprocess.run([*compiler, *sources, "-o", str(program)], check=True)
     findings["hosts"] = describe_hosts(site)
     findings["checks"] = {}
-    for name, options in {"one thread": [], "threads": ["--threads"]}.items():
+    runs: dict[str, list[str]] = {"one thread": [], "threads": ["--threads"]}
+    for name, options in runs.items():
         findings["checks"][name] = check(site, program, *options)
         print(f"results, {name}: {findings['checks'][name]['verdict']}", flush=True)
     traffic = findings["traffic"] = traffic_in(findings["checks"]["one thread"]["messages"])
