@@ -333,7 +333,7 @@ static void batches_leave_without_a_flush(void)
     world.flavor = CREATE_HEAP;
     window_t w = open_locked(8);
     in_threads(add_without_a_flush, &w);
-    while (get_word(&w, world.rank, 0) < 303)
+    while (fetch_word(&w, 0, world.rank, 0, FARSIDE_OP_NO_OP) < 303)
         OK(farside_progress(world.context, NULL));
     barrier();
     close_locked(&w);
