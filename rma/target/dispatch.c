@@ -364,7 +364,7 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
             fs_type_cache_empty(link);
         return FARSIDE_OK;
     case FS_RECORD_WHO:
-        fs_link_signal(link, FS_RECORD_HOLDER, (uint64_t)(fs_lock_queue_holder(link->win) + 1));
+        fs_link_signal(link, FS_RECORD_HOLDER, (uint64_t)fs_lock_queue_holder(link->win) + 1);
         return FARSIDE_OK;
     case FS_RECORD_HOLDER:
         link->lock_holder = record->value <= (uint64_t)link->win->size ? (int)record->value : 0;

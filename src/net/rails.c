@@ -39,6 +39,7 @@ static farside_status_t open_context(rail_t *rail, const char *card)
         return status;
     ucp_config_modify(config, "NET_DEVICES", card);
     ucp_config_modify(config, "TLS", "^self,sm,cuda_ipc,rocm_ipc");
+    ucp_config_modify(config, "WARN_INVALID_CONFIG", "n"); /* some of those may not exist */
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_RMA};
     ucp_context_h context;
     status = fs_ucx_check(ucp_init(&params, config, &context), "ucp_init");

@@ -90,7 +90,7 @@ static int vote_and_serve(call_t *call, MPI_Win *win)
 
 bool fs_admit_without_window(MPI_Comm comm)
 {
-    MPI_Win trial;
+    MPI_Win trial = MPI_WIN_NULL;
     call_t call = {NULL, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, MPI_INFO_NULL, comm, NULL};
     if (vote_and_serve(&call, &trial) != MPI_SUCCESS)
         return false;

@@ -267,14 +267,14 @@ static void library_missing_on_one_rank(void)
 
 static void set_up_fails(void)
 {
-    static const char *const calls[] = {"ncclGetUniqueId", "ncclCommInitRank", "background",
-                                        "ncclGroupStart",  "ncclSend",         "ncclRecv",
+    static const char *const calls[] = {"ncclGetUniqueId", "background", "ncclCommInitRank",
+                                        "ncclGroupStart",  "ncclSend",   "ncclRecv",
                                         "ncclGroupEnd"};
     set_up(world.rank, fake_library);
+    bool only_blocks = !dlsym(dlopen(fake_library, RTLD_NOW), "ncclCommInitRankConfig");
     for (int i = 0; i < COUNT_OF(calls); i++) {
-        /* A library that can only block would keep the others waiting for one that fails to join.
-         */
-        bool all_fail = i == 1 && !dlsym(dlopen(fake_library, RTLD_NOW), "ncclCommInitRankConfig");
+        /* Such a library keeps the others waiting for one that fails to join or to connect. */
+        bool all_fail = only_blocks && i >= 2;
         fake->failing = all_fail || world.rank == i % world.size ? calls[i] : NULL;
         expect_fallback(on_device(13, KIB, false), 0, calls[i]);
     }

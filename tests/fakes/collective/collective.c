@@ -52,6 +52,7 @@ typedef struct {
 typedef struct group {
     ncclComm_t comm;
     stream_t stream;
+    bool spoiled; /* by a call that failed; nothing of it is then launched */
     int turn;
     int count;
     message_t messages[MAX_MESSAGES];
@@ -336,10 +337,12 @@ ncclResult_t ncclGroupStart(void)
 
 static ncclResult_t add(message_t message, ncclDataType_t type, ncclComm_t comm, stream_t stream)
 {
-    if (is_to_fail(message.incoming ? "ncclRecv" : "ncclSend"))
-        return ncclSystemError;
     if (!open_group)
         misuse("outside a group, sends and receives wait for each other for ever");
+    if (is_to_fail(message.incoming ? "ncclRecv" : "ncclSend")) {
+        open_group->spoiled = true;
+        return ncclSystemError;
+    }
     if (!comm->joined || comm->unlaunched)
         misuse("a communicator is used before it has settled");
     if (type != ncclChar || message.peer < 0 || message.peer >= comm->size ||
@@ -371,9 +374,10 @@ ncclResult_t ncclGroupEnd(void)
     if (!group)
         return ncclInvalidUsage;
     ncclComm_t comm = group->comm;
-    if (!comm || is_to_fail(__func__)) {
+    bool failed = group->spoiled || (comm && is_to_fail(__func__));
+    if (failed || !comm) {
         free(group);
-        return comm ? ncclSystemError : ncclSuccess;
+        return failed ? ncclSystemError : ncclSuccess;
     }
     comm->unlaunched = group;
     if (!comm->blocking) {

@@ -161,8 +161,9 @@ hipError_t describe_device(char *properties, int device)
 {
     NEEDS_DEVICE();
     (void)device;
-    strcpy(properties, "gfx-sounding model");
-    strcpy(properties + 100 * FAKE_HIP_MAJOR, ARCHITECTURE);
+    static const char model[] = "gfx-sounding model";
+    memcpy(properties, model, sizeof model);
+    memcpy(properties + 100 * FAKE_HIP_MAJOR, ARCHITECTURE, sizeof ARCHITECTURE);
     return ends(hipSuccess);
 }
 

@@ -6,14 +6,16 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "rma/core/context.h"
+#include "net/ucx.h"
 
 enum { FLUSHES = 100, PACKETS_IN_A_READ = 2 };
 
 static long packets_of(const char *device)
 {
     char text[256];
+    usleep(50000); /* the kernel repeats a reading for 10 ms */
     snprintf(text, sizeof text, "/sys/class/infiniband/%s/ports/1/hw_counters/sent_pkts", device);
     FILE *file = fopen(text, "r");
     if (!file || !fgets(text, sizeof text, file)) {
@@ -35,11 +37,11 @@ static void require(farside_status_t status)
 int main(int argc, char **argv)
 {
     static uint64_t word;
-    farside_context_t *context;
+    fs_ucx_t ucx;
     fs_rails_t *rails;
     int failed = argc < 2;
-    require(farside_context_create(NULL, &context));
-    require(fs_rails_open(&context->net.ucx, &word, FS_MEMORY_HOST, &rails));
+    require(fs_ucx_start(&ucx));
+    require(fs_rails_open(&ucx, &word, FS_MEMORY_HOST, &rails));
     for (int i = 1; i < argc; i++) {
         long before = packets_of(argv[i]);
         for (int flush = 0; flush < FLUSHES; flush++)
@@ -49,6 +51,6 @@ int main(int argc, char **argv)
         failed |= packets < (long)PACKETS_IN_A_READ * FLUSHES;
     }
     fs_rails_close(rails);
-    require(farside_context_destroy(context));
+    fs_ucx_stop(&ucx);
     return failed;
 }
