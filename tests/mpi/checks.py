@@ -38,10 +38,7 @@ class Suite:
             raise Unavailable(f"{wrapper} is not installed")
         prefix = Path(str(shutil.which(wrapper))).parents[1]
         command = [wrapper, *arguments, f"-Wl,-rpath,{prefix}/lib", "-o", name]
-        # conda's wrappers name compilers that are not installed with them.
-        compilers = {"MPICH_CC": "cc", "OMPI_CC": "cc"}
-        compilers |= {"MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
-        env = compilers | os.environ
+        env = hosts.COMPILERS | os.environ
         done = subprocess.run(
             command, cwd=self.scratch, env=env, capture_output=True, text=True, check=False
         )

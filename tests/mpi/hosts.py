@@ -16,6 +16,8 @@ SKIPPED = 77
 TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
 STATISTICS = re.compile(r"farside\[.*\]: (total:|window (\d+|\".*\") \(|the \d+ busiest|  )")
 ROUTES = ("direct", "rdma", "frames")
+# conda's wrappers name compilers that are not installed with them.
+COMPILERS = {"MPICH_CC": "cc", "OMPI_CC": "cc", "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
 
 
 @dataclass

@@ -61,7 +61,7 @@ def blame_on_host(setup: str, test: Test, evidence: str) -> str:
             where, tests, symptom, reason = (part.strip() for part in entry.split(" | "))
             if (
                 re.fullmatch(where, setup)
-                and re.match(tests, str(test))
+                and re.fullmatch(tests, test.program.name)
                 and re.search(symptom, evidence, re.DOTALL)
             ):
                 return reason

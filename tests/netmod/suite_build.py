@@ -9,6 +9,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from hosts import COMPILERS
+
 SKIPPED = 77
 FETCH = Path(__file__).resolve().parents[2] / "src/netmod/fetch-mpich"
 FOLDERS = ["dtpools", "util", "rma", "errors/rma", "threads/rma"]
@@ -64,13 +66,15 @@ def compile_programs(mpicc: Path, source: Path, entry: Path) -> None:
         steps = [["tar", "-xf", str(source), "-C", str(sources), *members, "*/test/mpi"]]
     options = ["--disable-fortran", "--disable-cxx", "--disable-spawn", "--disable-maintainer-mode"]
     options += ["--enable-strictmpi", "--disable-dependency-tracking"]
+    options.append(f"LDFLAGS=-Wl,-rpath,{mpicc.parents[1]}/lib")
     steps.append([f"{sources}/configure", f"CC={mpicc}", f"MPICC={mpicc}", *options])
     flags = ["CFLAGS=-O1 -w", "CPPFLAGS=-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
-    flags.append(f"LDFLAGS=-Wl,-rpath,{mpicc.parents[1]}/lib")
     steps += [["make", f"-j{os.cpu_count()}", "-C", folder, *flags] for folder in FOLDERS]
+    env = COMPILERS | os.environ
     with (entry / "build.log").open("w") as log:
         for step in steps:
-            if subprocess.run(step, cwd=objects, stdout=log, stderr=log, check=False).returncode:
+            done = subprocess.run(step, cwd=objects, env=env, stdout=log, stderr=log, check=False)
+            if done.returncode:
                 sys.exit(f"building MPICH's suite failed; see {log.name}")
 
 
