@@ -93,14 +93,12 @@ FS_INLINE TARGET void copy_medium(char *to, const char *from, int64_t length)
 }
 
 /*
- * Whole cache lines, fetched well ahead, since the processor's own prefetcher stops at each page.
- * From memory, two streams at once are faster still.
+ * Copies most of the lines from `at` on, fetching well ahead, since the processor's own prefetcher
+ * stops at each page. From memory, two streams at once are faster still. Returns where it ends.
  */
-static FS_NOINLINE TARGET void copy_lines(char *to, const char *from, int64_t length)
+FS_INLINE TARGET int64_t copy_lines_ahead(char *to, const char *from, int64_t at, int64_t length)
 {
     enum { AHEAD = 2048, TWO_STREAMS_FROM = 2 << 20 };
-    copy_fixed(to, from, FS_CACHE_LINE);
-    int64_t at = (int64_t)(-(uintptr_t)to % FS_CACHE_LINE);
     if (length >= TWO_STREAMS_FROM) {
         int64_t half = (length - at) / 2 & -(int64_t)FS_CACHE_LINE;
         for (int64_t end = at + half; at < end; at += FS_CACHE_LINE) {
@@ -114,6 +112,16 @@ static FS_NOINLINE TARGET void copy_lines(char *to, const char *from, int64_t le
         fs_prefetch_for_write(to + at + AHEAD);
         copy_fixed(to + at, from + at, FS_CACHE_LINE);
     }
+    return at;
+}
+
+static FS_NOINLINE TARGET void copy_lines(char *to, const char *from, int64_t length)
+{
+    copy_fixed(to, from, FS_CACHE_LINE);
+    int64_t at = (int64_t)(-(uintptr_t)to % FS_CACHE_LINE);
+    /* AMD's cores with AVX-512 fetch ahead better alone: the help costs them 10 to 30%. */
+    if (VECTOR_BYTES < 64)
+        at = copy_lines_ahead(to, from, at, length);
     for (; at < length - FS_CACHE_LINE; at += FS_CACHE_LINE)
         copy_fixed(to + at, from + at, FS_CACHE_LINE);
     copy_fixed(to + length - FS_CACHE_LINE, from + length - FS_CACHE_LINE, FS_CACHE_LINE);
