@@ -94,7 +94,8 @@ static bool streaming_is_faster(fs_outbox_t *outbox)
     int64_t best = fs_min(middle - start, end - middle) * ((1 << 20) / PROBE_BYTES);
     /* Disturbances only ever lengthen a probe. */
     outbox->mebibyte_ns = outbox->mebibyte_ns ? fs_min(best, outbox->mebibyte_ns * 17 / 16) : best;
-    return end - middle < middle - start;
+    /* Lines that were last streamed are slow for plain stores too, so a tie would never end. */
+    return (end - middle) * 4 / 3 < middle - start;
 }
 
 void fs_outbox_count(fs_outbox_t *outbox, size_t bytes)
