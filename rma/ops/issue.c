@@ -230,11 +230,13 @@ FS_INLINE farside_status_t carry_in_frames(way_t way, fs_operation_t *operation)
 {
     if (!way.region || !fs_single_copy_may_pay(way.link, operation->span.bytes))
         return fs_frames_issue(way.link, operation, 0);
-    int64_t done;
-    farside_status_t status = fs_single_copy_issue(way.link, way.region, operation, &done);
-    return status == FARSIDE_OK && done < operation->span.bytes
-               ? fs_frames_issue(way.link, operation, done)
-               : status;
+    fs_single_copy_t copy;
+    farside_status_t status = fs_single_copy_issue(way.link, way.region, operation, &copy);
+    if (status == FARSIDE_OK && copy.done < operation->span.bytes)
+        status = fs_frames_issue(way.link, operation, copy.done);
+    if (status == FARSIDE_OK && copy.races)
+        fs_single_copy_race(way.link, operation, copy.deadline);
+    return status;
 }
 
 FS_INLINE farside_status_t carry_past_frames(way_t way, fs_operation_t *operation)

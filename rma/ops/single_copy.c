@@ -19,11 +19,10 @@
 #define BURST_GAP FS_MICROSECOND
 
 enum {
-    ROUND_BYTES = 1 << 20,       /* between two polls */
-    BYTES_PER_NANOSECOND = 8,    /* roughly; it only tells peers when to expect our next poll */
-    LARGEST_STAGED = 16 << 10,   /* above that, two system calls cost more than waking the target */
-    WORTH_A_CALL = 32 << 10,     /* even in a burst */
-    LARGE_COPIES_PER_TRIAL = 256 /* while frames are faster */
+    ROUND_BYTES = 1 << 20,     /* between two polls */
+    BYTES_PER_NANOSECOND = 8,  /* roughly; it only tells peers when to expect our next poll */
+    LARGEST_STAGED = 16 << 10, /* above that, two system calls cost more than waking the target */
+    WORTH_A_CALL = 32 << 10    /* even in a burst */
 };
 
 static int64_t time_away(const fs_link_t *link, int64_t now)
@@ -105,30 +104,23 @@ static bool close_offer(fs_link_t *link)
     return state == FS_OFFER_DONE;
 }
 
-/*
- * Frames are two copies in a pipeline, and take about as long as the outbox takes to write. Where
- * the target is too busy to help us, it would hold those up as well.
- */
-static void judge(fs_peer_t *peer, int64_t bytes, int64_t time, bool helped)
+static fs_trial_t *trial_of(const fs_link_t *link, const fs_operation_t *operation)
 {
-    int64_t framed = peer->net->mailbox.outbox.mebibyte_ns * bytes >> 20;
-    bool wins = time < (helped ? framed : framed + framed / 3);
-    peer->copies_before_trial = wins ? 0 : LARGE_COPIES_PER_TRIAL;
+    return &link->peer->trials[operation->action.kind == FS_RECORD_PUT]
+                              [fs_trial_size(operation->span.bytes)];
 }
 
 /* A target that is polling may take the second half. */
-static bool share_round(fs_link_t *link, const fs_operation_t *operation, uint64_t remote,
-                        int64_t start, int64_t bytes)
+static bool copy_in_halves(fs_link_t *link, const fs_operation_t *operation, uint64_t remote,
+                           int64_t start, int64_t bytes)
 {
-    int64_t half = bytes / 2, began = fs_now();
+    int64_t half = bytes / 2;
     fs_cma_copy_t second = part_of(operation, remote, start + half, bytes - half);
     if (!offer(link, second, operation->place.offset + start + half))
-        return false;
+        return copy_unlocked(link, part_of(operation, remote, start, bytes));
     bool whole = copy_unlocked(link, part_of(operation, remote, start, half));
     bool helped = close_offer(link);
-    whole = whole && (helped || copy_unlocked(link, second));
-    judge(link->peer, bytes, fs_now() - began, helped);
-    return whole;
+    return whole && (helped || copy_unlocked(link, second));
 }
 
 static bool is_long_away(const fs_link_t *link, int64_t bytes)
@@ -140,40 +132,50 @@ static bool copy_round(fs_link_t *link, const fs_region_t *region, const fs_oper
                        int64_t start, int64_t bytes)
 {
     fs_peer_t *peer = link->peer;
+    fs_trial_t *trial = trial_of(link, operation);
     uint64_t remote = fs_region_remote(region, operation->place.offset).address;
     bool away = is_long_away(link, operation->span.bytes);
-    if ((!away && peer->copies_before_trial) || !catch_up(link, region) ||
-        !fs_cma_reaches(peer, fs_now()))
+    if ((!away && !fs_trial_wants_copy(trial)) || !catch_up(link, region))
         return false;
-    fs_net_promise_poll(peer->net, fs_now() + bytes / BYTES_PER_NANOSECOND);
+    int64_t began = fs_now();
+    if (!fs_cma_reaches(peer, began))
+        return false;
+    fs_net_promise_poll(peer->net, began + bytes / BYTES_PER_NANOSECOND);
     bool whole = away ? copy_unlocked(link, part_of(operation, remote, start, bytes))
-                      : share_round(link, operation, remote, start, bytes);
-    fs_net_promise_poll(peer->net, fs_now());
+                      : copy_in_halves(link, operation, remote, start, bytes);
+    int64_t ended = fs_now();
+    fs_net_promise_poll(peer->net, ended);
+    if (whole && !away)
+        fs_trial_note_copy(trial, bytes, ended - began);
     return whole;
 }
 
 static farside_status_t copy_large(fs_link_t *link, const fs_region_t *region,
-                                   const fs_operation_t *operation, int64_t *done)
+                                   const fs_operation_t *operation, fs_single_copy_t *copy)
 {
-    fs_peer_t *peer = link->peer;
+    fs_trial_t *trial = trial_of(link, operation);
     int64_t total = operation->span.bytes;
     /* Frames that fit behind a gate need not wait for it. */
     if (fs_link_is_gated(link) && link->sent + (uint64_t)total <= link->gate_limit)
         return FARSIDE_OK;
-    peer->copies_before_trial -= peer->copies_before_trial > 0;
-    if ((peer->copies_before_trial && !is_long_away(link, total)) ||
-        !fs_cma_reaches(peer, fs_now()))
+    fs_trial_count(trial);
+    if ((!fs_trial_wants_copy(trial) && !fs_trial_wants_race(trial) &&
+         !is_long_away(link, total)) ||
+        !fs_cma_reaches(link->peer, fs_now()))
         return FARSIDE_OK;
     farside_status_t status =
         records_are_executed(link)
             ? FARSIDE_OK
             : fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
                           fs_link_is_gated(link) ? "a lock or a post" : "earlier operations", NULL);
-    for (int64_t bytes; status == FARSIDE_OK && *done < total; *done += bytes) {
-        bytes = total - *done < ROUND_BYTES + FS_LARGE_COPY ? total - *done : ROUND_BYTES;
-        if (!records_are_executed(link) || !copy_round(link, region, operation, *done, bytes))
+    link->peer->net->large_copies++;
+    for (int64_t bytes; status == FARSIDE_OK && copy->done < total; copy->done += bytes) {
+        bytes = total - copy->done < ROUND_BYTES + FS_LARGE_COPY ? total - copy->done : ROUND_BYTES;
+        if (!records_are_executed(link) || !copy_round(link, region, operation, copy->done, bytes))
             break;
     }
+    link->peer->net->large_copies--;
+    copy->races = copy->done < total && fs_trial_wants_race(trial) && records_are_executed(link);
     return status;
 }
 
@@ -236,44 +238,76 @@ static bool is_plain_copy(const fs_action_t *action)
            !action->result.view.type;
 }
 
+/* A small put's time would leave out what its target then pays to fetch the data from our cache. */
+static bool is_on_trial(const fs_operation_t *operation)
+{
+    return operation->action.kind == FS_RECORD_GET && is_plain_copy(&operation->action) &&
+           operation->span.bytes >= FS_TRIAL_LEAST_BYTES;
+}
+
 static farside_status_t copy_small(fs_link_t *link, const fs_region_t *region,
-                                   const fs_operation_t *operation, int64_t *done)
+                                   const fs_operation_t *operation, fs_single_copy_t *copy)
 {
     int64_t now = fs_now(), bytes = operation->span.bytes;
     bool plain = is_plain_copy(&operation->action);
     bool in_burst = fs_list_linked(&link->dirty_node) && now - link->copied_at < BURST_GAP;
     if ((!plain && bytes > LARGEST_STAGED) || (in_burst && bytes < WORTH_A_CALL) ||
-        !is_away(link, now) || !records_are_executed(link) || !catch_up(link, region) ||
-        !fs_cma_reaches(link->peer, now))
+        !records_are_executed(link))
+        return FARSIDE_OK;
+    fs_trial_t *trial = is_on_trial(operation) && !in_burst ? trial_of(link, operation) : NULL;
+    if (trial)
+        fs_trial_count(trial);
+    if (!(trial && fs_trial_wants_copy(trial)) &&
+        !(fs_target_may_be_away(link) && is_away(link, now))) {
+        copy->races = trial && fs_trial_wants_race(trial);
+        return FARSIDE_OK;
+    }
+    if (!catch_up(link, region) || !fs_cma_reaches(link->peer, now))
         return FARSIDE_OK;
     uint64_t remote = fs_region_remote(region, operation->place.offset).address;
     farside_status_t status = FARSIDE_OK;
     if (!plain)
-        status = copy_staged(link, operation, remote, done);
+        status = copy_staged(link, operation, remote, &copy->done);
     else if (copy_unlocked(link, part_of(operation, remote, 0, bytes)))
-        *done = bytes;
+        copy->done = bytes;
     link->copied_at = fs_now();
     fs_net_promise_poll(link->peer->net, link->copied_at);
+    if (trial && copy->done)
+        fs_trial_note_copy(trial, bytes, link->copied_at - now);
     return status;
 }
 
 farside_status_t fs_single_copy_issue(fs_link_t *link, fs_region_t *region,
-                                      const fs_operation_t *operation, int64_t *done)
+                                      const fs_operation_t *operation, fs_single_copy_t *copy)
 {
     const fs_action_t *action = &operation->action;
-    *done = 0;
+    *copy = (fs_single_copy_t){0};
     if (operation->type || operation->notifies || region->description.on_device ||
         action->origin.device || action->result.device)
         return FARSIDE_OK;
     region->users++;
     farside_status_t status = operation->span.bytes >= FS_LARGE_COPY && is_plain_copy(action)
-                                  ? copy_large(link, region, operation, done)
-                                  : copy_small(link, region, operation, done);
+                                  ? copy_large(link, region, operation, copy)
+                                  : copy_small(link, region, operation, copy);
     region->users--;
-    if (*done) {
+    if (copy->races)
+        copy->deadline = fs_now() + fs_trial_time_to_beat(trial_of(link, operation),
+                                                          operation->span.bytes - copy->done);
+    if (copy->done) {
         fs_memory_fence();
         fs_link_owe(link, 0);
         link->win->stats.single_copies++;
     }
     return status;
+}
+
+void fs_single_copy_race(fs_link_t *link, const fs_operation_t *operation, int64_t deadline)
+{
+    fs_peer_t *peer = link->peer;
+    fs_frame_send(peer);
+    fs_wait_t wait = fs_wait_on(link, "a timed transfer", &link->win->stats.frames.wait_ns);
+    while (!peer->failed && fs_now() < deadline &&
+           (link->answered < link->asked || !fs_ring_is_read(peer)))
+        fs_wait_step(&wait);
+    fs_trial_note_race(trial_of(link, operation), fs_now() < deadline);
 }

@@ -66,7 +66,8 @@ void fs_offer_accept(fs_peer_t *peer, uint64_t number, fs_cma_copy_t copy)
 {
     fs_ring_t *ring = fs_ring_from(peer);
     uint64_t left = number * OFFER_STATES, open = left + FS_OFFER_OPEN;
-    if (!ring || !fs_cma_reaches(peer, fs_now()) ||
+    /* With a copy of our own to make, helping would only put the data in the wrong cache. */
+    if (!ring || peer->net->large_copies || !fs_cma_reaches(peer, fs_now()) ||
         !atomic_compare_exchange_strong(&ring->offer, &open, left + FS_OFFER_TAKEN))
         return;
     bool done = fs_cma_copy(peer, copy) == copy.bytes;

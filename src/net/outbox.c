@@ -91,9 +91,6 @@ static bool streaming_is_faster(fs_outbox_t *outbox)
     fs_stream_fence();
     fs_memory_fence();
     int64_t end = fs_now();
-    int64_t best = fs_min(middle - start, end - middle) * ((1 << 20) / PROBE_BYTES);
-    /* Disturbances only ever lengthen a probe. */
-    outbox->mebibyte_ns = outbox->mebibyte_ns ? fs_min(best, outbox->mebibyte_ns * 17 / 16) : best;
     /* Lines that were last streamed are slow for plain stores too, so a tie would never end. */
     return (end - middle) * 4 / 3 < middle - start;
 }

@@ -32,7 +32,6 @@ typedef struct fs_outbox {
     size_t short_bytes;  /* of the short frames in a row since the cursor was last put back */
     int64_t stream_from; /* the setting */
     int votes;           /* of the latest probes; positive for streaming */
-    int64_t mebibyte_ns; /* that the faster way took; zero before the first probe */
     int64_t until_probe; /* bytes */
 } fs_outbox_t;
 

@@ -3,6 +3,7 @@
 #define FS_NET_PEER_H
 
 #include "net/state.h"
+#include "net/trial.h"
 
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
@@ -60,7 +61,7 @@ struct fs_peer {
     const atomic_bool *sleeping; /* whether a frame would have to wake it; null without a ring */
     const char *outbox;          /* its own, if that is mapped here */
     int64_t cma_until; /* its process may be taken to live; negative if CMA does not reach it */
-    int copies_before_trial; /* of CMA, which has lost to frames; zero while it wins */
+    fs_trial_t trials[2][FS_TRIAL_SIZES]; /* of gets and of puts */
     int wariness;  /* it was found away lately; so many more operations look before they send */
     bool offering; /* a thread is sharing a copy with it */
     fs_ranges_t mappings;

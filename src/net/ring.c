@@ -332,6 +332,13 @@ int64_t fs_ring_reader_polled_at(const fs_peer_t *peer)
     return atomic_load_explicit(&peer->writer->head->polled_at, memory_order_relaxed);
 }
 
+bool fs_ring_is_read(fs_peer_t *peer)
+{
+    writer_t *writer = peer->writer;
+    return ring_drained(peer) &&
+           (!writer->produced || fs_reading_has_passed(&writer->reading, writer->produced - 1));
+}
+
 fs_ring_t *fs_ring_to(const fs_peer_t *peer)
 {
     return peer->writer->ring;

@@ -16,6 +16,9 @@ bool fs_rings_write_backlogs(fs_net_t *net);
 /* When the peer's application last polled. */
 int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
 
+/* Whether the peer has handled every frame that was sent to it. */
+bool fs_ring_is_read(fs_peer_t *peer);
+
 struct fs_ring *fs_ring_to(const fs_peer_t *peer);
 
 /* Calls in the peer's helper, if its application has gone away with frames of ours unread. */

@@ -127,6 +127,7 @@ struct fs_net {
     size_t idle_mapping_count;
     int64_t idle_mapping_bytes;
     size_t queued_bytes; /* of frames that wait in their carriers */
+    int large_copies;    /* that this process is making by CMA */
     uint64_t frames_sent;
     uint64_t bytes_moved; /* in frames, either way */
     uint64_t endpoints;

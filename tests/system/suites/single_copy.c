@@ -156,6 +156,36 @@ static void or_leaves_it_if_it_may_not(void)
     transfer_to_polling_target(false);
 }
 
+/* Gets are timed both ways. The target is stopped for each of the first, also those in frames. */
+static void timed_gets_wait_for_no_stopped_target(void)
+{
+    enum { ROUNDS = 300, STOPS = 8 };
+    need_cross_memory_attach();
+    window_t w = open_and_touch(TILE);
+    if (world.rank == 0) {
+        int64_t *out = series(TILE + ROUNDS, 0, 1), *back = series(TILE, 0, 0);
+        uint64_t before = stats_of(&w).single_copies;
+        for (int round = 0; round < ROUNDS; round++) {
+            OK(farside_put_bytes(w.win, out + round, 8 * TILE, 1, w.at[1]));
+            OK(farside_win_flush(w.win, 1));
+            if (round < STOPS)
+                freeze(1);
+            OK(farside_get_bytes(w.win, back, 8 * TILE, 1, w.at[1]));
+            if (round < STOPS)
+                thaw(1);
+            OK(farside_win_flush(w.win, 1));
+            CHECK_SERIES(back, TILE, round, 1);
+        }
+        CHECK(stats_of(&w).single_copies > before);
+        free(out);
+        free(back);
+        reach_step(1);
+    }
+    while (world.board->ranks[0].step < 1)
+        OK(farside_progress(world.context, NULL));
+    close_locked(&w);
+}
+
 /* The target comes and goes, so each origin keeps changing between single copies and frames. */
 static void updates_stay_atomic_and_in_order(void)
 {
@@ -232,6 +262,7 @@ static const case_t cases[] = {
     CASE(a_refusal_falls_back_in_silence, 2, ALONE),
     CASE(a_polling_target_takes_a_half, 2, ALONE),
     CASE(or_leaves_it_if_it_may_not, 2, ALONE),
+    CASE(timed_gets_wait_for_no_stopped_target, 2, ALONE),
     CASE(updates_stay_atomic_and_in_order, 3, ALONE),
     CASE(detached_memory_is_not_reached, 2, ALONE),
 };
