@@ -18,6 +18,8 @@
 #define DEFERRED_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
+enum { POLLS_BEFORE_RECALL = 4 };
+
 /* The C library's exit handlers with an argument; the handle lets one be run and removed alone. */
 extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
 extern void __cxa_finalize(void *handle);
@@ -83,7 +85,9 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
     fs_mutex_unlock(&net->mutex);
     if (outcome != FS_ARMED)
         return pause;
+    atomic_store(&net->helper.recall_after, POLLS_BEFORE_RECALL);
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
+    atomic_store(&net->helper.recall_after, 0);
     fs_mailbox_set_sleeping(net, false);
     /* It is about to nap, but has taken the core already, so this costs little more. */
     if (!application_is_away(net, 0) && fs_mutex_try(&net->mutex)) {

@@ -87,12 +87,24 @@ void fs_net_note_visit_slowly(fs_net_t *net)
     net->noted_at = net->now;
 }
 
+/*
+ * Each message wakes a helper that sleeps on UCX. If we have taken it by then, the kernel puts that
+ * thread back to sleep without its noticing, so it would go on disturbing us until it is recalled.
+ */
+static void note_served(fs_helper_t *helper)
+{
+    atomic_store_explicit(&helper->application_served, true, memory_order_relaxed);
+    if (FS_UNLIKELY(atomic_load_explicit(&helper->recall_after, memory_order_relaxed) > 0) &&
+        atomic_fetch_sub(&helper->recall_after, 1) == 1)
+        fs_helper_wake(helper);
+}
+
 bool fs_net_poll(fs_net_t *net)
 {
     bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
     bool from_ucx = busy && net->ucx_users;
     if (from_ucx)
-        atomic_store_explicit(&net->helper.application_served, true, memory_order_relaxed);
+        note_served(&net->helper);
     if (++net->polls % POLLS_PER_CLOCK == 0 || from_ucx)
         note_polling(net);
     return busy;

@@ -81,6 +81,7 @@ typedef struct fs_helper {
     _Atomic int64_t *application_polled_at; /* in the mailbox, for peers to see, or else here: */
     _Atomic int64_t privately_polled_at;
     atomic_bool application_served; /* something from UCX, since the helper last looked */
+    atomic_int recall_after;        /* so many more such polls, while it sleeps on UCX; else zero */
     atomic_bool stopping;
     bool running;
     int pid;
