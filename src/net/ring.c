@@ -62,6 +62,11 @@ FS_INLINE bool has_cells(writer_t *writer, uint64_t count)
            fs_reading_has_passed(&writer->reading, writer->produced + count - FS_RING_CELLS - 1);
 }
 
+static bool cells_are_read(writer_t *writer)
+{
+    return !writer->produced || fs_reading_has_passed(&writer->reading, writer->produced - 1);
+}
+
 static uint64_t bytes_in_flight(const writer_t *writer)
 {
     uint64_t seen = writer->reading.seen;
@@ -144,7 +149,7 @@ static bool write_queued(writer_t *writer, queued_t *queued)
             publish_block(writer, queued->bytes, queued->flags);
             return true;
         }
-        if (writer->produced && !fs_reading_has_passed(&writer->reading, writer->produced - 1))
+        if (!cells_are_read(writer))
             return false;
     }
     while (queued->written < queued->bytes && has_cells(writer, 1)) {
@@ -334,9 +339,7 @@ int64_t fs_ring_reader_polled_at(const fs_peer_t *peer)
 
 bool fs_ring_is_read(fs_peer_t *peer)
 {
-    writer_t *writer = peer->writer;
-    return ring_drained(peer) &&
-           (!writer->produced || fs_reading_has_passed(&writer->reading, writer->produced - 1));
+    return ring_drained(peer) && cells_are_read(peer->writer);
 }
 
 fs_ring_t *fs_ring_to(const fs_peer_t *peer)
@@ -347,9 +350,7 @@ fs_ring_t *fs_ring_to(const fs_peer_t *peer)
 void fs_ring_urge(fs_peer_t *peer, int64_t now)
 {
     writer_t *writer = peer->writer;
-    if (!writer || !writer->produced || !(peer->address->flags & FS_ADDRESS_HELPER))
-        return;
-    if (fs_reading_has_passed(&writer->reading, writer->produced - 1))
+    if (!writer || !(peer->address->flags & FS_ADDRESS_HELPER) || cells_are_read(writer))
         return;
     int64_t time = fs_ring_reader_polled_at(peer);
     int64_t patience =
