@@ -93,7 +93,6 @@ struct fs_link {
 
     uint8_t paths; /* of this epoch's operations; one that has finished may be left out */
     bool described;
-    bool bypassed; /* some of the target's memory is reached past the frames */
     bool in_group; /* a passing mark, to find ranks that are named twice */
     int rank;
     farside_win_t *win;
@@ -131,7 +130,6 @@ struct fs_link {
     uint64_t gate_limit;    /* for those, until the gate is seen open */
     uint64_t mark_at;       /* the same after that, until the next flush record */
     uint64_t mark_ticket;   /* the answer to the latest such */
-    uint64_t signal_ticket; /* the answer that will confirm the records left to a signal */
     uint64_t query_ticket;  /* the answer to the latest query that nobody waits for */
     uint8_t unasked;        /* operations on attachments that we do not know; wraps */
     int64_t copied_at;      /* the end of the latest single copy */

@@ -20,20 +20,6 @@ static inline farside_status_t fs_link_flush(fs_link_t *link, fs_reach_t reach)
     return fs_link_finish_flush(link, reach);
 }
 
-/*
- * Records need no flush before a signal that the target waits for, if nothing can pass them: no
- * other route, and no load from a shared window. A single copy asks for an answer first.
- */
-static inline void fs_link_let_signal_confirm(fs_link_t *link)
-{
-    fs_batch_close(link);
-    if (!link->bypassed && link->win->flavor != FARSIDE_FLAVOR_SHARED &&
-        (link->owed & FS_OWES_FRAMES)) {
-        link->owed &= ~(unsigned)FS_OWES_FRAMES;
-        link->signal_ticket = link->asked + 1;
-    }
-}
-
 /* The first completes the frames alone, and the second all that goes past them. Errors stay for the
  * next flush. */
 void fs_link_flush_frames(fs_link_t *link);

@@ -103,7 +103,6 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
     if (status != FARSIDE_OK)
         return FS_FAIL(status, "cannot reach rank %d: %s", link->rank, farside_last_error());
     note_why_slow(link, region);
-    link->bypassed |= region->key || region->atomic_key || (region->direct && region->range.bytes);
     region->prepared = true;
     return FARSIDE_OK;
 }

@@ -42,8 +42,7 @@ static bool is_away(const fs_link_t *link, int64_t now)
 
 static bool records_are_executed(const fs_link_t *link)
 {
-    return !fs_link_frames_unfinished(link) && link->answered >= link->signal_ticket &&
-           link->gate == FS_GATE_NONE && !fs_link_is_gated(link);
+    return !fs_link_frames_unfinished(link) && link->gate == FS_GATE_NONE && !fs_link_is_gated(link);
 }
 
 /* Takes in what the target has said, such as that it has detached the region. */

@@ -15,13 +15,8 @@ static farside_status_t fence(farside_win_t *win, unsigned assertions)
     if (epoch || win->posted)
         return FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch ? epoch : "post");
     fs_fault_t first = {0};
-    if (!fs_list_empty(&win->dirty)) {
-        /* Between two ranks, the barrier's one signal goes to the only other target. */
-        fs_link_t *other = win->size == 2 ? fs_link_at(win, 1 - win->rank) : NULL;
-        if (other)
-            fs_link_let_signal_confirm(other);
+    if (!fs_list_empty(&win->dirty))
         fs_keep_first(&first, fs_window_flush(win, FS_REACH_REMOTE));
-    }
     const unsigned alone = FARSIDE_MODE_NOPRECEDE | FARSIDE_MODE_NOSUCCEED;
     if ((assertions & alone) != alone || win->flavor == FARSIDE_FLAVOR_SHARED)
         fs_keep_first(&first, fs_barrier(win, "a fence"));

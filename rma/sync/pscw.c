@@ -98,7 +98,6 @@ static farside_status_t send_complete(fs_link_t *link)
 {
     fs_link_flush_rdma(link);
     farside_status_t status = fs_frames_await_room(link);
-    fs_link_let_signal_confirm(link);
     fs_link_start_flush(link, FS_REACH_REMOTE);
     fs_link_signal(link, FS_RECORD_COMPLETE, 0);
     fs_frame_send(link->peer);

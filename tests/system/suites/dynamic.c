@@ -285,7 +285,57 @@ static void optional_attach_lets_regions_overlap(void)
     free(values);
 }
 
+/* The first puts go in frames, and the attachment becomes known while they are on their way. */
+static void epochs_complete_puts_to_a_new_attachment(void)
+{
+    enum { PUTS = 200, APART = 512, ROUNDS = 40, LAST = APART * (PUTS - 1) };
+    for (int round = 0; round < ROUNDS; round++) {
+        window_t w = open_bare(8 * APART * PUTS);
+        int64_t one = 1, two = 2, got = 1;
+        bool fenced = round % 4 < 2;
+        OK(farside_win_unlock_all(w.win));
+        OK(farside_win_attach(w.win, w.base, 8 * APART * PUTS));
+        for (int epoch = 0; epoch < 2; epoch++) {
+            if (!fenced)
+                OK((world.rank ? farside_win_post : farside_win_start)(w.win, &world.next, 1, 0));
+            else if (epoch == 0)
+                OK(farside_win_fence(w.win, 0));
+            for (int i = 0; world.rank == 0 && epoch == 0 && i < PUTS; i++)
+                put_word(&w, &one, 1, APART * i);
+            if (world.rank == 0 && epoch == 1 && round % 2)
+                put_word(&w, &two, 1, LAST);
+            else if (world.rank == 0 && epoch == 1)
+                OK(farside_get_bytes(w.win, &got, 8, 1, w.at[1] + 8 * LAST));
+            OK(fenced ? farside_win_fence(w.win, 0)
+                      : (world.rank ? farside_win_wait : farside_win_complete)(w.win));
+        }
+        CHECK_EQ(got, 1);
+        CHECK_EQ(words_of(&w)[LAST], world.rank ? 1 + round % 2 : 0);
+        close_window(&w);
+    }
+}
+
+static void the_end_of_an_epoch_reports_a_refused_put(void)
+{
+    window_t w = open_bare(16);
+    int64_t value = 7;
+    OK(farside_win_unlock_all(w.win));
+    OK(farside_win_fence(w.win, 0));
+    farside_status_t issued = farside_put_bytes(w.win, &value, 8, world.next, w.at[world.next]);
+    farside_status_t ended = farside_win_fence(w.win, 0);
+    CHECK_EQ(issued ? issued : ended, FARSIDE_ERR_RANGE);
+    OK(farside_win_post(w.win, &world.next, 1, 0));
+    OK(farside_win_start(w.win, &world.next, 1, 0));
+    issued = farside_put_bytes(w.win, &value, 8, world.next, w.at[world.next]);
+    ended = farside_win_complete(w.win);
+    CHECK_EQ(issued ? issued : ended, FARSIDE_ERR_RANGE);
+    OK(farside_win_wait(w.win));
+    close_window(&w);
+}
+
 static const case_t cases[] = {
+    CASE(epochs_complete_puts_to_a_new_attachment, 2, BOTH_KINDS),
+    CASE(the_end_of_an_epoch_reports_a_refused_put, 2),
     CASE(thousands_of_regions_share_pages, 2, BOTH_KINDS),
     CASE(only_attached_bytes_are_reached, 2, BOTH_KINDS),
     CASE(request_reports_the_fault, 2),
