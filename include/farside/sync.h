@@ -27,8 +27,8 @@ typedef enum farside_lock_kind {
 } farside_lock_kind_t;
 
 /**
- * Opens an epoch on @p rank. Locks are granted in the order of asking. One on oneself or in a
- * shared window is held on return; another may be taken as late as the first operation or flush.
+ * Opens an epoch on @p rank. Locks are granted in the order of asking. The lock is held on return,
+ * unless #FARSIDE_MODE_NOCHECK or #FARSIDE_HINT_LAZY_LOCKS is given.
  */
 FARSIDE_API farside_status_t farside_win_lock(farside_win_t *win, farside_lock_kind_t kind,
                                               int rank, unsigned assertions);

@@ -46,7 +46,12 @@ enum farside_win_hints {
      */
     FARSIDE_HINT_WORD_ATOMICS = 1 << 6,
     /** This rank's origin and result buffers are all host memory, so no driver is asked. */
-    FARSIDE_HINT_HOST_ORIGINS = 1 << 7
+    FARSIDE_HINT_HOST_ORIGINS = 1 << 7,
+    /**
+     * This rank's locks guard only its operations on the window. So farside_win_lock() may return
+     * before the lock is held, and the request travels with the first operation.
+     */
+    FARSIDE_HINT_LAZY_LOCKS = 1 << 8
 };
 
 /** Flags of a window. They apply to the rank that gives them. */

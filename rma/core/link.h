@@ -105,7 +105,6 @@ struct fs_link {
     fs_ranges_t regions;
     fs_list_t retired_regions;
     struct fs_mapping *control_mapping;
-    fs_control_t *mapped_control; /* even if the descriptor may not use it */
     struct fs_type_cache *types;
     fs_list_t typed_node;
 
@@ -125,15 +124,15 @@ struct fs_link {
     unsigned owed;
     uint64_t asked;
     uint64_t answered;
-    uint64_t gate_ticket;   /* the answer that shows our latest gate to be passed */
-    uint64_t sent;          /* bytes of records */
-    uint64_t gate_limit;    /* for those, until the gate is seen open */
-    uint64_t mark_at;       /* the same after that, until the next flush record */
-    uint64_t mark_ticket;   /* the answer to the latest such */
-    uint64_t query_ticket;  /* the answer to the latest query that nobody waits for */
-    uint8_t unasked;        /* operations on attachments that we do not know; wraps */
-    int64_t copied_at;      /* the end of the latest single copy */
-    size_t reply_bytes;     /* on their way to us */
+    uint64_t gate_ticket;  /* the answer that shows our latest gate to be passed */
+    uint64_t sent;         /* bytes of records */
+    uint64_t gate_limit;   /* for those, until the gate is seen open */
+    uint64_t mark_at;      /* the same after that, until the next flush record */
+    uint64_t mark_ticket;  /* the answer to the latest such */
+    uint64_t query_ticket; /* the answer to the latest query that nobody waits for */
+    uint8_t unasked;       /* operations on attachments that we do not know; wraps */
+    int64_t copied_at;     /* the end of the latest single copy */
+    size_t reply_bytes;    /* on their way to us */
     fs_list_t replies;
     fs_list_t transfers;
     uint64_t transfers_begun;

@@ -49,7 +49,7 @@ void fs_regions_drop(fs_link_t *link)
     fs_mapping_release(link->control_mapping);
     link->whole = link->access.region = NULL;
     link->control_mapping = NULL;
-    link->access.control = link->mapped_control = NULL;
+    link->access.control = NULL;
     link->described = false;
 }
 

@@ -107,11 +107,10 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
     return FARSIDE_OK;
 }
 
-fs_control_t *fs_link_map_control(fs_link_t *link)
+/* Null if it cannot be mapped. */
+static fs_control_t *map_control(fs_link_t *link)
 {
     const fs_description_t *description = &link->whole->description;
-    if (link->mapped_control || !may_map(link))
-        return link->mapped_control;
     char *control = NULL;
     if (is_self(link))
         control = (char *)link->win->control;
@@ -119,15 +118,7 @@ fs_control_t *fs_link_map_control(fs_link_t *link)
         (void)fs_mapping_acquire(link->peer, &description->control,
                                  fs_control_bytes(description->reader_slots, description->counters),
                                  &link->control_mapping, &control);
-    return link->mapped_control = (fs_control_t *)(void *)control;
-}
-
-/* Where all data goes in frames anyway, the lock rides with it. */
-static bool may_go_direct(const fs_link_t *link)
-{
-    const fs_description_t *description = &link->whole->description;
-    return is_self(link) || description->memory.extent_bytes || description->ipc_bytes ||
-           !description->bytes;
+    return (fs_control_t *)(void *)control;
 }
 
 static farside_status_t learn_whole(fs_link_t *link)
@@ -150,8 +141,8 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
         return status;
     if (!link->whole)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
-    if (may_go_direct(link))
-        link->access.control = fs_link_map_control(link);
+    if (may_map(link) && !link->access.control)
+        link->access.control = map_control(link);
     link->access.disp_unit = link->whole->description.disp_unit;
     link->access.stripe_shift = fs_stripe_shift(link->whole->description.bytes);
     status = prepare(link, link->whole);

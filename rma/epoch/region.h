@@ -12,9 +12,6 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
     return FS_LIKELY(link->described) ? FARSIDE_OK : fs_link_describe_slowly(link);
 }
 
-/* The target's control block, or null if it cannot be mapped. The link is described. */
-fs_control_t *fs_link_map_control(fs_link_t *link);
-
 /*
  * For an operation that goes in frames to an attachment that we do not know. Now and then it asks
  * about that one, without waiting: so those in use become known, and the others cost little.

@@ -10,7 +10,6 @@
 #include "rma/core/wait.h"
 #include "rma/epoch/flush.h"
 #include "rma/epoch/gate.h"
-#include "rma/epoch/region.h"
 
 #define STOPPED_POLLING_AFTER (3 * FS_MICROSECOND)
 /* A large transfer can afford more patience with its target. */
@@ -42,7 +41,8 @@ static bool is_away(const fs_link_t *link, int64_t now)
 
 static bool records_are_executed(const fs_link_t *link)
 {
-    return !fs_link_frames_unfinished(link) && link->gate == FS_GATE_NONE && !fs_link_is_gated(link);
+    return !fs_link_frames_unfinished(link) && link->gate == FS_GATE_NONE &&
+           !fs_link_is_gated(link);
 }
 
 /* Takes in what the target has said, such as that it has detached the region. */
@@ -209,7 +209,7 @@ static FS_NOINLINE farside_status_t copy_staged(fs_link_t *link, const fs_operat
 {
     size_t bytes = (size_t)operation->span.bytes;
     bool atomic = fs_record_is_atomic(operation->action.kind);
-    fs_control_t *control = atomic ? fs_link_map_control(link) : NULL;
+    fs_control_t *control = link->access.control;
     fs_stripes_t stripes =
         fs_stripes_of(link->access.stripe_shift, (uint64_t)operation->place.offset, bytes);
     char few[256];

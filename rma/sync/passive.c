@@ -23,7 +23,8 @@ static bool is_loaded_from(const farside_win_t *win, int rank)
 static bool may_be_put_off(const fs_link_t *link)
 {
     const farside_win_t *win = link->win;
-    return !link->access.control && !is_loaded_from(win, link->rank) &&
+    return (win->hints & FARSIDE_HINT_LAZY_LOCKS) && !link->access.control &&
+           !is_loaded_from(win, link->rank) &&
            (!win->context->threaded || (win->lock_count == 1 && link->locker == win->tally.thread));
 }
 

@@ -55,7 +55,7 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
         return FS_FAIL(FARSIDE_ERR_ARG, "the window options have unknown flags: %#" PRIx64,
                        options->flags);
     /* A hint from a later release is ignored, like any that MPI does not know. */
-    options->hints &= 2 * FARSIDE_HINT_HOST_ORIGINS - 1;
+    options->hints &= 2 * FARSIDE_HINT_LAZY_LOCKS - 1;
     return plan->has_results ? FARSIDE_OK : FS_NULL_ARGUMENT("pointer to a result");
 }
 

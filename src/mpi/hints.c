@@ -23,6 +23,7 @@ static const hint_t table[] = {
     {"mpi_minimum_memory_alignment", ALIGNMENT, 0},
     {"farside_word_atomics", FLAG, FARSIDE_HINT_WORD_ATOMICS},
     {"farside_host_origins", FLAG, FARSIDE_HINT_HOST_ORIGINS},
+    {"farside_lazy_locks", FLAG, FARSIDE_HINT_LAZY_LOCKS},
     {"farside_notify_counters", COUNTERS, 0},
     {"farside_version", VERSION, 0},
 };

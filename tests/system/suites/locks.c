@@ -1,12 +1,14 @@
 /* Locks exclude, share, and are fair, whichever way their users reach the target. */
 #include "support/harness.h"
+#include "support/process.h"
 
 enum { HEAD_START_MS = 20 };
 
 static void exclusive_locks_exclude(void)
 {
     enum { ROUNDS = 100 };
-    window_t w = open_window(16);
+    window_t w =
+        open_as((window_spec_t){.bytes = 16, .hints = world.rank % 2 * FARSIDE_HINT_LAZY_LOCKS});
     for (int round = 0; round < ROUNDS * world.size; round++) {
         int rank = round / ROUNDS;
         bool writes = (round + world.rank) % 2;
@@ -60,6 +62,74 @@ static void own_lock_is_held_on_return(void)
         }
         barrier();
     }
+    close_window(&w);
+}
+
+/* The counter is no part of the window, and nothing is done under the lock that would take it. */
+static void lock_is_a_mutex(void)
+{
+    enum { ROUNDS = 30 };
+    window_t w = open_window(8);
+    _Atomic int *writers = (_Atomic int *)world.board->scratch, *readers = writers + 1;
+    *writers = *readers = 0;
+    barrier();
+    for (int round = 0; round < ROUNDS; round++) {
+        bool writes = (round + world.rank) % 3;
+        OK(farside_win_lock(w.win, writes ? FARSIDE_LOCK_EXCLUSIVE : FARSIDE_LOCK_SHARED, 0, 0));
+        ++*(writes ? writers : readers);
+        pass_time(round % 10 == 0);
+        CHECK_EQ(*writers, writes);
+        CHECK(!writes || *readers == 0);
+        --*(writes ? writers : readers);
+        OK(farside_win_unlock(w.win, 0));
+    }
+    close_window(&w);
+}
+
+/* The ranks use the two in opposite orders, which would deadlock locks that are taken on use. */
+static void locks_taken_in_one_order_do_not_deadlock(void)
+{
+    enum { ROUNDS = 30 };
+    window_t w = open_window(8);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int rank = 0; rank < 2; rank++)
+            OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, rank, 0));
+        for (int i = 0; i < 2; i++)
+            fetch_word(&w, 1, (world.rank + i) % 2, 0, FARSIDE_OP_SUM);
+        for (int rank = 0; rank < 2; rank++)
+            OK(farside_win_unlock(w.win, rank));
+    }
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], world.rank < 2 ? ROUNDS * world.size : 0);
+    close_window(&w);
+}
+
+static void lazy_lock_put_and_unlock_are_one_frame(void)
+{
+    window_t w = open_as((window_spec_t){.bytes = 8, .hints = FARSIDE_HINT_LAZY_LOCKS});
+    for (int64_t round = 1; round <= 2 && world.rank == 0; round++) {
+        uint64_t before = stats_of(&w).frames_sent;
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_EXCLUSIVE, 1, 0));
+        put_word(&w, &round, 1, 0);
+        OK(farside_win_unlock(w.win, 1));
+        if (round == 2 && expected_route(1) == FARSIDE_ROUTE_FRAMES && !with(WITH_MANUAL))
+            CHECK_EQ(stats_of(&w).frames_sent - before, 1);
+    }
+    meet(&w);
+    CHECK_EQ(words_of(&w)[0], world.rank ? 2 : 0);
+    close_window(&w);
+}
+
+static void unlock_after_a_flush_needs_no_target(void)
+{
+    window_t w = open_window(8);
+    if (world.rank == 0) {
+        hold_lock(&w, FARSIDE_LOCK_EXCLUSIVE, 1);
+        freeze(1);
+        OK(farside_win_unlock(w.win, 1));
+        thaw(1);
+    }
+    barrier();
     close_window(&w);
 }
 
@@ -206,6 +276,10 @@ static const case_t cases[] = {
     CASE(exclusive_locks_exclude, 4, BOTH_KINDS),
     CASE(shared_locks_coexist, 4, EACH_FLAVOR),
     CASE(own_lock_is_held_on_return, 2, EACH_FLAVOR),
+    CASE(lock_is_a_mutex, 4, BOTH_KINDS),
+    CASE(locks_taken_in_one_order_do_not_deadlock, 4, BOTH_KINDS),
+    CASE(lazy_lock_put_and_unlock_are_one_frame, 2, .only = WITH_TCP),
+    CASE(unlock_after_a_flush_needs_no_target, 2, BOTH_KINDS),
     CASE(release_wakes_the_waiter, 4, BOTH_KINDS),
     CASE(reader_does_not_pass_a_writer, 4, BOTH_KINDS),
     CASE(writer_does_not_pass_a_reader, 4, BOTH_KINDS),

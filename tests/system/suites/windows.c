@@ -148,7 +148,7 @@ static void memory_is_aligned_as_asked(void)
 
 static void hints_change_no_result(void)
 {
-    for (uint64_t hint = 1; hint <= FARSIDE_HINT_HOST_ORIGINS; hint *= 2) {
+    for (uint64_t hint = 1; hint <= FARSIDE_HINT_LAZY_LOCKS; hint *= 2) {
         window_t w = open_as((window_spec_t){.bytes = 16, .hints = hint});
         int64_t mine = 1 + world.rank;
         check_note("hint %#x", (unsigned)hint);
