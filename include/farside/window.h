@@ -124,7 +124,7 @@ FARSIDE_API farside_status_t farside_win_create_dynamic(farside_context_t *conte
  */
 FARSIDE_API farside_status_t farside_win_attach(farside_win_t *win, void *base, int64_t bytes);
 
-/** Withdraws the region attached at @p base, once every peer has dropped its key to it. */
+/** Withdraws the region attached at @p base. No peer uses its key to it afterwards. */
 FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *base);
 
 /**

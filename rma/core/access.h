@@ -31,7 +31,10 @@ typedef struct fs_access {
     _Atomic uint64_t start; /* as offsets; in a dynamic window, addresses */
     _Atomic uint64_t bytes;
     _Atomic uintptr_t base; /* for the direct route: where `start` lies here */
-    /* These three are set before it is first published, for good. */
+    /* In a dynamic window it holds only while the target's count of detaches is as it was. */
+    _Atomic uint64_t detaches_known;
+    /* These four are set before it is first published, for good. */
+    const _Atomic uint64_t *detaches; /* null unless that count is in shared memory */
     int64_t disp_unit;
     unsigned stripe_shift;
     fs_control_t *control;    /* the target's, if it is mapped and may be used */
@@ -64,6 +67,8 @@ FS_INLINE fs_path_t fs_access_resolve(const fs_access_t *access, bool atomic, un
     if (FS_UNLIKELY(end > atomic_load_explicit(&access->bytes, acquire)))
         return FS_PATH_NONE;
     place->address = (char *)(atomic_load_explicit(&access->base, acquire) + inside - skipped);
+    if (FS_UNLIKELY(access->detaches) && *access->detaches != access->detaches_known)
+        return FS_PATH_NONE;
     if (FS_UNLIKELY(atomic_load_explicit(&access->state, memory_order_relaxed) != state))
         return FS_PATH_NONE;
     return path;

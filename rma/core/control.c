@@ -14,12 +14,13 @@ int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap)
  * Under a stream of single words, all would never be free at once. So a later one gets a few more
  * tries: enough for a word's update to end, and too few to hold anybody up.
  */
-fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self)
+fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self,
+                                  fs_holder_t waiter)
 {
     enum { MORE_TRIES = 32 };
     for (unsigned taken = 0, tries = 0; taken < stripes.count;) {
         fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + taken) % FS_STRIPES];
-        if (fs_acc_try_one(lock, self)) {
+        if (fs_acc_try_one(lock, self, waiter)) {
             taken++;
             tries = 0;
         } else if (taken == 0 || ++tries > MORE_TRIES) {

@@ -27,11 +27,19 @@ typedef enum fs_lock_mode {
     FS_LOCK_LATE /* shared, for an origin that holds other locks: it may pass the queue */
 } fs_lock_mode_t;
 
-/* Each guards a stripe of the memory, so that accumulates to different parts run side by side. */
+/*
+ * Each guards a stripe of the memory, so that accumulates to different parts run side by side.
+ *
+ * An origin that keeps taking one would shut out a waiter that looks less often. So a waiter writes
+ * itself into `next`, and the others leave the lock to it. The frame handler stands for all ranks
+ * that come in frames, and may be asleep, so it goes before direct origins.
+ */
 typedef struct fs_acc_lock {
     _Alignas(FS_APART) _Atomic fs_holder_t holder;
-    atomic_bool wanted; /* asks a bulk update to let somebody in between two pieces */
+    _Atomic fs_holder_t next;
 } fs_acc_lock_t;
+
+#define FS_NEXT_IS_HANDLER UINT64_MAX
 
 enum { FS_STRIPE_BITS = 4, FS_STRIPES = 1 << FS_STRIPE_BITS };
 
@@ -88,31 +96,57 @@ FS_INLINE fs_stripes_t fs_stripes_of(unsigned shift, uint64_t start, uint64_t by
 }
 
 /*
- * Around every accumulate and atomic. Nothing inside may wait or take the context's mutex. A holder
- * that dies leaves each element either updated or not, so it can be evicted.
+ * The locks are held around every accumulate and atomic. Nothing inside may wait or take the
+ * context's mutex. A holder that dies leaves each element either updated or not, so it can be
+ * evicted.
  */
-FS_INLINE bool fs_acc_try_one(fs_acc_lock_t *lock, fs_holder_t self)
-{
-    fs_holder_t nobody = 0;
-    return atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, self,
-                                                   memory_order_acquire, memory_order_relaxed);
-}
-
 FS_INLINE void fs_acc_unlock_one(fs_acc_lock_t *lock)
 {
     atomic_store_explicit(&lock->holder, 0, memory_order_release);
 }
 
-fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self);
+/* Whether the lock is kept for somebody else than `waiter`. */
+FS_INLINE bool fs_acc_is_reserved(const fs_acc_lock_t *lock, fs_holder_t waiter)
+{
+    fs_holder_t next = atomic_load_explicit(&lock->next, memory_order_relaxed);
+    return FS_UNLIKELY(next) && next != waiter && waiter != FS_NEXT_IS_HANDLER;
+}
+
+/* `waiter` is what the caller would write into `next`. */
+FS_INLINE bool fs_acc_try_one(fs_acc_lock_t *lock, fs_holder_t self, fs_holder_t waiter)
+{
+    fs_holder_t nobody = 0;
+    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, self, memory_order_acquire,
+                                                 memory_order_relaxed))
+        return false;
+    /* Only now, so that the cache line is fetched once. */
+    if (!fs_acc_is_reserved(lock, waiter))
+        return true;
+    fs_acc_unlock_one(lock);
+    return false;
+}
+
+fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self,
+                                  fs_holder_t waiter);
 
 /* Takes all, and returns null; or none, and returns the one that is in the way. */
 FS_INLINE fs_acc_lock_t *fs_acc_try_lock(fs_control_t *control, fs_stripes_t stripes,
-                                         fs_holder_t self)
+                                         fs_holder_t self, fs_holder_t waiter)
 {
     if (FS_UNLIKELY(stripes.count > 1))
-        return fs_acc_try_several(control, stripes, self);
+        return fs_acc_try_several(control, stripes, self, waiter);
     fs_acc_lock_t *lock = &control->acc_locks[stripes.first];
-    return FS_LIKELY(fs_acc_try_one(lock, self)) ? NULL : lock;
+    return FS_LIKELY(fs_acc_try_one(lock, self, waiter)) ? NULL : lock;
+}
+
+FS_INLINE void fs_acc_end_reservations(fs_control_t *control, fs_stripes_t stripes,
+                                       fs_holder_t waiter)
+{
+    for (unsigned i = 0; i < stripes.count; i++) {
+        fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + i) % FS_STRIPES];
+        if (FS_UNLIKELY(atomic_load_explicit(&lock->next, memory_order_relaxed) == waiter))
+            atomic_compare_exchange_strong(&lock->next, &(fs_holder_t){waiter}, 0);
+    }
 }
 
 FS_INLINE void fs_acc_unlock(fs_control_t *control, fs_stripes_t stripes)

@@ -14,6 +14,7 @@ typedef struct fs_peer_stream {
     fs_link_t *receiving; /* that its stream is bound to; null if that window is gone */
     fs_binding_t binding; /* its latest */
     uint64_t bound_window;
+    uint64_t revokes_taken; /* of those that it has sent us, for any window */
     bool told_gone;
     bool corrupt;
     size_t pendings;
@@ -74,6 +75,7 @@ typedef struct fs_target_state {
     fs_list_t exposed_node;
     uint64_t barriers;
     uint64_t barriers_awaited;
+    bool uses_keys; /* to our attachments */
     size_t revokes; /* not acknowledged yet */
     struct fs_type_store *types;
     fs_device_queue_t landing; /* its latest puts, on their way into a device */
@@ -106,6 +108,7 @@ struct fs_link {
     fs_list_t retired_regions;
     struct fs_mapping *control_mapping;
     struct fs_type_cache *types;
+    bool types_busy; /* a thread is sending a definition */
     fs_list_t typed_node;
 
     fs_epoch_t epoch;

@@ -19,7 +19,7 @@ typedef enum fs_record_kind {
     FS_RECORD_FETCH,            /* answered */
     FS_RECORD_COMPARE_AND_SWAP, /* answered; the new value, then the comparand */
     FS_RECORD_FLUSH,  /* answered; with `op`, the cards' writes to devices are flushed first */
-    FS_RECORD_QUERY,  /* answered; `op` is an fs_query_t */
+    FS_RECORD_QUERY,  /* answered; `op` is an fs_query_t; with `element`, a key would be used */
     FS_RECORD_TYPE,   /* part of `value` bytes for `slot`, with `op` a later one; 0 empties it */
     FS_RECORD_NOTIFY, /* raises counter `value` */
     FS_RECORD_UNLOCK,

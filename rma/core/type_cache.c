@@ -91,7 +91,7 @@ static void make_room(fs_link_t *link, size_t bytes)
 
 void fs_type_cache_empty(fs_link_t *link)
 {
-    if (link->types)
+    if (link->types && !link->types_busy)
         make_room(link, FS_CACHED_TYPE_BYTES);
 }
 
@@ -118,9 +118,13 @@ static void count_new_type(fs_link_t *link, size_t bytes)
     fs_list_append(&context->typed, &link->typed_node);
 }
 
-static farside_status_t send_definition(fs_link_t *link, const entry_t *entry)
+static farside_status_t send_definition(fs_link_t *link, const entry_t *entry,
+                                        farside_status_t (*await_room)(fs_link_t *link))
 {
     for (size_t sent = 0, piece; sent < entry->bytes; sent += piece) {
+        farside_status_t status = sent ? await_room(link) : FARSIDE_OK;
+        if (status != FARSIDE_OK)
+            return status;
         piece = (size_t)fs_link_piece(link, (int64_t)(entry->bytes - sent), 1);
         fs_record_t record = {FS_RECORD_TYPE, .op = sent > 0, .slot = slot_of(link->types, entry),
                               .bytes = (uint32_t)piece, .value = entry->bytes};
@@ -148,13 +152,30 @@ static farside_status_t add(fs_link_t *link, const farside_type_t *type, entry_t
     *entry = (entry_t){type, encoding, bytes, 0};
     link->types->bytes += bytes;
     count_new_type(link, bytes);
-    return send_definition(link, entry);
+    return FARSIDE_OK;
 }
 
-farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type, uint8_t *slot)
+static farside_status_t add_and_send(fs_link_t *link, const farside_type_t *type,
+                                     farside_status_t (*await_room)(fs_link_t *link),
+                                     entry_t **added)
+{
+    farside_status_t status = add(link, type, added);
+    if (status != FARSIDE_OK)
+        return status;
+    link->types_busy = true;
+    status = send_definition(link, *added, await_room);
+    link->types_busy = false;
+    if (status != FARSIDE_OK)
+        fs_type_cache_forget(link);
+    return status;
+}
+
+farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type,
+                                      farside_status_t (*await_room)(fs_link_t *link),
+                                      uint8_t *slot)
 {
     entry_t *entry = find(link->types, type);
-    farside_status_t status = entry ? FARSIDE_OK : add(link, type, &entry);
+    farside_status_t status = entry ? FARSIDE_OK : add_and_send(link, type, await_room, &entry);
     if (status != FARSIDE_OK)
         return status;
     entry->used_at = ++link->types->clock;
@@ -165,7 +186,7 @@ farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *typ
 
 void fs_type_cache_trim(fs_link_t *link)
 {
-    if (link->types)
+    if (link->types && !link->types_busy)
         make_room(link, 0);
 }
 

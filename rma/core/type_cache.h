@@ -10,8 +10,13 @@
 /* At the origin: the bytes that defining the type would send. */
 size_t fs_type_cache_cost(fs_link_t *link, const farside_type_t *type);
 
-/* Gives the type's slot, after appending its definition if need be. It does not wait. */
-farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type, uint8_t *slot);
+/*
+ * Gives the type's slot, after appending its definition if need be. Between the frames of a long
+ * one it calls `await_room`. Meanwhile the cache is busy, and other threads must not use it.
+ */
+farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type,
+                                      farside_status_t (*await_room)(fs_link_t *link),
+                                      uint8_t *slot);
 
 /* After an operation: drops a type that is too large to keep. */
 void fs_type_cache_trim(fs_link_t *link);

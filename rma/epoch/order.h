@@ -50,6 +50,13 @@ FS_INLINE void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_path_t p
     if (!region || link->paths != path || !link->epoch || link->broken.status ||
         region->memory.device || fs_list_linked(&region->retired_node))
         return;
+    if (FS_UNLIKELY(link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)) {
+        /* Without a count to look at, each use of a key has to poll for news of a detach. */
+        if (path == FS_PATH_RDMA && !link->access.detaches)
+            return;
+        fs_access_withdraw(&link->access);
+        link->access.detaches_known = fs_stream_of(link->peer)->revokes_taken;
+    }
     if (region != link->access.region)
         fs_link_set_region(link, region);
     fs_access_set_paths(&link->access, fs_region_path(link, region, false) & path,

@@ -2,6 +2,8 @@
 
 #include "net/endpoint.h"
 #include "net/mapping.h"
+#include "net/poll.h"
+#include "net/ring.h"
 #include "rma/core/exposure.h"
 #include "rma/core/member.h"
 #include "rma/core/pending.h"
@@ -51,6 +53,14 @@ static farside_status_t map_memory(fs_link_t *link, fs_region_t *region)
     return description->bytes ? FARSIDE_ERR_UNSUPPORTED : FARSIDE_OK;
 }
 
+/* Without hardware UCX would send a message for each operation, which frames beat. */
+static bool takes_rdma(const fs_link_t *link)
+{
+    const fs_peer_t *peer = link->peer;
+    return allowed(link, FARSIDE_ROUTE_RDMA) &&
+           (!allowed(link, FARSIDE_ROUTE_FRAMES) || (peer->hardware && !peer->shm_allowed));
+}
+
 static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
 {
     fs_peer_t *peer = link->peer;
@@ -61,13 +71,13 @@ static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
         if (status == FARSIDE_OK)
             status = fs_key_unpack(peer->atomic_endpoint, packed, &region->atomic_key);
     }
-    /* Without hardware UCX would send a message for each operation, which frames beat. */
     bool forced = !allowed(link, FARSIDE_ROUTE_FRAMES);
     if (status != FARSIDE_OK || region->direct || !allowed(link, FARSIDE_ROUTE_RDMA) ||
         (peer->shm_allowed && !forced))
         return status;
     status = fs_endpoint_open(peer);
-    if (status == FARSIDE_OK && (peer->hardware || (forced && !region->description.on_device)))
+    if (status == FARSIDE_OK && takes_rdma(link) &&
+        (peer->hardware || !region->description.on_device))
         status = fs_key_unpack(peer->endpoint, packed, &region->key);
     return status;
 }
@@ -143,11 +153,42 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
     if (may_map(link) && !link->access.control)
         link->access.control = map_control(link);
+    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        link->access.detaches = fs_ring_notices(link->peer);
     link->access.disp_unit = link->whole->description.disp_unit;
     link->access.stripe_shift = fs_stripe_shift(link->whole->description.bytes);
     status = prepare(link, link->whole);
     link->described = status == FARSIDE_OK;
     return status;
+}
+
+/* Only once the peer is connected is it known whether a card leads to it. */
+static fs_record_t query_for(fs_link_t *link, fs_query_t query, uint64_t address)
+{
+    fs_frame_connect(link->peer);
+    return (fs_record_t){FS_RECORD_QUERY, query, takes_rdma(link), .value = address};
+}
+
+static bool has_taken_all_revokes(const fs_link_t *link)
+{
+    return *link->access.detaches == fs_stream_of(link->peer)->revokes_taken;
+}
+
+bool fs_regions_catch_up(fs_link_t *link)
+{
+    enum { MOST_POLLS = 64 };
+    fs_net_t *net = link->peer->net;
+    if (link->access.detaches) {
+        for (int i = 0; i < MOST_POLLS && !has_taken_all_revokes(link); i++)
+            fs_net_poll(net);
+        return has_taken_all_revokes(link);
+    }
+    if (!takes_rdma(link))
+        return true;
+    for (int i = 0; i < MOST_POLLS; i++)
+        if (!fs_net_poll(net))
+            return !net->congested;
+    return false;
 }
 
 farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
@@ -158,8 +199,7 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
     if (!fs_ranges_find(&link->regions, address)) {
         fs_link_ask_gate(link);
         farside_status_t status =
-            fs_link_ask(link, (fs_record_t){FS_RECORD_QUERY, FS_QUERY_ADDRESS, .value = address},
-                        "its keys", gap);
+            fs_link_ask(link, query_for(link, FS_QUERY_ADDRESS, address), "its keys", gap);
         if (status != FARSIDE_OK)
             return status;
     }
@@ -179,8 +219,7 @@ void fs_region_inquire(fs_link_t *link, uint64_t address)
         fs_pending_create(link, NULL, &pending) != FARSIDE_OK)
         return;
     fs_link_ask_gate(link);
-    fs_record_t query = {FS_RECORD_QUERY, FS_QUERY_ATTACHMENT, .value = address};
-    if (!fs_link_append(link, query, 0)) {
+    if (!fs_link_append(link, query_for(link, FS_QUERY_ATTACHMENT, address), 0)) {
         fs_pending_finish(pending, FARSIDE_OK);
         return;
     }

@@ -13,6 +13,13 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
 }
 
 /*
+ * A detach does not wait for an origin that is stopped: it only leaves the news where the origin
+ * will find it. So this comes before an attachment is used. If it returns false, more news may be
+ * on its way.
+ */
+bool fs_regions_catch_up(fs_link_t *link);
+
+/*
  * For an operation that goes in frames to an attachment that we do not know. Now and then it asks
  * about that one, without waiting: so those in use become known, and the others cost little.
  */

@@ -105,6 +105,13 @@ static bool may_go_unasked(fs_link_t *link, const fs_operation_t *operation)
 FS_INLINE farside_status_t place_dynamic(fs_link_t *link, fs_operation_t *operation,
                                          fs_range_t data, fs_region_t **region)
 {
+    /* The answer comes behind all news that there is. */
+    if (link->regions.tree && !fs_regions_catch_up(link)) {
+        farside_status_t status = fs_link_ask(
+            link, (fs_record_t){FS_RECORD_QUERY, .op = FS_QUERY_WINDOW}, "its keys", NULL);
+        if (status != FARSIDE_OK)
+            return status;
+    }
     if (!fs_ranges_find(&link->regions, data.start) && may_go_unasked(link, operation)) {
         fs_region_inquire(link, data.start);
         operation->in_one_record = true;
@@ -236,6 +243,9 @@ FS_INLINE farside_status_t carry_in_frames(way_t way, fs_operation_t *operation)
         status = fs_frames_issue(way.link, operation, copy.done);
     if (status == FARSIDE_OK && copy.races)
         fs_single_copy_race(way.link, operation, copy.deadline);
+    /* A loop of these never waits, and so would never let the host run. */
+    if (status == FARSIDE_OK && copy.done)
+        fs_window_count_down(way.link->win);
     return status;
 }
 

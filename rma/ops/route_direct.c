@@ -2,42 +2,57 @@
 
 enum {
     DEVICE_PIECE = 64 << 20,
-    COURTESY_STEPS = 8, /* about the time that another core needs to take a lock */
+    STEPS_BEFORE_RESERVING = 8, /* an update of a few words ends sooner */
     STEPS_PER_LIVENESS_CHECK = 4096
 };
 
-static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, fs_acc_lock_t *taken,
-                                        unsigned fewest_steps)
+/* Longer than the helper thread naps. A waiter that leaves a lock free for so long is stopped. */
+#define RESERVATION_LASTS (2 * FS_MILLISECOND)
+
+/* Returns when the lock is free, and not kept for another. */
+static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *lock)
+{
+    fs_link_t *link = wait->link;
+    fs_holder_t self = link->win->holder;
+    for (int64_t free_since = 0; lock->holder || fs_acc_is_reserved(lock, self);) {
+        /* Two that each kept a lock from the other would both have to wait for that to lapse. */
+        if (fs_acc_is_reserved(lock, self))
+            fs_acc_end_reservations(link->access.control, stripes, self);
+        else if (wait->steps >= STEPS_BEFORE_RESERVING && !lock->next)
+            atomic_compare_exchange_strong(&lock->next, &(fs_holder_t){0}, self);
+        if (lock->holder || !free_since)
+            free_since = lock->holder ? 0 : fs_now();
+        else if (fs_now() - free_since > RESERVATION_LASTS)
+            lock->next = 0;
+        wait->holder = fs_holder_rank(lock->holder) + 1;
+        fs_wait_step(wait);
+        if (wait->steps % STEPS_PER_LIVENESS_CHECK == 0)
+            fs_evict_if_dead(&lock->holder, link->peer);
+    }
+}
+
+static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, fs_acc_lock_t *taken)
 {
     farside_win_t *win = link->win;
+    fs_control_t *control = link->access.control;
     fs_context_lock(win->context);
     fs_wait_t wait = fs_wait_on(link, "an accumulate lock", &win->stats.direct.wait_ns);
-    while (wait.steps < fewest_steps || taken->holder ||
-           (taken = fs_acc_try_lock(link->access.control, stripes, win->holder))) {
-        if (wait.steps >= COURTESY_STEPS && !taken->wanted)
-            taken->wanted = true;
-        wait.holder = fs_holder_rank(taken->holder) + 1;
-        fs_wait_step(&wait);
-        if (wait.steps % STEPS_PER_LIVENESS_CHECK == 0)
-            fs_evict_if_dead(&taken->holder, link->peer);
-    }
+    do
+        await_turn(&wait, stripes, taken);
+    while ((taken = fs_acc_try_lock(control, stripes, win->holder, win->holder)));
+    fs_acc_end_reservations(control, stripes, win->holder);
     fs_context_unlock(win->context);
 }
 
 static void take_acc_locks(fs_link_t *link, fs_stripes_t stripes)
 {
     fs_control_t *control = link->access.control;
-    for (unsigned i = 0; i < stripes.count; i++) {
-        fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + i) % FS_STRIPES];
-        fs_prefetch_for_write(lock);
-        if (FS_UNLIKELY(lock->wanted) && atomic_exchange(&lock->wanted, false)) {
-            await_acc_locks(link, stripes, lock, COURTESY_STEPS);
-            return;
-        }
-    }
-    fs_acc_lock_t *taken = fs_acc_try_lock(control, stripes, link->win->holder);
+    fs_holder_t self = link->win->holder;
+    for (unsigned i = 0; i < stripes.count; i++)
+        fs_prefetch_for_write(&control->acc_locks[(stripes.first + i) % FS_STRIPES]);
+    fs_acc_lock_t *taken = fs_acc_try_lock(control, stripes, self, self);
     if (FS_UNLIKELY(taken))
-        await_acc_locks(link, stripes, taken, 0);
+        await_acc_locks(link, stripes, taken);
 }
 
 /* A piece of a type may lie anywhere among its data. */

@@ -49,7 +49,7 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
         lock = &link->access.control->acc_locks[stripe % FS_STRIPES];
         if (FS_UNLIKELY((uint64_t)(place.offset + bytes - 1) >> link->access.stripe_shift !=
                             stripe ||
-                        !fs_acc_try_one(lock, win->holder)))
+                        !fs_acc_try_one(lock, win->holder, win->holder)))
             return false;
     }
     fs_sizes_count(&tally->sizes, bytes);

@@ -23,6 +23,10 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
             return fs_link_health(link);
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
+        if (type && link->types_busy) {
+            fs_wait_step(&wait);
+            continue;
+        }
         bool allowed = fs_link_may_send(link, type, bytes);
         /* Room for two, so that they are asked for in one frame. */
         if (allowed && fs_link_has_credit(link, bytes, 2 * reply_bytes))
@@ -40,11 +44,11 @@ static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_
     }
 }
 
-/* All waiting comes first, so that what follows reaches the stream in one piece. */
 FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
                                  size_t reply_bytes)
 {
-    if (FS_LIKELY(link->peer->carrier && fs_link_may_send(link, type, bytes) &&
+    if (FS_LIKELY(link->peer->carrier && !(type && link->types_busy) &&
+                  fs_link_may_send(link, type, bytes) &&
                   fs_link_has_credit(link, bytes, reply_bytes)))
         return FARSIDE_OK;
     return await_slowly(link, type, bytes, reply_bytes);
@@ -166,7 +170,7 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
         return lend_piece(link, operation, position);
     uint8_t slot = 0;
     if (status == FARSIDE_OK && operation->type)
-        status = fs_type_cache_define(link, operation->type, &slot);
+        status = fs_type_cache_define(link, operation->type, fs_frames_await_room, &slot);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     if (sends && !operation->in_one_record)

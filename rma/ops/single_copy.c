@@ -45,7 +45,7 @@ static bool records_are_executed(const fs_link_t *link)
            !fs_link_is_gated(link);
 }
 
-/* Takes in what the target has said, such as that it has detached the region. */
+/* Serves others between two copies. Meanwhile the target may detach the region, or fail. */
 static bool catch_up(fs_link_t *link, const fs_region_t *region)
 {
     enum { MOST_POLLS = 64 };
@@ -212,10 +212,11 @@ static FS_NOINLINE farside_status_t copy_staged(fs_link_t *link, const fs_operat
     fs_control_t *control = link->access.control;
     fs_stripes_t stripes =
         fs_stripes_of(link->access.stripe_shift, (uint64_t)operation->place.offset, bytes);
+    fs_holder_t self = link->win->holder;
     char few[256];
     char *stage = bytes <= sizeof few ? few : malloc(bytes);
     farside_status_t status = FARSIDE_OK;
-    if (stage && (!atomic || (control && !fs_acc_try_lock(control, stripes, link->win->holder)))) {
+    if (stage && (!atomic || (control && !fs_acc_try_lock(control, stripes, self, self)))) {
         fs_context_unlock(link->win->context);
         status = act_on_copy(link, &operation->action, (fs_cma_copy_t){stage, remote, bytes, false},
                              done);

@@ -15,8 +15,8 @@
 #include "rma/target/records.h"
 
 enum {
-    /* An honest origin overshoots its allowance by a frame and a type at most. */
-    MOST_PARKED = 2 * FS_MARK_EVERY + FS_SPECULATION + FS_CACHED_TYPE_BYTES + (17 << 20),
+    /* An honest origin overshoots its allowance by a frame at most. */
+    MOST_PARKED = 2 * FS_MARK_EVERY + FS_SPECULATION + (17 << 20),
     KEPT_PARKING = 64 << 10,
     LONGEST_ERROR = 256
 };
@@ -65,6 +65,7 @@ static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
             fs_link_signal(link, FS_RECORD_REPLY, 0);
             return FARSIDE_OK;
         }
+        link->target_state.uses_keys = query->element;
         farside_status_t status = fs_attachment_tell(exposure, link);
         if (status != FARSIDE_OK)
             return status;
@@ -178,7 +179,7 @@ static FS_COLD void retry_later(fs_link_t *link)
 {
     farside_context_t *context = link->win->context;
     if (link->target_state.awaited_lock)
-        link->target_state.awaited_lock->wanted = true;
+        link->target_state.awaited_lock->next = FS_NEXT_IS_HANDLER;
     link->target_state.blocked = FS_BLOCKED_ON_ANOTHER;
     fs_list_append(&context->retrying, &link->target_state.unblocked_node);
     if (!context->net.retries && !fs_helper_is_caller(&context->net.helper))
@@ -272,7 +273,7 @@ bool fs_target_retry(farside_context_t *context)
     size_t behind_locks = 0;
     FS_LIST_EACH (node, &context->retrying) {
         fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        const fs_acc_lock_t *lock = link->target_state.awaited_lock;
+        fs_acc_lock_t *lock = link->target_state.awaited_lock;
         if (lock ? !atomic_load_explicit(&lock->holder, memory_order_relaxed)
                  : !fs_frames_pile_up(link->peer)) {
             link->target_state.awaited_lock = NULL;
@@ -280,6 +281,8 @@ bool fs_target_retry(farside_context_t *context)
             fs_target_unblock(link);
             ran = true;
         } else if (lock) {
+            if (lock->next != FS_NEXT_IS_HANDLER)
+                lock->next = FS_NEXT_IS_HANDLER;
             behind_locks += link->target_state.parked_end - link->target_state.parked_start;
         }
     }
@@ -426,6 +429,7 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
     const char *body = at + sizeof *record;
     if (FS_UNLIKELY(record->kind == FS_RECORD_BIND))
         return bind_stream(peer, record, body);
+    fs_stream_of(peer)->revokes_taken += record->kind == FS_RECORD_REVOKE;
     if (FS_UNLIKELY(!link))
         turn_away(peer, record);
     else if (!fs_record_keeps_order(record->kind))

@@ -192,9 +192,11 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
             return status;
         stripes = fs_stripes_of(fs_stripe_shift(win->exposure.range.bytes), access.bounds.start,
                                 access.bounds.bytes);
-        link->target_state.awaited_lock = fs_acc_try_lock(win->control, stripes, win->holder);
+        link->target_state.awaited_lock =
+            fs_acc_try_lock(win->control, stripes, win->holder, FS_NEXT_IS_HANDLER);
         if (FS_UNLIKELY(link->target_state.awaited_lock))
             return FARSIDE_OK;
+        fs_acc_end_reservations(win->control, stripes, FS_NEXT_IS_HANDLER);
     }
     status = action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE
                  ? answer(link, &action, &access, record->bytes)

@@ -3,10 +3,12 @@
 
 #include <inttypes.h>
 
+#include "net/mailbox.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/core/stream.h"
+#include "rma/core/pending.h"
 #include "rma/core/wait.h"
+#include "rma/epoch/flush.h"
 
 typedef struct attachment {
     fs_exposure_t exposure;
@@ -38,32 +40,68 @@ void fs_attachments_free(farside_win_t *win)
         free(range);
 }
 
-/* One who can only send frames may know it a little longer, since each record is checked here. */
-static bool reaches_past_handler(const fs_exposure_t *attachment, const fs_link_t *link)
+/*
+ * What a detach waits for. Each record is checked here, so an origin that only sends frames may
+ * know an attachment a little longer. The others look for news before they use one.
+ */
+typedef enum revocation {
+    IS_SENT,
+    HAS_ARRIVED, /* at the origin's card */
+    IS_ANSWERED
+} revocation_t;
+
+/* For the card to hand over what it has acknowledged; that takes microseconds. */
+#define ARRIVAL_MARGIN FS_MILLISECOND
+
+static revocation_t revocation_for(const fs_exposure_t *attachment, const fs_link_t *link)
 {
-    return attachment->registration.handle || link->rank == link->win->rank ||
-           (link->peer->shm_allowed && (attachment->share.extent_bytes || attachment->exported));
+    const fs_peer_t *peer = link->peer;
+    /* The driver wants importers gone before device memory is freed. */
+    if (attachment->exported && peer->shm_allowed)
+        return IS_ANSWERED;
+    if (peer->reader)
+        return IS_SENT;
+    if (link->rank == link->win->rank || (peer->shm_allowed && attachment->share.extent_bytes))
+        return IS_ANSWERED;
+    if (attachment->registration.handle && link->target_state.uses_keys)
+        return peer->hardware && peer->carrier && !peer->writer ? HAS_ARRIVED : IS_ANSWERED;
+    return IS_SENT;
+}
+
+static void send_revocation(const fs_exposure_t *attachment, fs_link_t *link)
+{
+    revocation_t awaited = revocation_for(attachment, link);
+    fs_record_t record = {FS_RECORD_REVOKE, awaited != IS_SENT, .value = attachment->range.start};
+    link->target_state.revokes += record.op;
+    fs_mailbox_post_notice(link->peer);
+    fs_link_append(link, record, 0);
+    fs_frame_send(link->peer);
+    if (awaited == HAS_ARRIVED) {
+        fs_link_owe(link, FS_OWES_RDMA);
+        fs_link_start_rdma_flush(link);
+    }
+}
+
+static void await_revocation(const fs_exposure_t *attachment, fs_link_t *link)
+{
+    revocation_t awaited = revocation_for(attachment, link);
+    uint64_t flush = link->transfers_begun;
+    int64_t deadline = INT64_MAX;
+    fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
+    while (awaited != IS_SENT && link->target_state.revokes > 0 && !link->broken.status &&
+           fs_now() < deadline) {
+        if (awaited == HAS_ARRIVED && deadline == INT64_MAX && fs_link_transferred(link, flush))
+            deadline = fs_now() + ARRIVAL_MARGIN;
+        fs_wait_step(&wait);
+    }
 }
 
 static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)
 {
-    for (size_t i = 0; i < attachment->told_count; i++) {
-        fs_link_t *link = fs_link_at(win, attachment->told[i]);
-        bool awaited = reaches_past_handler(attachment, link);
-        link->target_state.revokes += awaited;
-        fs_link_append(
-            link, (fs_record_t){FS_RECORD_REVOKE, awaited, .value = attachment->range.start}, 0);
-        fs_frame_send(link->peer);
-    }
-    for (size_t i = 0; i < attachment->told_count; i++) {
-        fs_link_t *link = fs_link_at(win, attachment->told[i]);
-        fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
-        while (link->target_state.revokes > 0 && !link->broken.status)
-            fs_wait_step(&wait);
-        /* Before a single copy an origin reads its ring, so the news only has to be there. */
-        if (link->peer->writer)
-            fs_link_drain(link);
-    }
+    for (size_t i = 0; i < attachment->told_count; i++)
+        send_revocation(attachment, fs_link_at(win, attachment->told[i]));
+    for (size_t i = 0; i < attachment->told_count; i++)
+        await_revocation(attachment, fs_link_at(win, attachment->told[i]));
 }
 
 static void withdraw(farside_win_t *win, attachment_t *attachment)

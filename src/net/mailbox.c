@@ -288,6 +288,12 @@ fs_ring_t *fs_ring_from(const fs_peer_t *peer)
     return peer->reader ? peer->reader->ring : NULL;
 }
 
+void fs_mailbox_post_notice(fs_peer_t *peer)
+{
+    if (peer->reader)
+        atomic_fetch_add(&peer->reader->ring->notices, 1);
+}
+
 void fs_mailbox_disconnect(fs_peer_t *peer)
 {
     if (!peer->reader)

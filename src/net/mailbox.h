@@ -20,6 +20,9 @@ bool fs_mailbox_is_urged(const fs_net_t *net);
 /* Null until the peer has written to us. */
 struct fs_ring *fs_ring_from(const fs_peer_t *peer);
 
+/* Raises what the peer reads through fs_ring_notices, if it writes to a ring of ours. */
+void fs_mailbox_post_notice(fs_peer_t *peer);
+
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_mailbox_disconnect(fs_peer_t *peer);
 bool fs_mailbox_disconnected(const fs_peer_t *peer);

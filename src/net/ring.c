@@ -342,6 +342,11 @@ bool fs_ring_is_read(fs_peer_t *peer)
     return ring_drained(peer) && cells_are_read(peer->writer);
 }
 
+const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
+{
+    return peer->writer ? &peer->writer->ring->notices : NULL;
+}
+
 fs_ring_t *fs_ring_to(const fs_peer_t *peer)
 {
     return peer->writer->ring;

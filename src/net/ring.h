@@ -19,6 +19,12 @@ int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
 /* Whether the peer has handled every frame that was sent to it. */
 bool fs_ring_is_read(fs_peer_t *peer);
 
+/*
+ * A count that the peer raises with fs_mailbox_post_notice; null without a ring. Unlike a frame,
+ * that needs no room, and is seen without polling.
+ */
+const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer);
+
 struct fs_ring *fs_ring_to(const fs_peer_t *peer);
 
 /* Calls in the peer's helper, if its application has gone away with frames of ours unread. */

@@ -45,7 +45,8 @@ typedef struct fs_ring {
     _Atomic uint64_t offer;                                /* of cma.c */
     _Alignas(2 * FS_CACHE_LINE) atomic_bool watched;       /* its writer need not ring */
     atomic_bool disconnected;
-    fs_address_t address; /* of the writer, without its worker's */
+    _Atomic uint64_t notices; /* from its reader; ring.h has the use */
+    fs_address_t address;     /* of the writer, without its worker's */
     fs_cell_t cells[FS_RING_CELLS];
 } fs_ring_t;
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "support/harness.h"
+#include "support/process.h"
 
 /* Nothing is attached yet; `at` says where each rank has `bytes` of zeros. */
 static window_t open_bare_with(int64_t bytes, uint64_t flags)
@@ -333,6 +334,47 @@ static void the_end_of_an_epoch_reports_a_refused_put(void)
     close_window(&w);
 }
 
+/* The origin knows all regions, and has no thread that could read the news before it goes on. */
+static void detach_waits_for_no_stopped_origin(void)
+{
+    enum { REGIONS = 100, WORDS = 512, BYTES = 8 * WORDS * REGIONS };
+    const int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    world_set("FARSIDE_PROGRESS", world.rank == 0 ? "manual" : "thread");
+    window_t w = open_bare(BYTES + 64 * KIB);
+    int64_t skip = -(intptr_t)w.base & (64 * KIB - 1), *words = words_of(&w) + skip / 8;
+    allgather(&(int64_t){(intptr_t)words}, w.at, 8);
+    for (int i = 0; i < REGIONS; i++)
+        OK(farside_win_attach(w.win, words + WORDS * i, 8 * WORDS));
+    barrier();
+    for (int i = 0; i < REGIONS && world.rank == 0; i++) {
+        OK(farside_win_route(w.win, 1, w.at[1] + 8 * WORDS * i, &(farside_route_t){0}));
+        CHECK_EQ(get_word(&w, 1, WORDS * i), 0);
+    }
+    if (world.rank == 0) {
+        reach_step(1);
+        while (world.board->ranks[1].step < 1)
+            usleep(1000);
+        int64_t value = 7;
+        put_word(&w, &value, 1, WORDS * (REGIONS - 1));
+        OK(farside_win_flush(w.win, 1));
+    } else {
+        await_step(0, 1);
+        freeze(0);
+        for (int i = 0; i < REGIONS; i++)
+            OK(farside_win_detach(w.win, words + WORDS * i));
+        /* New pages, which the origin's old key or mapping would miss. */
+        CHECK(mmap(words, BYTES, access, flags, -1, 0) == words);
+        OK(farside_win_attach(w.win, words, BYTES));
+        reach_step(1);
+        thaw(0);
+    }
+    settle(&w);
+    CHECK_EQ(words[WORDS * (REGIONS - 1)], world.rank ? 7 : 0);
+    OK(farside_win_unlock_all(w.win));
+    OK(farside_win_free(w.win));
+    w.memory->release(w.base);
+}
+
 static const case_t cases[] = {
     CASE(epochs_complete_puts_to_a_new_attachment, 2, BOTH_KINDS),
     CASE(the_end_of_an_epoch_reports_a_refused_put, 2),
@@ -340,6 +382,8 @@ static const case_t cases[] = {
     CASE(only_attached_bytes_are_reached, 2, BOTH_KINDS),
     CASE(request_reports_the_fault, 2),
     CASE(detach_revokes_access, 2, BOTH_KINDS),
+    CASE(detach_waits_for_no_stopped_origin, 2, BOTH_KINDS | ALONE,
+         .except = WITH_RDMA | WITH_MANUAL),
     CASE(new_pages_at_an_old_address, 3),
     CASE(one_type_spans_regions, 2, BOTH_KINDS),
     CASE(bad_attachments_are_refused, 2, BOTH_KINDS),
