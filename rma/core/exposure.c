@@ -72,6 +72,15 @@ static void open_device_routes(farside_win_t *win, fs_exposure_t *exposure, void
         open_to_cards(win, exposure, base, bytes);
 }
 
+/* A card takes no read-only memory, and no more than `ulimit -l`. Frames serve the rest. */
+static void register_if_possible(farside_win_t *win, fs_exposure_t *exposure, void *base,
+                                 int64_t bytes)
+{
+    if (fs_register(&win->context->net, base, (size_t)bytes, FS_MEMORY_HOST,
+                    &exposure->registration) != FARSIDE_OK)
+        win->slow_reasons |= FS_SLOW_UNREGISTERED;
+}
+
 farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, void *base,
                                   int64_t bytes)
 {
@@ -88,8 +97,7 @@ farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, v
     if (exposure->device)
         open_device_routes(win, exposure, base, bytes);
     else if (fs_context_registers(context) && win->flavor != FARSIDE_FLAVOR_SHARED)
-        return fs_register(&context->net, base, (size_t)bytes, FS_MEMORY_HOST,
-                           &exposure->registration);
+        register_if_possible(win, exposure, base, bytes);
     return FARSIDE_OK;
 }
 

@@ -12,10 +12,11 @@ enum fs_slow_reasons {
     FS_SLOW_NO_SHM = 1 << 1,
     FS_SLOW_ROUTES = 1 << 2,
     FS_SLOW_DEVICE = 1 << 3,
-    FS_SLOW_NO_HARDWARE = 1 << 4
+    FS_SLOW_NO_HARDWARE = 1 << 4,
+    FS_SLOW_UNREGISTERED = 1 << 5
 };
 
-enum { FS_SLOW_REASONS = 5, FS_ROUTES = FARSIDE_ROUTE_FRAMES + 1 };
+enum { FS_SLOW_REASONS = 6, FS_ROUTES = FARSIDE_ROUTE_FRAMES + 1 };
 
 /* A window in a message: its name in quotes, or its number. */
 typedef struct fs_window_label {

@@ -106,6 +106,7 @@ struct farside_win {
     bool locked_all;
     bool unchecked; /* lock_all takes no locks */
     int lock_count;
+    uint64_t refused_bytes; /* the least that UCX has refused to put or get; zero for none */
     uint64_t operations_at_fence;
     fs_list_t active; /* links that the access epoch has opened */
     fs_list_t dirty;  /* links that a flush has to visit */

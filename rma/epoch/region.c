@@ -93,6 +93,9 @@ static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
         *reasons |= FS_SLOW_NO_SHM;
     else if (link->peer->same_host)
         *reasons |= region->description.on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
+    else if (!region->key && link->peer->hardware && !region->description.on_device &&
+             allowed(link, FARSIDE_ROUTE_RDMA))
+        *reasons |= FS_SLOW_UNREGISTERED;
     else if (!region->key)
         *reasons |= FS_SLOW_NO_HARDWARE;
 }

@@ -105,21 +105,22 @@ static bool may_go_unasked(fs_link_t *link, const fs_operation_t *operation)
 FS_INLINE farside_status_t place_dynamic(fs_link_t *link, fs_operation_t *operation,
                                          fs_range_t data, fs_region_t **region)
 {
-    /* The answer comes behind all news that there is. */
-    if (link->regions.tree && !fs_regions_catch_up(link)) {
-        farside_status_t status = fs_link_ask(
-            link, (fs_record_t){FS_RECORD_QUERY, .op = FS_QUERY_WINDOW}, "its keys", NULL);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-    if (!fs_ranges_find(&link->regions, data.start) && may_go_unasked(link, operation)) {
+    bool current = !link->regions.tree || fs_regions_catch_up(link);
+    if (!(current && fs_ranges_find(&link->regions, data.start)) &&
+        may_go_unasked(link, operation)) {
         fs_region_inquire(link, data.start);
         operation->in_one_record = true;
         *region = NULL;
         return FARSIDE_OK;
     }
+    /* Any answer comes behind the news that is missing. */
+    farside_status_t status =
+        current ? FARSIDE_OK
+                : fs_link_ask(link, (fs_record_t){FS_RECORD_QUERY, .op = FS_QUERY_WINDOW},
+                              "its keys", NULL);
     fs_range_t gap;
-    farside_status_t status = fs_region_find(link, data.start, region, &gap);
+    if (status == FARSIDE_OK)
+        status = fs_region_find(link, data.start, region, &gap);
     if (status != FARSIDE_OK ||
         (*region && fs_range_holds(&(*region)->range, data.start, data.bytes)))
         return status;
@@ -154,6 +155,8 @@ static bool suits_rdma(const fs_link_t *link, const fs_operation_t *operation)
     /* Frames save a round trip: a notification travels with its data, and records keep order. */
     if (operation->span.bytes <= FS_SMALLEST_FRAME &&
         (operation->notifies || fs_link_is_in_frames(link)))
+        return false;
+    if ((uint64_t)operation->span.bytes > link->win->refused_bytes - 1)
         return false;
     const farside_type_t *type = operation->type;
     return !type || type->size / fs_max(1, type->runs) >= link->win->context->settings.rdma_run;
@@ -296,16 +299,37 @@ static farside_status_t notify(fs_link_t *link, fs_path_t path, int counter)
     return FARSIDE_OK;
 }
 
-FS_INLINE farside_status_t carry(way_t way, fs_operation_t *operation)
+/*
+ * UCX could not register the caller's buffer or a bounce buffer. A put or a get can be done twice,
+ * so all of it goes again. UCX logs each refusal, so the window's later ones of this size avoid it.
+ */
+static FS_COLD farside_status_t carry_refused(way_t *way, fs_operation_t *operation)
+{
+    fs_link_t *link = way->link;
+    link->win->refused_bytes = (uint64_t)operation->span.bytes;
+    link->win->slow_reasons |= FS_SLOW_UNREGISTERED;
+    way->path = FS_PATH_FRAMES;
+    farside_status_t status = fs_link_open_path(link, FS_PATH_FRAMES);
+    if (status == FARSIDE_OK)
+        status = fs_frames_issue(link, operation, 0);
+    fs_link_note_path(link, FS_PATH_FRAMES);
+    return status;
+}
+
+/* It may change the way's path. */
+FS_INLINE farside_status_t carry(way_t *way, fs_operation_t *operation)
 {
     farside_status_t status = FARSIDE_OK;
     if (FS_LIKELY(operation->span.bytes > 0)) {
-        status = way.path == FS_PATH_FRAMES ? carry_in_frames(way, operation)
-                                            : carry_past_frames(way, operation);
-        fs_link_note_path(way.link, way.path);
+        status = way->path == FS_PATH_FRAMES ? carry_in_frames(*way, operation)
+                                             : carry_past_frames(*way, operation);
+        fs_link_note_path(way->link, way->path);
     }
+    if (FS_UNLIKELY(status == FARSIDE_ERR_NETWORK || status == FARSIDE_ERR_NO_MEMORY) &&
+        way->path == FS_PATH_RDMA)
+        status = carry_refused(way, operation);
     if (FS_UNLIKELY(operation->notifies) && status == FARSIDE_OK)
-        status = notify(way.link, way.path, operation->counter);
+        status = notify(way->link, way->path, operation->counter);
     return status;
 }
 
@@ -315,7 +339,7 @@ static FS_NOINLINE farside_status_t carry_without_queuing(farside_win_t *win,
     way_t way;
     operation->waits_for_device = true;
     farside_status_t status = open_way(win, operation, &way);
-    return status == FARSIDE_OK ? carry(way, operation) : status;
+    return status == FARSIDE_OK ? carry(&way, operation) : status;
 }
 
 static void issue_staged(fs_link_t *link, const fs_staged_puts_t *puts)
@@ -352,7 +376,7 @@ FS_INLINE farside_status_t issue_locked(farside_win_t *win, fs_link_t *link,
         if (status != FARSIDE_OK || !way.path)
             return status;
     }
-    status = FS_UNLIKELY(way.queues) ? carry_queued(way, operation) : carry(way, operation);
+    status = FS_UNLIKELY(way.queues) ? carry_queued(way, operation) : carry(&way, operation);
     if (FS_LIKELY(status == FARSIDE_OK))
         fs_sizes_count(&win->stats.sizes[route_of(way.path)], operation->span.bytes);
     return status;

@@ -47,6 +47,13 @@ bool fs_rdma_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool 
            !fs_gpudirect_of(link->win->context, local->device);
 }
 
+static farside_status_t on_rank(const fs_link_t *link, farside_status_t status)
+{
+    return status == FARSIDE_OK
+               ? status
+               : FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
+}
+
 static farside_status_t await_bounce(fs_link_t *link)
 {
     fs_wait_t wait = fs_wait_on(link, "a bounce buffer", &link->win->stats.rdma.wait_ns);
@@ -71,15 +78,16 @@ static farside_status_t issue_piece(piece_t piece, fs_operation_t *operation, bo
         return status;
     piece.local = bounced ? piece.transfer->bounce : local->view.base + position;
     piece.kind = local->device && !bounced ? fs_device_kind(local->device) : FS_MEMORY_HOST;
-    if (holds_buffer) {
+    if (holds_buffer)
         link->local_ticket = link->transfers_begun;
-        if (bounced)
-            fs_pending_expect(piece.transfer->arg, local, position, bytes);
-    } else {
+    else
         status = fs_copy(fs_host_bytes(piece.local), 0, *local, position, bytes);
-    }
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK) {
         fs_type_walk(operation->type, position, bytes, move_runs, &piece);
+        status = on_rank(link, fs_rdma_op_take_refusal(piece.transfer));
+    }
+    if (status == FARSIDE_OK && bounced && holds_buffer)
+        fs_pending_expect(piece.transfer->arg, local, position, bytes);
     if (piece.is_put)
         fs_link_owe(link, FS_OWES_RDMA);
     fs_rdma_op_commit(piece.transfer);
@@ -131,7 +139,7 @@ FS_INLINE farside_status_t issue(fs_link_t *link, const fs_region_t *region,
                                   ? fs_rdma_put(link->peer, local->view.base, bytes, remote, &busy)
                                   : fs_rdma_get(link->peer, local->view.base, bytes, remote, &busy);
     if (FS_UNLIKELY(status != FARSIDE_OK))
-        return FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
+        return on_rank(link, status);
     if (busy || is_put)
         fs_link_owe(link, busy ? FS_OWES_RDMA | FS_OWES_BUFFERS : FS_OWES_RDMA);
     link->rdma_in_flight += busy;

@@ -18,6 +18,7 @@ static void describe_self(const farside_win_t *win, fs_member_t *own, bool eager
     bool registers = fs_context_registers(context) && win->flavor != FARSIDE_FLAVOR_SHARED;
     unsigned flags = registers ? FS_RANK_REGISTERS : 0;
     if (registers && (win->hints & FARSIDE_HINT_WORD_ATOMICS) && !exposure->device &&
+        (exposure->registration.handle || !exposure->range.bytes) &&
         win->flavor != FARSIDE_FLAVOR_DYNAMIC)
         flags |= FS_RANK_WORD_ATOMICS;
     if (win->hints & FARSIDE_HINT_SHARED_NONCONTIG)

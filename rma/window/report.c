@@ -106,6 +106,7 @@ static const char *const hints[FS_SLOW_REASONS] = {
     "can be",
     "it had no hardware RDMA to some host; if there is a card, see UCX_TLS, UCX_NET_DEVICES and "
     "FARSIDE_ROUTES",
+    "the network card refused some memory, which must be writable and within ulimit -l",
 };
 
 farside_status_t farside_context_diagnose(farside_context_t *context,

@@ -27,6 +27,13 @@ farside_status_t fs_group_read(farside_group_t *group, const farside_group_t *gi
     return group->allgather ? FARSIDE_OK : FS_NULL_ARGUMENT("group's allgather");
 }
 
+/*
+ * A rank that could not gather would leave the others waiting. So one without memory borrows this,
+ * which has room for 131,072 ranks and no pages until then.
+ */
+static _Alignas(8) char spare[4 << 20];
+static atomic_flag spare_taken = ATOMIC_FLAG_INIT;
+
 farside_status_t fs_vote_open(fs_vote_t *vote, const farside_group_t *group, size_t most_bytes,
                               farside_context_t *locked)
 {
@@ -34,6 +41,8 @@ farside_status_t fs_vote_open(fs_vote_t *vote, const farside_group_t *group, siz
     vote->group = group;
     size_t bytes = (size_t)group->size * most_bytes;
     vote->all = bytes <= sizeof vote->room ? vote->room : malloc(bytes);
+    if (!vote->all && bytes <= sizeof spare && !atomic_flag_test_and_set(&spare_taken))
+        vote->all = spare;
     if (!vote->all)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to hear from %d ranks", group->size);
     return FARSIDE_OK;
@@ -41,7 +50,9 @@ farside_status_t fs_vote_open(fs_vote_t *vote, const farside_group_t *group, siz
 
 void fs_vote_close(fs_vote_t *vote)
 {
-    if (vote->all != vote->room)
+    if (vote->all == spare)
+        atomic_flag_clear(&spare_taken);
+    else if (vote->all != vote->room)
         free(vote->all);
 }
 

@@ -8,8 +8,7 @@ typedef struct fs_vote {
     farside_context_t *locked; /* whose mutex the caller holds, and a gather releases; or null */
     const farside_group_t *group;
     char *all; /* room for every rank's entry, so that no vote can fail for want of memory */
-    /* So that a rank with no memory can still tell a small group so. */
-    _Alignas(8) char room[16 << 10];
+    _Alignas(8) char room[16 << 10]; /* enough for a small group */
 } fs_vote_t;
 
 enum { FS_VOTE_BYTES = 24 };

@@ -118,6 +118,13 @@ void fs_rdma_op_commit(fs_rdma_op_t *transfer)
     fs_rdma_op_free(transfer);
 }
 
+farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer)
+{
+    ucs_status_t error = (ucs_status_t)transfer->error;
+    transfer->error = UCS_OK;
+    return fs_ucx_check(error, transfer->call);
+}
+
 static void note_result(fs_rdma_op_t *transfer, ucs_status_t status)
 {
     if (transfer->error == UCS_OK)

@@ -65,6 +65,9 @@ typedef enum fs_word_op {
 /* On the first 4 or 8 bytes of `operand` and `fetched`, with a key of the atomic endpoint. */
 void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word);
 
+/* The error of what UCX has refused to start. The transfer forgets it. */
+farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer);
+
 /* Nothing more is added. `done` may come inside this call. */
 void fs_rdma_op_commit(fs_rdma_op_t *transfer);
 

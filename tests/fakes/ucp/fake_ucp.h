@@ -50,6 +50,7 @@ typedef struct fake_ucp {
     const char *second_resource; /* another card, over which half of the puts go; may be null */
     int64_t fail_in;             /* if positive, counts down to the call that fails */
     bool fail_late;              /* that call fails through its request, if it can have one */
+    size_t most_registered;      /* bytes at once, as under ulimit -l; zero for no limit */
     /* Sees each active message as it leaves, and may change it. False drops it. */
     bool (*tap)(struct ucp_worker *from, uint64_t to, void *payload, size_t bytes);
     /* Runs whenever a worker is about to make progress. */

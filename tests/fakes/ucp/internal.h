@@ -65,6 +65,11 @@ _Noreturn void fake_violation(const char *what);
 /* Counts a call, and says whether it is the one to fail. */
 bool fake_call_fails(fake_call_t call, const char *name);
 
+static inline bool fake_exceeds_limit(size_t bytes)
+{
+    return fake_ucp.most_registered && bytes > fake_ucp.most_registered;
+}
+
 /* Zeroed, and counted in live_objects. */
 void *fake_new(size_t bytes);
 void fake_delete(void *object);

@@ -240,7 +240,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
                (int)params->memory_type ==
                    (on_device ? fake_ucp.device_type : UCS_MEMORY_TYPE_HOST),
            "memory is registered as another type than it is");
-    if (on_device && params->address == fake_ucp.refused_memory)
+    if ((on_device && params->address == fake_ucp.refused_memory) ||
+        fake_exceeds_limit(params->length))
         return UCS_ERR_IO_ERROR;
     ucp_mem_h memory = *memh_p = fake_new(sizeof *memory);
     memory->emulated =

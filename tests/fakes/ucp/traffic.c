@@ -271,6 +271,9 @@ static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *para
     bool fails = fake_call_fails(call, name);
     if (endpoint->failed || (fails && !(fake_ucp.fail_late && param)))
         return UCS_STATUS_PTR(fails ? UCS_ERR_IO_ERROR : UCS_ERR_CONNECTION_RESET);
+    /* A buffer that comes without a registration gets one for the time of its operation. */
+    if (plan.kind <= GET && fake_exceeds_limit(plan.bytes))
+        return UCS_STATUS_PTR(UCS_ERR_IO_ERROR);
     operation_t *operation = fake_new(sizeof *operation);
     *operation = plan;
     operation->status = fails ? UCS_ERR_IO_ERROR : UCS_OK;

@@ -375,7 +375,33 @@ static void detach_waits_for_no_stopped_origin(void)
     w.memory->release(w.base);
 }
 
+/* A card registers memory for writing, and so refuses this. */
+static void read_only_memory_is_attached_and_put(void)
+{
+    enum { WORDS = 128 * KIB };
+    window_t w = open_bare(8 * WORDS);
+    int64_t *fixed =
+        mmap(NULL, 8 * WORDS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int64_t *got = series(WORDS, 0, 0), at[MAX_RANKS];
+    for (int64_t i = 0; i < WORDS; i++)
+        fixed[i] = i;
+    CHECK_EQ(mprotect(fixed, 8 * WORDS, PROT_READ), 0);
+    OK(farside_win_attach(w.win, w.base, 8 * WORDS));
+    OK(farside_win_attach(w.win, fixed, 8 * WORDS));
+    allgather(&(int64_t){(intptr_t)fixed}, at, 8);
+    OK(farside_get_bytes(w.win, got, 8 * WORDS, world.next, at[world.next]));
+    OK(farside_win_flush(w.win, world.next));
+    OK(farside_put_bytes(w.win, fixed, 8 * WORDS, world.next, w.at[world.next]));
+    settle(&w);
+    CHECK_SERIES(got, WORDS, 0, 1);
+    CHECK_SERIES(words_of(&w), WORDS, 0, 1);
+    close_locked(&w);
+    munmap(fixed, 8 * WORDS);
+    free(got);
+}
+
 static const case_t cases[] = {
+    CASE(read_only_memory_is_attached_and_put, 2),
     CASE(epochs_complete_puts_to_a_new_attachment, 2, BOTH_KINDS),
     CASE(the_end_of_an_epoch_reports_a_refused_put, 2),
     CASE(thousands_of_regions_share_pages, 2, BOTH_KINDS),

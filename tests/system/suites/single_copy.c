@@ -84,6 +84,38 @@ static void a_stopped_target_is_not_needed(void)
     close_locked(&w);
 }
 
+static void count_call(void *calls)
+{
+    ++*(int *)calls;
+}
+
+static void a_loop_of_them_lets_the_host_run(void)
+{
+    enum { READS = 2000 };
+    static int calls;
+    need_cross_memory_attach();
+    world_renew_context(&(farside_context_options_t){
+        .struct_size = sizeof(farside_context_options_t), .idle = count_call, .idle_arg = &calls});
+    window_t w = open_and_touch(1);
+    if (world.rank == 0) {
+        pass_time(10 * AWAY_MS);
+        freeze(1);
+        uint64_t before = stats_of(&w).single_copies;
+        calls = 0;
+        for (int64_t i = 0, flag; i < READS; i++) {
+            farside_request_t *request;
+            usleep(1); /* so that they are no burst */
+            OK(farside_rget_bytes(w.win, &flag, 8, 1, w.at[1], &request));
+            OK(farside_request_wait(request));
+        }
+        CHECK_EQ(stats_of(&w).single_copies - before, READS);
+        CHECK(calls >= 2);
+        thaw(1);
+    }
+    barrier();
+    close_locked(&w);
+}
+
 static void forbid_cross_memory_attach(void)
 {
     struct sock_filter rules[] = {
@@ -259,6 +291,7 @@ static void detached_memory_is_not_reached(void)
 
 static const case_t cases[] = {
     CASE(a_stopped_target_is_not_needed, 2, ALONE),
+    CASE(a_loop_of_them_lets_the_host_run, 2, ALONE),
     CASE(a_refusal_falls_back_in_silence, 2, ALONE),
     CASE(a_polling_target_takes_a_half, 2, ALONE),
     CASE(or_leaves_it_if_it_may_not, 2, ALONE),

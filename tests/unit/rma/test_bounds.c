@@ -14,7 +14,7 @@ static void run_bounded(void (*body)(rank_t *self))
 static void put_behind_a_held_lock(rank_t *self)
 {
     static const int64_t ones[64] = {1};
-    window_t window = window_open(self, WORDS, 0);
+    window_t window = window_open(self, WORDS, FARSIDE_HINT_LAZY_LOCKS);
     if (self->rank == 0)
         assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_EXCLUSIVE, 0, 0));
     barrier(self);
@@ -50,7 +50,7 @@ static void add_behind_an_accumulate_lock(rank_t *self)
     window_t window = window_open(self, WORDS, 0);
     assert_ok(farside_win_lock_all(window.win, FARSIDE_MODE_NOCHECK));
     fs_acc_lock_t *lock = window.win->control->acc_locks;
-    assert_true(self->rank > 0 || fs_acc_try_one(lock, window.win->holder));
+    assert_true(self->rank > 0 || fs_acc_try_one(lock, window.win->holder, 0));
     barrier(self);
     for (int i = 0; self->rank > 0 && i < ADDITIONS; i++) {
         assert_ok(farside_accumulate(window.win, ones, 64, INT64, 0, 0, 64, INT64, FARSIDE_OP_SUM));

@@ -139,7 +139,7 @@ static void aim_at_freed_window(rank_t *self)
         assert_ok(fs_link_find(window.win, 1, &link));
         assert_int_not_equal(link->remote_window, freed);
         link->remote_window = freed;
-        assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_SHARED, 1, 0));
+        assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_SHARED, 1, FARSIDE_MODE_NOCHECK));
         assert_ok(farside_put_bytes(window.win, ones, sizeof ones, 1, 0));
         assert_fails(farside_win_unlock(window.win, 1), PROTOCOL, "rank 1 has no such window");
         fake_worker_cut(self->worker);

@@ -74,6 +74,25 @@ static void untouched_ranks_cost_a_few_bytes_and_no_traffic(void **state)
     cluster_run(1, use_large_window);
 }
 
+static void create_without_room_to_gather(rank_t *self)
+{
+    static char memory[PHANTOM_WINDOW_BYTES];
+    farside_win_t *win;
+    phantoms_surround(self, RANKS);
+    allocations.fail_in = 1;
+    assert_ok(
+        farside_win_create(self->context, &self->group, memory, sizeof memory, 8, NULL, &win));
+    assert_true(allocation_failed());
+    assert_ok(farside_win_free(win));
+}
+
+static void a_rank_without_memory_still_gathers(void **state)
+{
+    (void)state;
+    cluster_reset(TCP, FAKE_PROMPT);
+    cluster_run(1, create_without_room_to_gather);
+}
+
 #ifdef WITH_MPI
 static farside_win_t *make_as_mpi_does(rank_t *self)
 {
@@ -124,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(untouched_ranks_cost_a_few_bytes_and_no_traffic),
+        cmocka_unit_test(a_rank_without_memory_still_gathers),
         cmocka_unit_test(so_they_do_under_mpi),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
