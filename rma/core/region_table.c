@@ -8,6 +8,8 @@ static void destroy(fs_link_t *link, fs_region_t *region)
 {
     fs_key_destroy(region->key);
     fs_key_destroy(region->atomic_key);
+    if (region->lent && region->mapping)
+        fs_forget_pages(region->memory.view.base, region->range.bytes);
     fs_mapping_release(region->mapping);
     if (region->ipc)
         fs_gpu_release(link->win->context->gpu, region->ipc);

@@ -10,6 +10,7 @@ typedef struct fs_region {
     bool prepared;
     bool mapped;
     bool direct; /* mapped, and the direct route is allowed */
+    bool lent;   /* the program knows its address in the mapping, and may have registered it */
     fs_buffer_t memory;
     fs_key_t *key; /* set if the RDMA route is to be taken */
     fs_key_t *atomic_key;

@@ -15,6 +15,9 @@ farside_status_t fs_check_allocation(int64_t bytes, int64_t alignment);
  */
 farside_status_t fs_shared_assemble(fs_vote_t *vote, farside_win_t *win, int64_t alignment);
 
+/* Before rank 0 can free the block of a shared window, whose mapping may stay. */
+void fs_shared_withdraw(const farside_win_t *win);
+
 void fs_attachments_free(farside_win_t *win);
 void fs_stats_retire(const farside_win_t *win);
 void fs_stats_report(const farside_context_t *context);

@@ -56,16 +56,21 @@ static farside_status_t share_block(fs_vote_t *vote, farside_win_t *win, int64_t
     return fs_vote_agree(vote, status, &share);
 }
 
-static farside_status_t map_block(const fs_vote_t *vote, farside_win_t *win, int64_t alignment)
+static uint64_t block_bytes(const farside_win_t *win)
 {
     const fs_description_t *last = &fs_member_of(win, win->size - 1)->description;
+    return last->memory.offset + last->bytes;
+}
+
+static farside_status_t map_block(const fs_vote_t *vote, farside_win_t *win, int64_t alignment)
+{
     fs_share_t share;
     fs_vote_read(vote, 0, &share);
     win->block = win->allocation;
     if (win->rank > 0 && share.extent_bytes) {
-        farside_status_t status = fs_mapping_acquire_aligned(
-            fs_link_at(win, 0)->peer, &share, last->memory.offset + last->bytes,
-            (uint64_t)alignment, &win->block_mapping, &win->block);
+        farside_status_t status =
+            fs_mapping_acquire_aligned(fs_link_at(win, 0)->peer, &share, block_bytes(win),
+                                       (uint64_t)alignment, &win->block_mapping, &win->block);
         if (status != FARSIDE_OK)
             return status;
     }
@@ -90,9 +95,15 @@ farside_status_t fs_shared_assemble(fs_vote_t *vote, farside_win_t *win, int64_t
     return fs_vote_agree(vote, status, NULL);
 }
 
+void fs_shared_withdraw(const farside_win_t *win)
+{
+    if (win->block_mapping)
+        fs_forget_pages(win->block, block_bytes(win));
+}
+
 /* The region is null if the CPU cannot reach it here. */
 static farside_status_t find_mapped(farside_win_t *win, int rank, fs_link_t **link,
-                                    const fs_region_t **region)
+                                    fs_region_t **region)
 {
     *region = NULL;
     farside_status_t status = fs_link_find(win, rank, link);
@@ -110,7 +121,7 @@ static farside_status_t find_lowest(farside_win_t *win, int *lowest)
     *lowest = 0;
     for (int rank = 0; rank < win->size; rank++) {
         fs_link_t *link;
-        const fs_region_t *region;
+        fs_region_t *region;
         farside_status_t status = find_mapped(win, rank, &link, &region);
         if (status != FARSIDE_OK || (region && region->range.bytes)) {
             *lowest = rank;
@@ -126,7 +137,7 @@ static farside_status_t query(farside_win_t *win, int rank, void **base, int64_t
     if (win->flavor == FARSIDE_FLAVOR_DYNAMIC)
         return FS_FAIL(FARSIDE_ERR_FLAVOR, "a dynamic window has no memory to query");
     fs_link_t *link;
-    const fs_region_t *region = NULL;
+    fs_region_t *region = NULL;
     farside_status_t status = rank == FARSIDE_ANY_RANK ? find_lowest(win, &rank) : FARSIDE_OK;
     if (status == FARSIDE_OK)
         status = find_mapped(win, rank, &link, &region);
@@ -134,6 +145,8 @@ static farside_status_t query(farside_win_t *win, int rank, void **base, int64_t
         status = fs_link_describe(link);
     if (status != FARSIDE_OK)
         return status;
+    if (region)
+        region->lent = true;
     *base = region ? region->memory.view.base : NULL;
     *bytes = region ? (int64_t)region->range.bytes : 0;
     *disp_unit = link->access.disp_unit;

@@ -336,6 +336,7 @@ static void withdraw(farside_win_t *win)
     fs_epoch_end_fence(win);
     (void)fs_window_flush(win, FS_REACH_REMOTE);
     win->closing = true;
+    fs_shared_withdraw(win);
     if (win->placed)
         fs_topology_unplace(&win->context->net.topology, start_of_own_part(win),
                             win->exposure.range.bytes);

@@ -119,15 +119,24 @@ farside_status_t fs_extent_map(fs_heap_file_t *file, fs_extent_t *extent, uint64
     return FARSIDE_OK;
 }
 
+/* Both UCX and Open MPI hook this call, and it leaves the contents of a shared mapping alone. */
+void fs_forget_pages(void *memory, uint64_t bytes)
+{
+    uint64_t before = (uintptr_t)memory % fs_page_bytes();
+    if (bytes)
+        madvise((char *)memory - before, fs_align_up(before + bytes, fs_page_bytes()),
+                MADV_DONTNEED);
+}
+
+/* MADV_REMOVE would do both in one call, but not to memory that the program has locked. */
 void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
                        uint64_t bytes)
 {
     uint64_t offset = extent->file_offset + ((uintptr_t)memory - extent->range.start);
-    if (file->inherited)
-        madvise(memory, bytes, MADV_DONTNEED);
-    else
+    if (!file->inherited)
         fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
                   (off_t)bytes);
+    fs_forget_pages(memory, bytes);
 }
 
 void fs_extent_unmap(fs_heap_file_t *file, fs_extent_t *extent)

@@ -30,11 +30,17 @@ void fs_heap_file_close(fs_heap_file_t *file);
 farside_status_t fs_extent_map(fs_heap_file_t *file, fs_extent_t *extent, uint64_t bytes);
 void fs_extent_unmap(fs_heap_file_t *file, fs_extent_t *extent);
 
-/* Gives the pages of some of its bytes back to the system. */
+/* Gives some of its pages back to the system, and tells this process's registration caches. */
 void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
                        uint64_t bytes);
 
 /* Maps part of a heap's file, ours or a peer's. */
 farside_status_t fs_map_file(int fd, uint64_t file_offset, uint64_t bytes, void **memory);
+
+/*
+ * Tells this process's registration caches that these addresses of a heap may get other pages.
+ * They do not hear of a hole that is punched in the file, so a card would keep to the old ones.
+ */
+void fs_forget_pages(void *memory, uint64_t bytes);
 
 #endif

@@ -1,4 +1,8 @@
-/* Same-host peers' heaps, mapped here. Mappings are shared, and a few unused ones are kept. */
+/*
+ * Same-host peers' heaps, mapped here. Mappings are shared, and a few unused ones are kept, while
+ * their owners give them other pages. So whoever lets the program or a card have an address in one
+ * calls fs_forget_pages before the owner can free it.
+ */
 #ifndef FS_NET_MAPPING_H
 #define FS_NET_MAPPING_H
 

@@ -38,6 +38,7 @@ add_library(
   suites/patience.c
   suites/progress.c
   suites/property.c
+  suites/recycling.c
   suites/requests.c
   suites/scale.c
   suites/shared.c
@@ -106,6 +107,7 @@ system_test(failure shm failure)
 system_test(failure hosts --flavor allocate failure)
 system_test(privacy shm privacy)
 system_test(memory shm memory)
+system_test(recycling shm recycling)
 system_test(isolation shm isolation)
 system_test(property ringless --flavor create property)
 system_test(failure ringless --flavor create failure/in_a_request failure/in_a_flush)
