@@ -9,6 +9,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
+
 size_t fs_page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -36,7 +38,7 @@ int64_t fs_cache_allowance(int64_t wanted)
     return fs_min(wanted, fs_address_space_limit() / 64);
 }
 
-int64_t fs_available_memory(void)
+static int64_t available_on_machine(void)
 {
     static const char key[] = "MemAvailable:";
     int64_t bytes = INT64_MAX;
@@ -50,16 +52,34 @@ int64_t fs_available_memory(void)
     return bytes;
 }
 
+int64_t fs_available_memory(void)
+{
+    return fs_min(available_on_machine(), fs_cgroup_memory().room);
+}
+
 farside_status_t fs_check_machine_holds(uint64_t bytes)
 {
+    /* No job has less, and reading the cgroup's files takes longer than such an allocation. */
+    enum { SURELY_HELD = 16 << 20 };
     struct sysinfo system;
-    uint64_t total = INT64_MAX;
-    if (sysinfo(&system) == 0)
-        total = ((uint64_t)system.totalram + system.totalswap) * system.mem_unit;
-    if (bytes > total)
+    if (bytes <= SURELY_HELD)
+        return FARSIDE_OK;
+    uint64_t ram = INT64_MAX, swap = 0;
+    if (sysinfo(&system) == 0) {
+        ram = (uint64_t)system.totalram * system.mem_unit;
+        swap = (uint64_t)system.totalswap * system.mem_unit;
+    }
+    if (bytes > ram + swap)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
                        "cannot allocate %" PRIu64 " bytes on a machine with %" PRIu64, bytes,
-                       total);
+                       ram + swap);
+    fs_cgroup_memory_t limits = fs_cgroup_memory();
+    int64_t allowed =
+        fs_min(limits.both, fs_min(limits.ram, (int64_t)ram) + fs_min(limits.swap, (int64_t)swap));
+    if (bytes > (uint64_t)allowed)
+        return FS_FAIL(FARSIDE_ERR_NO_MEMORY,
+                       "cannot allocate %" PRIu64 " bytes in a cgroup that is limited to %" PRId64,
+                       bytes, allowed);
     return FARSIDE_OK;
 }
 

@@ -12,7 +12,7 @@ int64_t fs_address_space_limit(void);
 /* Of `wanted` bytes, how many a cache may keep mapped without crowding out the program. */
 int64_t fs_cache_allowance(int64_t wanted);
 
-/* What the kernel thinks it can hand out without swapping. */
+/* What the kernel thinks it can hand out without swapping, within the limits of our cgroups. */
 int64_t fs_available_memory(void);
 
 /* The kernel would map any size of shared memory, and kill the process when it is touched. */
