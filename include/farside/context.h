@@ -65,7 +65,7 @@ FARSIDE_API farside_status_t farside_progress(farside_context_t *context, bool *
 /**
  * Allocates host memory that same-host ranks can map, so that a window created over it, or a
  * region attached from it, is reached by plain loads and stores. Its contents are undefined.
- * A child of `fork` gets a copy of it.
+ * A child of `fork` gets a copy of its touched pages, for which the parent waits.
  *
  * @param context    The context whose windows will expose it.
  * @param bytes      May be zero.

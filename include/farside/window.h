@@ -94,7 +94,10 @@ FARSIDE_API farside_status_t farside_win_create(farside_context_t *context,
                                                 const farside_win_options_t *options,
                                                 farside_win_t **win);
 
-/** Allocates @p bytes of host memory, with undefined contents, and exposes them. The fastest. */
+/**
+ * Allocates @p bytes of host memory, which hold zeros, and exposes them. The fastest. A child of
+ * `fork` keeps its stores to itself, and sees later changes in the pages that it has not written.
+ */
 FARSIDE_API farside_status_t farside_win_allocate(farside_context_t *context,
                                                   const farside_group_t *group, int64_t bytes,
                                                   int64_t disp_unit,
@@ -104,7 +107,8 @@ FARSIDE_API farside_status_t farside_win_allocate(farside_context_t *context,
 /**
  * As farside_win_allocate(), for ranks on one host that also load and store each other's memory.
  * The parts are adjacent, in rank order, unless #FARSIDE_HINT_SHARED_NONCONTIG is given. A rank's
- * alignment is then that of the first part that is not empty, as this rank sees it.
+ * alignment is then that of the first part that is not empty, as this rank sees it. A child of
+ * `fork` shares the memory.
  */
 FARSIDE_API farside_status_t farside_win_allocate_shared(farside_context_t *context,
                                                          const farside_group_t *group,

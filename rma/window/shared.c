@@ -50,7 +50,8 @@ static farside_status_t share_block(fs_vote_t *vote, farside_win_t *win, int64_t
     if (status == FARSIDE_OK)
         status = lay_out(win, &total);
     if (status == FARSIDE_OK && win->rank == 0)
-        status = fs_heap_alloc(heap, (uint64_t)total, (uint64_t)alignment, &win->allocation);
+        status = fs_heap_alloc_zeros(heap, (uint64_t)total, (uint64_t)alignment, FS_FORK_SHARES,
+                                     &win->allocation);
     if (win->allocation)
         share = fs_heap_share(heap, win->allocation, (uint64_t)total);
     return fs_vote_agree(vote, status, &share);

@@ -129,9 +129,14 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
         status = fs_register_new(net, (size_t)plan->bytes,
                                  (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
                                  &win->exposure.registration);
+        /* UCX may have taken it from malloc. */
+        if (status == FARSIDE_OK)
+            memset(base, 0, (size_t)plan->bytes);
     } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
-        status = (plan->flavor == FARSIDE_FLAVOR_SHARED ? fs_heap_alloc : fs_heap_alloc_private)(
-            &net->heap, (uint64_t)plan->bytes, (uint64_t)plan->options.alignment, &win->allocation);
+        fs_on_fork_t on_fork =
+            plan->flavor == FARSIDE_FLAVOR_SHARED ? FS_FORK_SHARES : FS_FORK_VIEWS;
+        status = fs_heap_alloc_zeros(&net->heap, (uint64_t)plan->bytes,
+                                     (uint64_t)plan->options.alignment, on_fork, &win->allocation);
         base = win->allocation;
     }
     return status == FARSIDE_OK ? fs_exposure_open(win, &win->exposure, base, plan->bytes) : status;

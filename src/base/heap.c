@@ -1,6 +1,7 @@
 #include "base/heap.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -10,6 +11,8 @@ enum {
     SMALLEST_SLAB = 1 << 20,
     WARM_BYTES = 4 << 20, /* that free blocks may always keep: in a slab, and in idle slabs */
     MOST_IDLE_BYTES = 64 << 20,
+    DUMPED_OF_SLAB = 1 << 20,
+    MOST_DUMPED_BYTES = 8 << 20,
     IN_USE = UINT16_MAX,
     MOST_BLOCKS = IN_USE - 1
 };
@@ -21,10 +24,9 @@ void fs_heap_init(fs_heap_t *heap)
     *heap = (fs_heap_t){.fork_hook.run = fs_heap_on_fork};
     fs_heap_file_init(&heap->file);
     fs_list_init(&heap->idle);
-    for (int i = 0; i < FS_HEAP_CLASSES; i++) {
-        fs_list_init(&heap->pools[FS_FORK_SHARES][i].with_room);
-        fs_list_init(&heap->pools[FS_FORK_COPIES][i].with_room);
-    }
+    for (int kind = 0; kind < FS_FORK_KINDS; kind++)
+        for (int i = 0; i < FS_HEAP_CLASSES; i++)
+            fs_list_init(&heap->pools[kind][i].with_room);
     fs_fork_hook_add(&heap->fork_hook);
 }
 
@@ -40,6 +42,7 @@ static void remove_slab(fs_heap_t *heap, fs_slab_t *slab)
     fs_list_remove(&slab->room_node);
     if (slab->pool)
         slab->pool->bytes -= slab->extent.range.bytes;
+    heap->dumped_bytes -= slab->dumped_bytes;
     heap->recent[0] = heap->recent[1] = 0;
     fs_extent_unmap(&heap->file, &slab->extent);
     free(slab);
@@ -152,27 +155,66 @@ static farside_status_t find_room(fs_heap_t *heap, uint64_t bytes, uint64_t alig
     return FARSIDE_OK;
 }
 
+/*
+ * A core dump cannot skip the untouched pages of shared memory: it makes them, and writes them
+ * out. So it gets a bounded amount, which holds small blocks and the beginnings of large ones.
+ */
+static void add_to_dump(fs_heap_t *heap, fs_slab_t *slab, const char *end)
+{
+    char *start = (char *)(uintptr_t)slab->extent.range.start;
+    uint64_t bytes = (uint64_t)fs_min(end - start, DUMPED_OF_SLAB);
+    if (bytes <= slab->dumped_bytes)
+        return;
+    uint64_t added = fs_align_up(bytes, fs_page_bytes()) - slab->dumped_bytes;
+    /* A few large blocks must not crowd out all the small ones. */
+    uint64_t most = slab->block_bytes <= COARSE_UP_TO ? MOST_DUMPED_BYTES : MOST_DUMPED_BYTES / 2;
+    if (heap->dumped_bytes + added > most)
+        return;
+    madvise(start + slab->dumped_bytes, added, MADV_DODUMP);
+    slab->dumped_bytes += added;
+    heap->dumped_bytes += added;
+}
+
+static void clear_block(fs_heap_t *heap, const fs_slab_t *slab, void *block, uint64_t bytes)
+{
+    if (slab->block_bytes <= COARSE_UP_TO || slab->block_bytes % fs_page_bytes())
+        memset(block, 0, bytes);
+    else
+        fs_extent_clear(&heap->file, &slab->extent, block, fs_align_up(bytes, fs_page_bytes()));
+}
+
 static farside_status_t allocate(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
-                                 fs_on_fork_t on_fork, void **memory)
+                                 fs_on_fork_t on_fork, bool zeros, void **memory)
 {
     fs_slab_t *slab = NULL;
     fs_mutex_lock(&heap->mutex);
     farside_status_t status = find_room(heap, bytes, alignment, on_fork, &slab);
-    if (status == FARSIDE_OK)
+    if (status == FARSIDE_OK) {
+        bool warm = slab->warm_count > 0;
         *memory = take_block(heap, slab);
+        add_to_dump(heap, slab, (char *)*memory + bytes);
+        if (zeros && warm)
+            clear_block(heap, slab, *memory, bytes);
+    }
     fs_mutex_unlock(&heap->mutex);
     return status;
 }
 
 farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignment, void **memory)
 {
-    return allocate(heap, bytes, alignment, FS_FORK_SHARES, memory);
+    return allocate(heap, bytes, alignment, FS_FORK_SHARES, false, memory);
 }
 
 farside_status_t fs_heap_alloc_private(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
                                        void **memory)
 {
-    return allocate(heap, bytes, alignment, FS_FORK_COPIES, memory);
+    return allocate(heap, bytes, alignment, FS_FORK_COPIES, false, memory);
+}
+
+farside_status_t fs_heap_alloc_zeros(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
+                                     fs_on_fork_t on_fork, void **memory)
+{
+    return allocate(heap, bytes, alignment, on_fork, true, memory);
 }
 
 farside_status_t fs_heap_alloc_sparse(fs_heap_t *heap, uint64_t bytes, void **memory)

@@ -18,8 +18,13 @@ typedef struct fs_share {
     uint64_t offset;        /* in the extent */
 } fs_share_t;
 
-/* What a forked child gets of a block. The two kinds never share an extent. */
-typedef enum fs_on_fork { FS_FORK_SHARES, FS_FORK_COPIES } fs_on_fork_t;
+/* What a forked child gets of a block. Two kinds never share an extent. */
+typedef enum fs_on_fork {
+    FS_FORK_SHARES,
+    FS_FORK_COPIES,
+    FS_FORK_VIEWS, /* it sees its parent's pages, but for those that it writes */
+    FS_FORK_KINDS
+} fs_on_fork_t;
 
 /* Blocks from 64 bytes to 32 MiB are recycled by size; larger ones are not. */
 enum { FS_HEAP_CLASSES = 53 };
@@ -30,11 +35,12 @@ typedef struct fs_heap {
     struct fs_heap_pool {
         fs_list_t with_room;
         uint64_t bytes; /* of all its slabs */
-    } pools[2][FS_HEAP_CLASSES];
+    } pools[FS_FORK_KINDS][FS_HEAP_CLASSES];
     fs_list_t idle; /* slabs with no block in use, the oldest first */
     uint64_t idle_bytes;
     uint64_t most_idle_bytes;   /* by the limits as they were at the latest new slab */
     _Atomic uint64_t recent[2]; /* each a first page and a count, so that it is read at once */
+    uint64_t dumped_bytes;      /* of all slabs */
     fs_fork_hook_t fork_hook;
     int copied[2]; /* during a fork: a pipe by which the child says that it has its copies */
 } fs_heap_t;
@@ -48,11 +54,12 @@ typedef struct fs_slab {
     fs_list_t idle_node;
     char *blocks;
     uint64_t block_bytes;
+    uint64_t dumped_bytes; /* at its start, which a core dump holds */
     unsigned block_count;
     unsigned used;
     unsigned warm_count; /* free blocks that still have their pages, and are taken first */
     uint16_t first_warm;
-    uint16_t first_cold;
+    uint16_t first_cold; /* these hold zeros */
     uint16_t next_free[];
 } fs_slab_t;
 
@@ -72,6 +79,10 @@ farside_status_t fs_heap_alloc(fs_heap_t *heap, uint64_t bytes, uint64_t alignme
 /* The same for a program's own data, of which a forked child gets a copy, as of malloc's. */
 farside_status_t fs_heap_alloc_private(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
                                        void **memory);
+
+/* The same for a window: zeros, of which no more than a few pages become resident for that. */
+farside_status_t fs_heap_alloc_zeros(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
+                                     fs_on_fork_t on_fork, void **memory);
 
 /* Whole pages of zeros in an extent of their own, of which only some will be touched. */
 farside_status_t fs_heap_alloc_sparse(fs_heap_t *heap, uint64_t bytes, void **memory);

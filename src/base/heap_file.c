@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,6 +34,8 @@ static farside_status_t map(int fd, uint64_t file_offset, uint64_t bytes, int fl
         return FS_FAIL_ERRNO("cannot map %" PRIu64 " bytes of shared memory", bytes);
     if (bytes >= HUGE_PAGE)
         madvise(mapped, bytes, MADV_HUGEPAGE);
+    if (fd >= 0)
+        madvise(mapped, bytes, MADV_DONTDUMP);
     *memory = mapped;
     return FARSIDE_OK;
 }
@@ -137,6 +140,32 @@ void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, vo
         fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
                   (off_t)bytes);
     fs_forget_pages(memory, bytes);
+}
+
+/* How many bytes are resident before the first page that is not. */
+static uint64_t count_resident(char *memory, uint64_t bytes)
+{
+    unsigned char resident[128];
+    uint64_t page = fs_page_bytes(), at = 0;
+    while (at < bytes) {
+        uint64_t pages = (uint64_t)fs_min((int64_t)((bytes - at) / page), sizeof resident);
+        if (mincore(memory + at, pages * page, resident) != 0)
+            return at;
+        for (uint64_t i = 0; i < pages; i++, at += page)
+            if (!(resident[i] & 1))
+                return at;
+    }
+    return at;
+}
+
+/* Writing a page that is there costs far less than faulting it in anew, here and in the peers. */
+void fs_extent_clear(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
+                     uint64_t bytes)
+{
+    uint64_t resident = count_resident(memory, bytes);
+    memset(memory, 0, resident);
+    if (resident < bytes)
+        fs_extent_discard(file, extent, (char *)memory + resident, bytes - resident);
 }
 
 void fs_extent_unmap(fs_heap_file_t *file, fs_extent_t *extent)

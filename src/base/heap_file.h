@@ -34,7 +34,11 @@ void fs_extent_unmap(fs_heap_file_t *file, fs_extent_t *extent);
 void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
                        uint64_t bytes);
 
-/* Maps part of a heap's file, ours or a peer's. */
+/* Makes whole pages read as zeros, and makes none resident for that. */
+void fs_extent_clear(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
+                     uint64_t bytes);
+
+/* Maps part of a heap's file, ours or a peer's. Core dumps leave it out. */
 farside_status_t fs_map_file(int fd, uint64_t file_offset, uint64_t bytes, void **memory);
 
 /*

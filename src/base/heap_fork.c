@@ -1,21 +1,28 @@
 /*
- * A forked child must not share the program's blocks with its parent. It replaces them with copies
- * while the parent waits, which costs nothing until somebody forks, and no address space then.
+ * A forked child must not write to its parent's blocks. It maps windows privately, which copies
+ * nothing. Other blocks it replaces with copies while the parent waits, which costs nothing until
+ * somebody forks, and no address space then.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/heap.h"
 #include "base/log.h"
 
+enum { SURELY_FITS = 1 << 20, PIECE = 8 << 20 };
+
+static bool is_copied(const fs_slab_t *slab)
+{
+    return slab->on_fork == FS_FORK_COPIES && slab->used;
+}
+
 static bool has_data_to_copy(const fs_heap_t *heap)
 {
     FS_LIST_EACH (node, &heap->file.by_offset)
-        if (fs_slab_at(node)->on_fork == FS_FORK_COPIES && fs_slab_at(node)->used)
+        if (is_copied(fs_slab_at(node)))
             return !heap->file.inherited;
     return false;
 }
@@ -31,53 +38,124 @@ static void read_fully(int fd, char *to, off_t from, off_t end)
     }
 }
 
-/* Holes are skipped, so that pages that were never touched stay so. */
-static void copy_data(int fd, const fs_extent_t *extent)
+/* Goes forward through the file's data. Holes are skipped, so that untouched pages stay so. */
+typedef struct scan {
+    int fd;
+    off_t data, hole; /* the latest run, which may span many extents */
+} scan_t;
+
+/* Moves `*at` to the next data, and gives its length before `end`. Zero if there is none. */
+static int64_t find_data(scan_t *scan, off_t *at, off_t end)
 {
-    off_t start = (off_t)extent->file_offset;
-    off_t end = start + (off_t)extent->range.bytes;
-    for (off_t data, hole = start; (data = lseek(fd, hole, SEEK_DATA)) >= 0 && data < end;) {
-        hole = lseek(fd, data, SEEK_HOLE);
-        if (hole < 0)
-            return;
-        read_fully(fd, (char *)(uintptr_t)extent->range.start + (data - start), data,
-                   fs_min(hole, end));
+    if (*at < end && *at >= scan->hole) {
+        scan->data = lseek(scan->fd, *at, SEEK_DATA);
+        scan->hole = scan->data < 0 ? -1 : lseek(scan->fd, scan->data, SEEK_HOLE);
+        if (scan->hole < 0)
+            scan->data = scan->hole = INT64_MAX;
     }
+    *at = fs_max(*at, scan->data);
+    return fs_max(0, fs_min(scan->hole, end) - *at);
 }
 
-static bool copies_fit(int fd)
+static off_t end_of(const fs_extent_t *extent)
 {
-    enum { BLOCK = 512, SURELY_FITS = 16 << 20 };
-    struct stat file;
-    return fstat(fd, &file) != 0 || file.st_blocks * BLOCK < SURELY_FITS ||
-           file.st_blocks * BLOCK < fs_available_memory();
+    return (off_t)(extent->file_offset + extent->range.bytes);
 }
 
-/* Past UCX's hook on mmap, whose locks may be held by a thread that the child does not have. */
-static bool map_privately(const fs_extent_t *extent, long fd)
+static char *address_of(const fs_extent_t *extent, off_t offset)
+{
+    return (char *)(uintptr_t)extent->range.start + ((uint64_t)offset - extent->file_offset);
+}
+
+static int64_t count_data_to_copy(const fs_heap_t *heap)
+{
+    scan_t scan = {.fd = heap->file.fd};
+    int64_t total = 0;
+    FS_LIST_EACH (node, &heap->file.by_offset) {
+        const fs_slab_t *slab = fs_slab_at(node);
+        off_t at = (off_t)slab->extent.file_offset;
+        if (is_copied(slab))
+            for (int64_t bytes; (bytes = find_data(&scan, &at, end_of(&slab->extent))); at += bytes)
+                total += bytes;
+    }
+    return total;
+}
+
+/* Past UCX's hooks, whose locks may be held by a thread that the child does not have. */
+static bool remap(const fs_extent_t *extent, off_t from, long protection, long fd)
 {
     long flags = MAP_FIXED | MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
-    return syscall(SYS_mmap, extent->range.start, extent->range.bytes,
-                   (long)(PROT_READ | PROT_WRITE), flags, fd, extent->file_offset) != -1;
+    return syscall(SYS_mmap, address_of(extent, from), end_of(extent) - from, protection, flags, fd,
+                   from) != -1;
 }
 
-/* Most children only call exec, so one whose copies would exhaust the machine goes without. */
-static void take_copies(fs_heap_t *heap)
+/* The system may refuse to commit memory for the child's stores, but they must not get through. */
+static void view(const fs_slab_t *slab, off_t from, int fd)
+{
+    const fs_extent_t *extent = &slab->extent;
+    if (!remap(extent, from, PROT_READ | PROT_WRITE, fd))
+        remap(extent, from, PROT_READ, fd);
+    off_t undumped = fs_max(from, (off_t)(extent->file_offset + slab->dumped_bytes));
+    syscall(SYS_madvise, address_of(extent, undumped), end_of(extent) - undumped,
+            (long)MADV_DONTDUMP);
+}
+
+typedef struct copy {
+    scan_t scan;
+    int64_t left;
+    int64_t allowed; /* until the next look at the room */
+    bool given_up;
+} copy_t;
+
+/*
+ * Most children only call exec, so one whose copy would exhaust the memory goes without. It looks
+ * again and again, since all ranks of a job may fork at once, and it leaves the parents some room.
+ */
+static bool may_copy(copy_t *copy, int64_t bytes)
+{
+    if (bytes > copy->allowed) {
+        copy->given_up = copy->left > fs_available_memory() / 2;
+        copy->allowed = PIECE;
+    }
+    copy->allowed -= bytes;
+    copy->left -= bytes;
+    return !copy->given_up;
+}
+
+static void copy_slab(copy_t *copy, const fs_slab_t *slab)
+{
+    const fs_extent_t *extent = &slab->extent;
+    off_t at = (off_t)extent->file_offset;
+    copy->given_up = copy->given_up || !remap(extent, at, PROT_READ | PROT_WRITE, -1);
+    while (!copy->given_up) {
+        int64_t bytes = fs_min(find_data(&copy->scan, &at, end_of(extent)), PIECE);
+        if (!bytes)
+            return;
+        if (!may_copy(copy, bytes))
+            break;
+        read_fully(copy->scan.fd, address_of(extent, at), at, at + bytes);
+        at += bytes;
+    }
+    view(slab, at - at % (off_t)fs_page_bytes(), copy->scan.fd);
+}
+
+static void part_from_parent(const fs_heap_t *heap)
 {
     int fd = heap->file.fd;
-    bool fits = copies_fit(fd);
-    if (!fits)
+    copy_t copy = {.scan.fd = fd, .left = count_data_to_copy(heap), .allowed = SURELY_FITS};
+    FS_LIST_EACH (node, &heap->file.by_offset) {
+        const fs_slab_t *slab = fs_slab_at(node);
+        off_t start = (off_t)slab->extent.file_offset;
+        if (is_copied(slab))
+            copy_slab(&copy, slab);
+        else if (slab->on_fork != FS_FORK_SHARES &&
+                 (slab->used || !remap(&slab->extent, start, PROT_READ | PROT_WRITE, -1)))
+            view(slab, start, fd);
+    }
+    if (copy.given_up)
         farside_log(
             "there is no memory to copy farside's heap for a forked child, so it will see its "
             "parent's later stores there");
-    FS_LIST_EACH (node, &heap->file.by_offset) {
-        const fs_slab_t *slab = fs_slab_at(node);
-        const fs_extent_t *extent = &slab->extent;
-        bool anonymous = fits || !slab->used;
-        if (slab->on_fork == FS_FORK_COPIES && map_privately(extent, anonymous ? -1 : fd) && fits &&
-            slab->used)
-            copy_data(fd, extent);
-    }
 }
 
 static void before_fork(fs_heap_t *heap)
@@ -101,7 +179,7 @@ static void in_parent(fs_heap_t *heap)
 static void in_child(fs_heap_t *heap)
 {
     if (heap->file.fd >= 0)
-        take_copies(heap);
+        part_from_parent(heap);
     fs_heap_file_close(&heap->file);
     heap->file.inherited = true;
     atomic_store(&heap->mutex.waiters, 0);

@@ -148,6 +148,20 @@ static void forked_child_has_its_own_memory(void)
     MPI_Free_mem(cell);
 }
 
+static void allocated_window_starts_with_zeros(void)
+{
+    enum { CELLS = 1000 };
+    for (int round = 0; round < 3; round++) {
+        long *cells, sum = 0;
+        MPI_Win win;
+        MPI_Win_allocate(CELLS * sizeof *cells, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &cells, &win);
+        for (int i = 0; i < CELLS; i++)
+            sum += cells[i]++;
+        CHECK_EQUAL(sum, 0);
+        MPI_Win_free(&win);
+    }
+}
+
 /* Only the target can tell that a page is read-only, so that error comes with the request. */
 static void unattached_memory(void)
 {
@@ -188,6 +202,7 @@ const test_case_t accepted_cases[] = {
     CASE(window_cached_on_its_communicator, ONE_FLAVOR),
     CASE(shared_window_is_aligned_for_its_owner, ONE_FLAVOR),
     CASE(forked_child_has_its_own_memory, ONE_FLAVOR),
+    CASE(allocated_window_starts_with_zeros, ONE_FLAVOR),
     CASE(unattached_memory, ONE_FLAVOR),
     {0},
 };

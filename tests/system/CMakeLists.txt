@@ -54,7 +54,7 @@ target_link_libraries(system-tests PRIVATE system_suites system_support)
 
 add_executable(system-tests-64k large_pages.c)
 target_link_libraries(system-tests-64k PRIVATE system_suites system_support)
-foreach(function sysconf getpagesize mmap munmap madvise)
+foreach(function sysconf getpagesize mmap munmap madvise mincore)
   target_link_options(system-tests-64k PRIVATE LINKER:--wrap=${function})
 endforeach()
 

@@ -17,6 +17,7 @@ __typeof__(getpagesize) __wrap_getpagesize;
 __typeof__(mmap) __real_mmap, __wrap_mmap;
 __typeof__(munmap) __real_munmap, __wrap_munmap;
 __typeof__(madvise) __real_madvise, __wrap_madvise;
+__typeof__(mincore) __real_mincore, __wrap_mincore;
 
 static size_t whole_pages(size_t bytes)
 {
@@ -59,5 +60,14 @@ int __wrap_madvise(void *address, size_t bytes, int advice)
 {
     CHECK_EQ((uintptr_t)address % PAGE, 0);
     return __real_madvise(address, whole_pages(bytes), advice);
+}
+
+int __wrap_mincore(void *address, size_t bytes, unsigned char *resident)
+{
+    CHECK_EQ((uintptr_t)address % PAGE, 0);
+    for (size_t at = 0; at < bytes; at += PAGE)
+        if (__real_mincore((char *)address + at, 1, &resident[at / PAGE]) != 0)
+            return -1;
+    return 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -1,4 +1,4 @@
-/* Memory from farside behaves like malloc's: across a fork, and under the process's limits. */
+/* Memory from farside: when it is new, across a fork, in a core dump, and under limits. */
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,8 +87,11 @@ static void fork_leaves_untouched_pages_alone(void)
     OK(farside_free(world.context, sparse));
 }
 
-/* The memory that lies beside a window must be there in the child too. */
-static void fork_copies_all_but_shared_windows(void)
+/*
+ * The memory that lies beside a window must be there in the child too. An allocated window is not
+ * copied, so the child may or may not see the put.
+ */
+static void child_changes_only_shared_windows(void)
 {
     int go[2];
     int64_t value = 3;
@@ -97,7 +100,8 @@ static void fork_copies_all_but_shared_windows(void)
     pid_t child = fork_and_hold(go);
     if (child == 0) {
         CHECK_EQ(words_of(&w)[0], 1);
-        CHECK_EQ(words_of(&w)[1], world.flavor == SHARED ? value : 0);
+        if (world.flavor != ALLOCATE)
+            CHECK_EQ(words_of(&w)[1], world.flavor == SHARED ? value : 0);
         words_of(&w)[0] = 2;
         _exit(0);
     }
@@ -108,6 +112,121 @@ static void fork_copies_all_but_shared_windows(void)
     CHECK_EQ(words_of(&w)[0], world.flavor == SHARED ? 2 : 1);
     CHECK_EQ(words_of(&w)[1], value);
     close_locked(&w);
+}
+
+static window_t open_untouched(int64_t bytes, uint64_t hints)
+{
+    farside_win_options_t options = {.struct_size = sizeof options, .hints = hints};
+    window_t w = {0};
+    OK((world.flavor == SHARED ? farside_win_allocate_shared : farside_win_allocate)(
+        world.context, &world.group, bytes, 1, &options, &w.base, &w.win));
+    return w;
+}
+
+/* The allocation beside it is still copied. */
+static void fork_copies_no_allocated_window(void)
+{
+    int go[2];
+    window_t w = open_untouched(64 * MIB, 0);
+    char *beside = allocate(MIB, 2);
+    memset(w.base, 1, 64 * MIB);
+    int64_t before = KIB * field_of("/proc/self/status", "RssAnon");
+    pid_t child = fork_and_hold(go);
+    if (child == 0) {
+        CHECK_BELOW(KIB * field_of("/proc/self/status", "RssAnon") - before, 16 * MIB);
+        CHECK_FILLED(beside, 2, MIB);
+        CHECK_FILLED(w.base, 1, 64 * MIB);
+        memset(w.base, 4, MIB);
+        _exit(0);
+    }
+    memset(beside, 3, MIB);
+    release_child(child, go);
+    CHECK_FILLED(w.base, 1, 64 * MIB);
+    OK(farside_free(world.context, beside));
+    close_window(&w);
+}
+
+/* Earlier windows leave all of their pages behind, or only some. */
+static void check_zeros(int64_t bytes, uint64_t hints)
+{
+    const int64_t steps[] = {1, bytes / 3 + 1, 1, bytes};
+    for (int round = 0; round < COUNT_OF(steps); round++) {
+        window_t w = open_untouched(bytes, hints);
+        if (round != 1)
+            CHECK_FILLED(w.base, 0, bytes);
+        for (int64_t at = bytes - 1; at >= 0; at -= steps[round])
+            ((char *)w.base)[at] = 1;
+        close_window(&w);
+    }
+}
+
+static void new_windows_hold_zeros(void)
+{
+    const int64_t sizes[] = {1, 1000, 20 * KIB + 1, 100 * KIB + 1, 2 * MIB + 1};
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        world.flavor = ALLOCATE;
+        check_zeros(sizes[i], 0);
+        world.flavor = SHARED;
+        check_zeros(sizes[i], 0);
+        check_zeros(sizes[i], FARSIDE_HINT_SHARED_NONCONTIG);
+    }
+}
+
+/* A dump would read every page of these mappings, and so make the untouched ones too. */
+static int64_t heap_bytes_in_core(const void *wanted, bool *holds_wanted)
+{
+    int64_t total = 0;
+    uintptr_t start = 0, end = 0;
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    CHECK(maps != NULL);
+    *holds_wanted = false;
+    for (char line[512], *rest; fgets(line, sizeof line, maps);) {
+        if (strstr(line, " rw-") && strstr(line, "/memfd:farside")) {
+            start = strtoull(line, &rest, 16);
+            end = strtoull(rest + 1, NULL, 16);
+        } else if (strstr(line, "VmFlags:")) {
+            uintptr_t bytes = strstr(line, " dd") ? 0 : end - start;
+            total += (int64_t)bytes;
+            *holds_wanted |= (uintptr_t)wanted - start < bytes;
+            start = end = 0;
+        }
+    }
+    fclose(maps);
+    return total;
+}
+
+static void check_core(const void *wanted, int64_t limit)
+{
+    bool holds_wanted;
+    CHECK_BELOW(heap_bytes_in_core(wanted, &holds_wanted), limit);
+    CHECK(holds_wanted);
+}
+
+static void core_holds_data_but_little_untouched_memory(void)
+{
+    enum { BLOCKS = 200 };
+    int go[2];
+    void *blocks[BLOCKS];
+    window_t small = open_locked(100), large = open_untouched(GIB, 0);
+    OK(farside_win_lock_all(large.win, 0));
+    get_word(&large, world.next, 0);
+    check_core(small.base, 2 * MIB);
+    check_core(large.base, 2 * MIB);
+    for (int i = 0; i < BLOCKS; i++)
+        OK(farside_alloc(world.context, (i + 1) * 20 * KIB, 0, &blocks[i]));
+    char *cells = allocate(16 * KIB, 1);
+    check_core(cells + 16 * KIB - 1, 8 * MIB + 1);
+    pid_t child = fork_and_hold(go);
+    if (child == 0) {
+        check_core(small.base, 8 * MIB + 1);
+        _exit(0);
+    }
+    release_child(child, go);
+    for (int i = 0; i < BLOCKS; i++)
+        OK(farside_free(world.context, blocks[i]));
+    OK(farside_free(world.context, cells));
+    close_locked(&large);
+    close_locked(&small);
 }
 
 static void limit(int resource, int64_t bytes)
@@ -186,7 +305,10 @@ static void many_large_blocks_take_few_mappings(void)
 static const case_t cases[] = {
     CASE(fork_copies_allocations, 1),
     CASE(fork_leaves_untouched_pages_alone, 1),
-    CASE(fork_copies_all_but_shared_windows, 2, EACH_FLAVOR),
+    CASE(child_changes_only_shared_windows, 2, EACH_FLAVOR),
+    CASE(fork_copies_no_allocated_window, 1),
+    CASE(new_windows_hold_zeros, 2),
+    CASE(core_holds_data_but_little_untouched_memory, 2, ALONE, .except = WITH_VERBS),
     CASE(windows_in_turn_fit_a_file_limit, 2, ALONE, .except = WITH_VERBS),
     CASE(freed_windows_leave_the_address_space, 2, ALONE, .except = WITH_VERBS),
     CASE(many_large_blocks_take_few_mappings, 1, ALONE, .except = WITH_VERBS),

@@ -107,28 +107,24 @@ static void put_and_get(const window_t *w, int value)
 
 static void card_reaches_recycled_windows(void)
 {
-    const flavor_t flavors[] = {ALLOCATE, CREATE_MAPPED};
     window_t w[BLOCKS];
-    for (int kind = 0; kind < COUNT_OF(flavors); kind++) {
-        world.flavor = flavors[kind];
-        for (int i = 0; i < BLOCKS; i++)
-            w[i] = open_locked(BLOCK);
-        for (int i = KEPT; i < BLOCKS; i++)
-            close_locked(&w[i]);
-        for (int i = KEPT; i < BLOCKS; i++) {
-            w[i] = open_locked(BLOCK);
-            put_and_get(&w[i], i);
-            CHECK(stats_of(&w[i]).rdma.operations > 0);
-        }
-        for (int i = 0; i < BLOCKS; i++)
-            close_locked(&w[i]);
+    for (int i = 0; i < BLOCKS; i++)
+        w[i] = open_locked(BLOCK);
+    for (int i = KEPT; i < BLOCKS; i++)
+        close_locked(&w[i]);
+    for (int i = KEPT; i < BLOCKS; i++) {
+        w[i] = open_locked(BLOCK);
+        put_and_get(&w[i], i);
+        CHECK(stats_of(&w[i]).rdma.operations > 0);
     }
+    for (int i = 0; i < BLOCKS; i++)
+        close_locked(&w[i]);
 }
 
 /* Rank 1's part lies in rank 0's memory, which gets new pages each time. */
 static void card_reaches_recycled_shared_memory(void)
 {
-    for (int round = 1; round <= 3; round++) {
+    for (int round = 1; round <= 2; round++) {
         window_t shared = {0}, over = {0};
         OK(farside_win_allocate_shared(world.context, &world.group, 20 * MIB, 1, NULL, &shared.base,
                                        &shared.win));

@@ -1,5 +1,8 @@
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "allocations.h"
 #include "base/heap.h"
@@ -115,6 +118,57 @@ static void gaps_in_the_file_are_used_again(void **state)
     assert_int_equal(blocks[0][0] + blocks[3][0], 2);
 }
 
+static int64_t resident_bytes(void)
+{
+    struct stat file;
+    assert_int_equal(fstat(heap.file.fd, &file), 0);
+    return file.st_blocks * 512;
+}
+
+/* A block that was written all over keeps its pages, so that the next window is fast. */
+static void zeros_take_no_new_pages(void **state)
+{
+    (void)state;
+    enum { BYTES = 16 << 20 };
+    char *memory;
+    assert_ok(fs_heap_alloc_zeros(&heap, BYTES, 0, FS_FORK_VIEWS, (void **)&memory));
+    assert_int_equal(resident_bytes(), 0);
+    memory[0] = memory[BYTES - 1] = 1;
+    int64_t sparse = resident_bytes();
+    assert_true(fs_heap_free(&heap, memory));
+    assert_ok(fs_heap_alloc_zeros(&heap, BYTES, 0, FS_FORK_VIEWS, (void **)&memory));
+    assert_in_range(resident_bytes(), 0, sparse);
+    assert_int_equal(memory[0] + memory[BYTES - 1], 0);
+    memset(memory, 1, BYTES);
+    assert_true(fs_heap_free(&heap, memory));
+    assert_ok(fs_heap_alloc_zeros(&heap, BYTES, 0, FS_FORK_VIEWS, (void **)&memory));
+    assert_int_equal(resident_bytes(), BYTES);
+    REQUIRE(memory[0] == 0 && memcmp(memory, memory + 1, BYTES - 1) == 0);
+}
+
+/* The child stores through read(), which fails where a store of its own would crash. */
+static void a_child_without_memory_cannot_write_to_its_parent(void **state)
+{
+    (void)state;
+    char *window, *block;
+    int store[2], status = -1;
+    struct rlimit usual;
+    assert_ok(fs_heap_alloc_zeros(&heap, 1, 0, FS_FORK_VIEWS, (void **)&window));
+    assert_ok(fs_heap_alloc_private(&heap, 1, 0, (void **)&block));
+    *window = *block = 1;
+    REQUIRE(pipe(store) == 0 && write(store[1], "xx", 2) == 2);
+    REQUIRE(getrlimit(RLIMIT_DATA, &usual) == 0);
+    REQUIRE(setrlimit(RLIMIT_DATA, &(struct rlimit){1, usual.rlim_max}) == 0);
+    pid_t child = fork();
+    setrlimit(RLIMIT_DATA, &usual);
+    if (child == 0)
+        _exit(*window + *block != 2 || read(store[0], window, 1) + read(store[0], block, 1) == 0);
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    assert_int_equal(*window + *block, 2);
+    close(store[0]);
+    close(store[1]);
+}
+
 static void a_lack_of_memory_is_an_error(void **state)
 {
     (void)state;
@@ -135,6 +189,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(every_size_has_a_class_that_wastes_little, open_heap,
                                         close_heap),
         cmocka_unit_test_setup_teardown(gaps_in_the_file_are_used_again, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(zeros_take_no_new_pages, open_heap, close_heap),
+        cmocka_unit_test_setup_teardown(a_child_without_memory_cannot_write_to_its_parent,
+                                        open_heap, close_heap),
         cmocka_unit_test_setup_teardown(a_lack_of_memory_is_an_error, open_heap, close_heap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
