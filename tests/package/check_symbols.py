@@ -15,6 +15,13 @@ def released() -> set[str]:
     return set(re.findall(r"^\s*(farside_\w+);", (ROOT / VERSION_SCRIPT).read_text(), re.M))
 
 
+def version_problems() -> list[str]:
+    header = (ROOT / "include/farside/version.h").read_text()
+    version = ".".join(re.findall(r"FARSIDE_VERSION_(?:MAJOR|MINOR) (\d+)", header))
+    newest = re.findall(r"^FARSIDE_([\d.]+) {", (ROOT / VERSION_SCRIPT).read_text(), re.M)[-1]
+    return [] if version == newest else [f"version.h says {version}, {VERSION_SCRIPT} {newest}"]
+
+
 def declared() -> set[str]:
     text = "".join(header.read_text() for header in (ROOT / "include/farside").glob("*.h"))
     return set(re.findall(r"^FARSIDE_API\b[^(;]*?(\w+)\(", text, re.M))
@@ -35,7 +42,7 @@ def main() -> int:
     args = parser.parse_args()
 
     promised = released()
-    problems = []
+    problems = version_problems()
     for place, symbols in {
         "include/farside": declared(),
         args.archive: exported(args.nm, args.archive),
