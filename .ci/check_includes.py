@@ -33,9 +33,18 @@ LAYERS: dict[str, set[str]] = {
 
 # The MPI glue reaches farside through the public API, but need not copy these utilities.
 UTILITIES: dict[str, set[str]] = {
-    "src/mpi": {"compiler.h"},
+    "src/mpi": {"compiler.h", "thread.h"},
     "src/netmod": {"compiler.h"},
-    "src/pmpi": {"clock.h", "compiler.h", "list.h", "log.h", "map.h", "mutex.h", "settings.h"},
+    "src/pmpi": {
+        "clock.h",
+        "compiler.h",
+        "list.h",
+        "log.h",
+        "map.h",
+        "mutex.h",
+        "settings.h",
+        "thread.h",
+    },
 }
 
 # Other people's headers, and the only folders that may name them.

@@ -1,6 +1,6 @@
 #include "gpu/stand_in.h"
 
-#include <signal.h>
+#include "base/thread.h"
 
 static _Thread_local const fs_stand_in_t *own;
 
@@ -42,11 +42,7 @@ void fs_stand_in_destroy(fs_stand_in_t *stand_in)
 
 static bool start(fs_stand_in_t *stand_in)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    stand_in->started = pthread_create(&stand_in->thread, NULL, serve, stand_in) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    stand_in->started = fs_thread_start(&stand_in->thread, "farside-gpu", serve, stand_in);
     return stand_in->started;
 }
 

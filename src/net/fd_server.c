@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/thread.h"
 
 enum { FDS_BYTES = FS_ADDRESS_FILES * sizeof(int), ASK_AGAIN_MICROSECONDS = 100 * 1000 };
 
@@ -126,11 +127,10 @@ bool fs_fd_server_start(fs_fd_server_t *server, fs_address_t *address)
     name_t name = name_of(address);
     sem_init(&server->started, 0, 0);
     if (bind(server->socket, (struct sockaddr *)&name.address, name.bytes) != 0 ||
-        pthread_create(&server->thread, NULL, serve, server) != 0) {
+        !fs_thread_start(&server->thread, "farside-fds", serve, server)) {
         close(server->socket);
         return false;
     }
-    pthread_setname_np(server->thread, "farside-fds");
     fs_fork_hook_add(&server->fork_hook);
     while (sem_wait(&server->started) != 0)
         continue;

@@ -1,12 +1,12 @@
 /* The thread that serves peers while the application is elsewhere. */
 #include "net/net.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "net/backoff.h"
 #include "net/mailbox.h"
 #include "net/poll.h"
@@ -103,7 +103,7 @@ static void *run(void *arg)
     fs_helper_t *helper = &net->helper;
     fs_topology_widen_binding(&net->topology);
     ask_for_short_slices();
-    prctl(PR_SET_TIMERSLACK, FS_SHORTEST_SLEEP / 10);
+    prctl(PR_SET_TIMERSLACK, FS_SHORTEST_SLEEP / 10, 0UL, 0UL, 0UL);
     fs_backoff_t backoff = {0};
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
@@ -140,12 +140,8 @@ static void stop(void *arg)
 farside_status_t fs_helper_start(fs_net_t *net)
 {
     fs_helper_t *helper = &net->helper;
-    int error = pthread_create(&helper->thread, NULL, run, net);
-    if (error) {
-        errno = error;
+    if (!fs_thread_start(&helper->thread, "farside", run, net))
         return FS_FAIL_ERRNO("cannot start the helper thread");
-    }
-    pthread_setname_np(helper->thread, "farside");
     helper->pid = getpid();
     helper->running = true;
     __cxa_atexit(stop, helper, helper);

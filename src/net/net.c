@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "net/arrival.h"
 #include "net/endpoint.h"
 #include "net/frame.h"
@@ -87,16 +87,6 @@ static void stop(fs_net_t *net)
     net->address = NULL;
 }
 
-/* No thread that we start, or that UCX does, may take the application's signals. */
-static sigset_t block_signals(void)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    return before;
-}
-
 static farside_status_t start_worker(fs_net_t *net)
 {
     fs_address_t *address = NULL;
@@ -123,9 +113,10 @@ farside_status_t fs_net_start_worker(fs_net_t *net)
 {
     if (net->ucx.worker)
         return FARSIDE_OK;
-    sigset_t before = block_signals();
+    sigset_t saved;
+    fs_threads_prepare(&saved);
     farside_status_t status = start_worker(net);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    fs_threads_restore(&saved);
     return status;
 }
 
@@ -152,9 +143,10 @@ farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
 {
     if (net->address)
         return FARSIDE_OK;
-    sigset_t before = block_signals();
+    sigset_t saved;
+    fs_threads_prepare(&saved);
     farside_status_t status = start(net, with_helper);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    fs_threads_restore(&saved);
     return status;
 }
 

@@ -2,13 +2,13 @@
 
 #include <farside/farside.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "mpi/portable/comm.h"
 #include "pmpi/host.h"
 #include "pmpi/imports.h"
@@ -169,11 +169,7 @@ static int start(int error)
     report.is_first_on_host = is_first_on_host();
     report.began = fs_now();
     report.started = true;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    report.has_thread = pthread_create(&report.thread, NULL, sample, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    report.has_thread = fs_thread_start(&report.thread, "farside-report", sample, NULL);
     return MPI_SUCCESS;
 }
 
