@@ -16,6 +16,8 @@ static bool is_self(const fs_link_t *link)
 
 static bool allowed(const fs_link_t *link, farside_route_t route)
 {
+    if (link->peer->only_frames)
+        return route == FARSIDE_ROUTE_FRAMES;
     return fs_route_allowed(&link->win->context->settings, route);
 }
 

@@ -8,8 +8,9 @@
 enum { FS_PROTOCOL = 3 };
 
 enum fs_address_flags {
-    FS_ADDRESS_SHM = 1 << 0,   /* UCX_TLS allows shared memory */
-    FS_ADDRESS_HELPER = 1 << 1 /* a thread answers probes, whatever the application does */
+    FS_ADDRESS_SHM = 1 << 0,     /* UCX_TLS allows shared memory */
+    FS_ADDRESS_HELPER = 1 << 1,  /* a thread answers probes, whatever the application does */
+    FS_ADDRESS_MEMCHECK = 1 << 2 /* it runs under Memcheck, which sees no other process's stores */
 };
 
 /* A descriptor of the address's process. The inode tells it from a later use of the number. */

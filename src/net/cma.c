@@ -20,7 +20,7 @@ bool fs_cma_reaches(fs_peer_t *peer, int64_t now)
     const fs_net_t *net = peer->net;
     /* Equal hosts have one namespace of process ids. */
     bool reaches = net->ucx.has_cma && fs_route_allowed(net->settings, FARSIDE_ROUTE_DIRECT) &&
-                   peer->writer && peer->local.attached &&
+                   !peer->only_frames && peer->writer && peer->local.attached &&
                    peer->address->host == net->address->host &&
                    fs_local_is_present(peer, fs_address_tag(peer->address));
     peer->cma_until = reaches ? now + TRUSTED_FOR : -1;

@@ -79,6 +79,7 @@ static farside_status_t learn_address(fs_peer_t *peer, const fs_address_t *addre
     peer->same_host = fs_addresses_share_host(own, address);
     peer->shm_allowed =
         peer == net->self || (peer->same_host && (address->flags & own->flags & FS_ADDRESS_SHM));
+    peer->only_frames = peer != net->self && ((address->flags | own->flags) & FS_ADDRESS_MEMCHECK);
     if (peer->same_host)
         fs_local_attach(peer);
     if (peer->shm_allowed)

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/memcheck.h"
 #include "base/thread.h"
 #include "net/arrival.h"
 #include "net/endpoint.h"
@@ -54,7 +55,8 @@ static farside_status_t make_address(fs_net_t *net, bool with_helper)
         .id = new_identity(net),
         .machine = net->topology.machine,
         .flags = (net->ucx.has_shared_memory ? FS_ADDRESS_SHM : 0) |
-                 (with_helper ? FS_ADDRESS_HELPER : 0),
+                 (with_helper ? FS_ADDRESS_HELPER : 0) |
+                 (fs_memcheck_is_running() ? FS_ADDRESS_MEMCHECK : 0),
     };
     fs_mailbox_open(net, address);
     fs_local_start(net, address);

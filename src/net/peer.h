@@ -39,6 +39,7 @@ struct fs_peer {
     bool failed;      /* nor received, and the client knows */
     bool same_host;
     bool shm_allowed;     /* on this host, and both sides allow shared memory */
+    bool only_frames;     /* one side is under Memcheck, and must store what it gets by itself */
     bool hardware;        /* its endpoint has real RDMA */
     bool abortable;       /* its endpoint reports errors, and can be closed by force */
     bool connection_lost; /* as UCX has reported */
