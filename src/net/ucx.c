@@ -1,5 +1,6 @@
 #include "net/ucx.h"
 
+#include <fenv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -176,12 +177,16 @@ static farside_status_t query_memory_types(fs_ucx_t *ucx)
     return status;
 }
 
+/* UCX's estimates raise floating-point exceptions, which the program may trap or report. */
 farside_status_t fs_ucx_start(fs_ucx_t *ucx)
 {
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
     *ucx = (fs_ucx_t){.event_fd = -1, .release = 100 * major + minor};
+    fenv_t programs;
+    feholdexcept(&programs);
     farside_status_t status = open_tuned_context(ucx);
+    fesetenv(&programs);
     return status == FARSIDE_OK ? query_memory_types(ucx) : status;
 }
 
@@ -197,8 +202,11 @@ farside_status_t fs_ucx_start_worker(fs_ucx_t *ucx)
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     ucp_worker_h worker;
+    fenv_t programs;
+    feholdexcept(&programs);
     farside_status_t status =
         fs_ucx_check(ucp_worker_create(ucx->context, &params, &worker), "ucp_worker_create");
+    fesetenv(&programs);
     if (status != FARSIDE_OK)
         return status;
     ucx->worker = worker;
