@@ -98,6 +98,13 @@ static size_t add_variable(char **arguments, size_t count, char *assignment, con
     return count;
 }
 
+/* farside-run has told AddressSanitizer to accept the preload. */
+static bool is_passed_on(const char *assignment)
+{
+    return strncmp(assignment, "FARSIDE_", strlen("FARSIDE_")) == 0 ||
+           strncmp(assignment, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) == 0;
+}
+
 /* A command that is not found here stays as it is, so that the host runs or refuses it. */
 static void prepare(launch_t *launch, const char *command, char **arguments, MPI_Info info)
 {
@@ -114,7 +121,7 @@ static void prepare(launch_t *launch, const char *command, char **arguments, MPI
     read_key(info, "env", chosen);
     size_t count = add_variable(launch->room, 0, launch->preload, chosen);
     for (char **entry = environ; entry && *entry; entry++)
-        if (strncmp(*entry, "FARSIDE_", strlen("FARSIDE_")) == 0)
+        if (is_passed_on(*entry))
             count = add_variable(launch->room, count, *entry, chosen);
     launch->room[count++] = launch->program;
     for (size_t i = 0; i < given; i++)

@@ -70,7 +70,7 @@ static request_t parse_options(int argc, char **argv)
     return request;
 }
 
-/* After the user's own preloads, since a sanitizer's runtime insists on being first. */
+/* After the user's own preloads, which may need to be first. */
 static void add_to_preloads(const char *library)
 {
     if (strpbrk(library, " :"))
@@ -80,6 +80,20 @@ static void add_to_preloads(const char *library)
     if (setenv("LD_PRELOAD", list, 1) != 0)
         die(EXIT_NOT_STARTED, "cannot set LD_PRELOAD: %s", strerror(errno));
     free(list);
+}
+
+/*
+ * AddressSanitizer's shared runtime refuses to start behind a preload, which might hide the C
+ * library's functions from it. Ours defines none of them. The user's own options come later and
+ * win.
+ */
+static void admit_address_sanitizer(void)
+{
+    const char *given = getenv("ASAN_OPTIONS");
+    char *options = format("verify_asan_link_order=0:%s", given ? given : "");
+    if (setenv("ASAN_OPTIONS", options, 1) != 0)
+        die(EXIT_NOT_STARTED, "cannot set ASAN_OPTIONS: %s", strerror(errno));
+    free(options);
 }
 
 int main(int argc, char **argv)
@@ -97,6 +111,7 @@ int main(int argc, char **argv)
         exit_after_output();
     }
     add_to_preloads(library);
+    admit_address_sanitizer();
     execvp(*request.command, request.command);
     die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", *request.command,
         strerror(errno));
