@@ -5,9 +5,6 @@
 #include "mpi/host.h"
 #include "mpi/predefined.h"
 
-/* The kind of a named type that only some releases of the host have; else FS_MPI_BYTE. */
-fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype);
-
 /*
  * Integers, addresses and large counts in a row. Apart from subarrays and distributed arrays, this
  * is the order of the constructor's parameters, for its large-count form too. Returns how many.

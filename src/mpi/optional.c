@@ -2,13 +2,12 @@
  * The predefined types that only some releases of a host have. The mpi.h at hand need not name
  * them, and asking a host about one that it lacks is fatal, so they are recognised when first used.
  */
-#include "mpi/decode.h"
+#include "mpi/predefined.h"
 
 #if defined(MPI_ABI_VERSION)
 
-/* The standard gives the types of a fixed size a handle with their kind in its lowest three bits.
- */
-fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
+/* The standard gives these a handle with their kind in its lowest three bits. */
+static fs_mpi_kind_t fixed_size_kind(MPI_Datatype datatype)
 {
     static const fs_mpi_kind_t kinds[8] = {FS_MPI_SIGNED, FS_MPI_SIGNED, FS_MPI_REAL,
                                            FS_MPI_COMPLEX};
@@ -16,6 +15,34 @@ fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
     return value >= (uintptr_t)MPI_LOGICAL1 && value <= (uintptr_t)MPI_LOGICAL1 + 0x3f
                ? kinds[value % 8]
                : FS_MPI_BYTE;
+}
+
+/* One mpi.h serves hosts with and without Fortran and C++. */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype)
+{
+    const struct {
+        MPI_Datatype handle;
+        fs_mpi_kind_t kind;
+    } types[] = {
+        {MPI_DOUBLE_PRECISION, FS_MPI_REAL},
+        {MPI_REAL, FS_MPI_REAL},
+        {MPI_INTEGER, FS_MPI_SIGNED},
+        {MPI_LOGICAL, FS_MPI_SIGNED},
+        {MPI_CHARACTER, FS_MPI_UNSIGNED},
+        {MPI_COMPLEX, FS_MPI_COMPLEX},
+        {MPI_DOUBLE_COMPLEX, FS_MPI_COMPLEX},
+        {MPI_2INTEGER, FS_MPI_INTEGER_AND_INT},
+        {MPI_2REAL, FS_MPI_TWO_REALS},
+        {MPI_2DOUBLE_PRECISION, FS_MPI_TWO_REALS},
+        {MPI_CXX_BOOL, FS_MPI_BOOL},
+        {MPI_CXX_FLOAT_COMPLEX, FS_MPI_COMPLEX},
+        {MPI_CXX_DOUBLE_COMPLEX, FS_MPI_COMPLEX},
+        {MPI_CXX_LONG_DOUBLE_COMPLEX, FS_MPI_EXTENDED_COMPLEX},
+    };
+    for (size_t i = 0; i < FS_COUNT_OF(types); i++)
+        if (types[i].handle == datatype)
+            return types[i].kind;
+    return fixed_size_kind(datatype);
 }
 
 #elif defined(OPEN_MPI)

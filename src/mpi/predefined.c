@@ -68,6 +68,11 @@ static int add(named_t named)
     /* Hosts leave out what their compilers lack, and give some types two names. */
     if (named.handle == MPI_DATATYPE_NULL || fs_mpi_predefined(named.handle))
         return MPI_SUCCESS;
+#ifdef MPI_ABI_VERSION
+    /* Its mpi.h names every type, and asking a host about one that it lacks is fatal. */
+    if (fs_mpi_optional_kind(named.handle) != FS_MPI_BYTE)
+        return MPI_SUCCESS;
+#endif
     int64_t size, lower_bound, extent;
     int error = fs_mpi_host_measures(named.handle, &size, &lower_bound, &extent);
     if (error)

@@ -36,6 +36,9 @@ typedef enum fs_mpi_kind {
 /* FARSIDE_ELEMENT_MIXED if farside has none of that kind and size. */
 farside_element_t fs_mpi_element(fs_mpi_kind_t kind, int64_t size);
 
+/* The kind of a named type that the host may lack; else FS_MPI_BYTE. */
+fs_mpi_kind_t fs_mpi_optional_kind(MPI_Datatype datatype);
+
 static inline farside_type_info_t fs_mpi_type_info(const farside_type_t *type)
 {
     farside_type_info_t info = {.struct_size = sizeof info};

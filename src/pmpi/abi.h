@@ -13,13 +13,6 @@
 #define FS_STANDARD_ABI
 #undef OPEN_MPI
 
-/* A host need not have these types, and asking it about one that it lacks is fatal. */
-#undef MPI_INTEGER8
-#undef MPI_LOGICAL8
-#undef MPI_REAL8
-#undef MPI_REAL16
-#undef MPI_COMPLEX32
-
 #elif defined(OPEN_MPI)
 
 /* Its handles are addresses in libmpi. Here each is read from a variable; see imports.h. */

@@ -48,6 +48,28 @@ static int read_arguments(MPI_Datatype datatype, fs_mpi_contents_t *contents, vo
 #endif
 }
 
+static bool is_f90(int combiner)
+{
+    return combiner == MPI_COMBINER_F90_INTEGER || combiner == MPI_COMBINER_F90_REAL ||
+           combiner == MPI_COMBINER_F90_COMPLEX;
+}
+
+#ifdef MPI_ABI_VERSION
+/* Intel MPI 2021.17 numbers these three in another order than the standard, so the type must tell.
+ */
+static FS_COLD int f90_combiner(MPI_Datatype datatype, const fs_mpi_contents_t *contents)
+{
+    if (contents->integer_count == 1)
+        return MPI_COMBINER_F90_INTEGER;
+    MPI_Datatype real;
+    int size, real_size;
+    if (PMPI_Type_create_f90_real(contents->integers[0], contents->integers[1], &real) ||
+        PMPI_Type_size(real, &real_size) || PMPI_Type_size(datatype, &size))
+        return contents->combiner;
+    return size == real_size ? MPI_COMBINER_F90_REAL : MPI_COMBINER_F90_COMPLEX;
+}
+#endif
+
 int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents)
 {
     contents->allocation = NULL;
@@ -62,10 +84,15 @@ int fs_mpi_host_contents(MPI_Datatype datatype, fs_mpi_contents_t *contents)
         room = contents->allocation = reallocarray(NULL, words, sizeof contents->room[0]);
     if (!room)
         return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for a datatype's %zu arguments", words);
-    if (read_arguments(datatype, contents, room) == MPI_SUCCESS)
-        return MPI_SUCCESS;
-    free(contents->allocation);
-    return unreadable();
+    if (read_arguments(datatype, contents, room) != MPI_SUCCESS) {
+        free(contents->allocation);
+        return unreadable();
+    }
+#ifdef MPI_ABI_VERSION
+    if (is_f90(contents->combiner))
+        contents->combiner = f90_combiner(datatype, contents);
+#endif
+    return MPI_SUCCESS;
 }
 
 /* The host hands out a reference to each derived type, and none to a predefined one. */
@@ -73,8 +100,7 @@ static FS_NOINLINE void release_if_derived(MPI_Datatype datatype)
 {
     fs_mpi_contents_t inner;
     if (read_envelope(datatype, &inner) == MPI_SUCCESS && inner.combiner != MPI_COMBINER_NAMED &&
-        inner.combiner != MPI_COMBINER_F90_INTEGER && inner.combiner != MPI_COMBINER_F90_REAL &&
-        inner.combiner != MPI_COMBINER_F90_COMPLEX)
+        !is_f90(inner.combiner))
         PMPI_Type_free(&datatype);
 }
 
