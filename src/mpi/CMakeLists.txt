@@ -5,6 +5,6 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
 
 # What the rest asks of a host, for those that are reached through MPI's public calls.
-set(sources comm.c contents.c types.c)
+set(sources comm.c contents.c libraries.c types.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/portable/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES ${sources})

@@ -20,16 +20,32 @@ get_property(portable GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES)
 # Open MPI loads a component privately, so no program could reach the MPIX_ calls.
 list(FILTER translation EXCLUDE REGEX "notify\\.c$")
 
-add_library(mca_osc_farside MODULE component.c operation.c request.c sync.c window.c ${translation}
-                                   ${portable})
+set(objects $<TARGET_OBJECTS:farside_objects>)
+set(script ${PROJECT_SOURCE_DIR}/src/pmpi/Imports.cmake)
+add_custom_command(
+  OUTPUT imports.c
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=${objects}" -DOUTPUT=imports.c -DLINKS_MPI=ON -P
+          ${script}
+  DEPENDS ${script} farside_objects ${objects}
+  COMMENT "Listing the imports of mca_osc_farside.so"
+  VERBATIM)
+
+# Where dlopen finds UCX and hwloc in a process that has none of its own.
+set(run_path ${UCX_LIBRARY_DIRS} ${HWLOC_LIBRARY_DIRS})
+list(REMOVE_ITEM run_path ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+
+add_library(mca_osc_farside MODULE component.c fallback.c operation.c request.c sync.c window.c
+                                   ${translation} ${portable} ${objects} imports.c)
 set_target_properties(mca_osc_farside PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden C_EXTENSIONS ON
                                                  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/openmpi)
-target_include_directories(mca_osc_farside PRIVATE ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(mca_osc_farside PROPERTIES BUILD_RPATH "${run_path}" INSTALL_RPATH "${run_path}"
+                                                 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(mca_osc_farside PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(mca_osc_farside SYSTEM PRIVATE ${ompi_headers})
-target_link_libraries(mca_osc_farside PRIVATE farside farside_mpi_openmpi ${opal})
+target_link_libraries(mca_osc_farside PRIVATE farside_mpi_openmpi ${opal} Threads::Threads ${CMAKE_DL_LIBS} m)
 # Datatypes and threads keep callbacks into it after Open MPI has closed it.
-target_link_options(mca_osc_farside PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete
-                    LINKER:--no-undefined)
+target_link_options(mca_osc_farside PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(FARSIDE_INSTALL)
   install(TARGETS mca_osc_farside LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/openmpi)
 endif()

@@ -9,6 +9,7 @@
 
 #include "mpi/admission.h"
 #include "mpi/polling.h"
+#include "mpi/portable/libraries.h"
 #include "mpi/portable/types.h"
 #include "mpi/settings.h"
 
@@ -17,8 +18,9 @@ enum { PRIORITY = 1000, NOT_AVAILABLE = -1 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static farside_context_t *_Atomic context;
-static bool threaded;
 static int windows;
+
+bool fs_osc_threaded;
 
 static int on_host_progress(void)
 {
@@ -36,10 +38,12 @@ static void poll_host(void *unused)
 static int create_context(void)
 {
     farside_context_options_t options = {.struct_size = sizeof options,
-                                         .flags = threaded ? FARSIDE_CONTEXT_THREADS : 0,
+                                         .flags = fs_osc_threaded ? FARSIDE_CONTEXT_THREADS : 0,
                                          .idle = poll_host};
     farside_context_t *made = NULL;
-    int error = fs_types_start();
+    int error = fs_libraries_load(FS_UCX_SONAME);
+    if (!error)
+        error = fs_types_start();
     if (!error)
         error = fs_mpi_result(farside_context_create(&options, &made));
     context = made;
@@ -79,13 +83,14 @@ int fs_osc_fail(const ompi_win_t *win, int error_class)
 
 static int init(bool progress_threads, bool mpi_threads)
 {
-    threaded = progress_threads || mpi_threads;
-    return fs_mpi_settings()->disable ? OMPI_ERR_NOT_AVAILABLE : OMPI_SUCCESS;
+    fs_osc_threaded = progress_threads || mpi_threads;
+    return OMPI_SUCCESS;
 }
 
 /* A context with windows that the program never freed refuses, and ends with the process. */
 static int finalize(void)
 {
+    fs_osc_end_fallback();
     if (windows > 0)
         opal_progress_unregister(on_host_progress);
     if (context && farside_context_destroy(context) == FARSIDE_OK) {
@@ -109,14 +114,17 @@ static int query(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_
     if (win->w_osc_module)
         return PRIORITY;
     bool alone = opal_list_get_size(&ompi_osc_base_framework.framework_components) == 1;
-    latest_error = fs_osc_open(win, base, bytes, disp_unit, comm, flavor, alone);
-    return latest_error == FS_MPI_DECLINED ? NOT_AVAILABLE : PRIORITY;
+    latest_error = fs_mpi_settings()->disable
+                       ? FS_MPI_DECLINED
+                       : fs_osc_open(win, base, bytes, disp_unit, comm, flavor, alone);
+    return latest_error == FS_MPI_DECLINED && !alone ? NOT_AVAILABLE : PRIORITY;
 }
 
 static int select_window(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
                          opal_info_t *info, int flavor, int *model)
 {
-    (void)base, (void)bytes, (void)disp_unit, (void)info, (void)flavor;
+    if (latest_error == FS_MPI_DECLINED)
+        return fs_osc_fall_back(win, base, bytes, disp_unit, comm, info, flavor, model);
     *model = MPI_WIN_UNIFIED;
     if (win->w_osc_module)
         return OMPI_SUCCESS;

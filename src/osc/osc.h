@@ -42,6 +42,8 @@ static inline int fs_osc_finish(const ompi_win_t *win, farside_status_t status)
                                            : fs_osc_fail(win, fs_mpi_error_class(status));
 }
 
+extern FS_HIDDEN bool fs_osc_threaded;
+
 /* The process's context, made on first use. If there is none, fs_mpi_error_text() says why. */
 farside_context_t *fs_osc_context(void);
 
@@ -51,6 +53,11 @@ void fs_osc_add_windows(int count);
 /* Collective. On success the module is set; otherwise it returns a class or FS_MPI_DECLINED. */
 int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
                 int flavor, bool has_no_fallback);
+
+/* Has one of Open MPI's own components make the window, though the user has chosen none of them. */
+int fs_osc_fall_back(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
+                     opal_info_t *info, int flavor, int *model);
+void fs_osc_end_fallback(void);
 
 void fs_osc_set_operations(ompi_osc_base_module_t *module);
 void fs_osc_set_synchronisation(ompi_osc_base_module_t *module);

@@ -1,5 +1,5 @@
-# cmake -DNM=PROGRAM -DOBJECTS=LIST -DOUTPUT=FILE -P Imports.cmake
-# Writes the stand-ins for what the objects use of MPI, UCX and hwloc; see imports.h.
+# cmake -DNM=PROGRAM -DOBJECTS=LIST -DOUTPUT=FILE [-DLINKS_MPI=ON] -P Imports.cmake
+# Writes the stand-ins for what the objects use of MPI, UCX and hwloc; see mpi/portable/libraries.h.
 
 cmake_minimum_required(VERSION 3.22)
 
@@ -29,10 +29,12 @@ function(add_imports list pattern definition address)
   set(text "${text}const fs_import_t fs_${list}_imports[] = {\n${rows}    {0}};\n\n" PARENT_SCOPE)
 endfunction()
 
-set(text "#include \"pmpi/imports.h\"\n\n")
+set(text "#include \"mpi/portable/libraries.h\"\n\n")
 set(function "FS_IMPORT_FUNCTION(@name@)" "address_of_@name@")
-add_imports(mpi "^(PMPI|OMPI_C)_" ${function})
-add_imports(handle "^ompi_" "void *@name@;" "@name@")
+if(NOT LINKS_MPI)
+  add_imports(mpi "^(PMPI|OMPI_C)_" ${function})
+  add_imports(handle "^ompi_" "void *@name@;" "@name@")
+endif()
 add_imports(ucx "^uc[mpst]_" ${function})
 add_imports(hwloc "^hwloc_" ${function})
 file(WRITE ${OUTPUT} "${text}")

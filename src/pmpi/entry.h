@@ -9,7 +9,7 @@
 #define FS_PMPI_ENTRY_H
 
 #include "base/compiler.h"
-#include "pmpi/forward.h"
+#include "mpi/portable/forward.h"
 
 /* Returns where this call of `symbol` goes, and leaves in `target` where later ones do. */
 FS_COLD void *fs_entry_choose(const char *symbol, void *ours, void **target);

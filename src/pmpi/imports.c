@@ -1,8 +1,8 @@
 #include "pmpi/imports.h"
 
 #include <dlfcn.h>
+#include <stddef.h>
 
-#include "mpi/error.h"
 #include "pmpi/lookup.h"
 
 /* In the dynamic linker's order: a program can hold the live copy of a library's variable. */
@@ -24,22 +24,9 @@ const char *fs_import_mpi(void)
     return NULL;
 }
 
-/* The library stays loaded, as it leaves threads and handlers behind. */
-static int import_library(const char *file, const fs_import_t *imports)
-{
-    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        return FS_MPI_FAIL(MPI_ERR_OTHER, "%s", dlerror());
-    for (const fs_import_t *import = imports; import->name; import++)
-        if (!(*import->address = fs_lookup_in(library, import->name)))
-            return FS_MPI_FAIL(MPI_ERR_OTHER, "%s has no %s", file, import->name);
-    return MPI_SUCCESS;
-}
-
 /* UCX's memory hooks are global, so a copy that is there must serve, under whatever name. */
 int fs_import_libraries(void)
 {
     void *loaded = fs_lookup("ucp_init_version");
-    int error = import_library(loaded ? fs_file_of(loaded) : "libucp.so.0", fs_ucx_imports);
-    return error ? error : import_library("libhwloc.so.15", fs_hwloc_imports);
+    return fs_libraries_load(loaded ? fs_file_of(loaded) : FS_UCX_SONAME);
 }

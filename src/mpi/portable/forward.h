@@ -2,8 +2,8 @@
  * Functions that pass a call on, and compile to one jump. They take every argument as a whole word,
  * so that none is cut short when the caller's MPI has wider handles than the one we were built for.
  */
-#ifndef FS_PMPI_FORWARD_H
-#define FS_PMPI_FORWARD_H
+#ifndef FS_MPI_PORTABLE_FORWARD_H
+#define FS_MPI_PORTABLE_FORWARD_H
 
 #include <stdint.h>
 
