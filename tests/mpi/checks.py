@@ -32,6 +32,7 @@ class Suite:
     host: Host
     args: argparse.Namespace
     scratch: Path
+    compiler: str = ""  # for C, in place of the usual one
 
     def compile(self, wrapper: str, name: str, *arguments: str | Path) -> Path:
         if not shutil.which(wrapper):
@@ -39,6 +40,8 @@ class Suite:
         prefix = Path(str(shutil.which(wrapper))).parents[1]
         command = [wrapper, *arguments, f"-Wl,-rpath,{prefix}/lib", "-o", name]
         env = hosts.COMPILERS | os.environ
+        if self.compiler:
+            env |= {"MPICH_CC": self.compiler, "OMPI_CC": self.compiler}
         done = subprocess.run(
             command, cwd=self.scratch, env=env, capture_output=True, text=True, check=False
         )

@@ -18,6 +18,7 @@ import applications  # noqa: E402
 import declining  # noqa: E402
 import hosts  # noqa: E402
 import preloading  # noqa: E402
+import process  # noqa: E402
 import reporting  # noqa: E402
 from checks import (  # noqa: E402
     HERE,
@@ -103,12 +104,26 @@ def falls_back(suite: Suite) -> None:
     suite.passes(run, carried=False)
 
 
+def falls_back_alone(suite: Suite) -> None:
+    """Also under --mca osc farside, which leaves Open MPI no other component."""
+    host, owners = suite.host, declining.owners(suite)
+    declining.no_context(suite)
+    for scene in "host", "threads":
+        suite.passes(host.setting(FARSIDE_DISABLE="on").run(2, owners, scene), carried=False)
+    (suite.scratch / "broken").mkdir()
+    (suite.scratch / "broken/libucp.so.0").touch()
+    without_ucx = host.setting(LD_LIBRARY_PATH=str(suite.scratch / "broken"))
+    declining.passes(without_ucx.run(2, owners, "host"), "libucp")
+    gpu_library = suite.library("libze_loader.so", HERE / "programs/faults.c")
+    declining.passes(host.run(2, owners, "both", gpu_library), f"rank 1.*{gpu_library.name}")
+
+
 FOR_ALL: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py]
-FOR_ALL += applications.CHECKS + reporting.CHECKS
+FOR_ALL += applications.CHECKS + reporting.CHECKS + process.CHECKS
 FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
-FOR_PRELOAD += reporting.WITH_ERROR_TEXTS + reporting.PRELOAD_CHECKS
+FOR_PRELOAD += reporting.WITH_ERROR_TEXTS + reporting.PRELOAD_CHECKS + process.PRELOAD_CHECKS
 FOR_NETMOD: list[Check] = [falls_back, *netmod.CHECKS, *reporting.WITH_ERROR_TEXTS]
-FOR_COMPONENT: list[Check] = [falls_back]
+FOR_COMPONENT: list[Check] = [falls_back, falls_back_alone]
 
 
 def attempt(check: Check, suite: Suite) -> str:
@@ -125,7 +140,7 @@ def attempt(check: Check, suite: Suite) -> str:
 
 
 def main() -> int:
-    known = [*FOR_ALL, *FOR_PRELOAD, *FOR_NETMOD, soak, gpu]
+    known = [*FOR_ALL, *FOR_PRELOAD, *FOR_NETMOD, *FOR_COMPONENT, soak, gpu]
     checks = {check.__name__: check for check in known}
     p = hosts.parser(__doc__)
     p.add_argument("checks", nargs="*", help=f"of {', '.join(checks)}; all that apply by default")

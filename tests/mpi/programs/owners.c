@@ -3,6 +3,7 @@
  * that it expects of them.
  *
  *   owners farside | host     every flavour, on the world and its duplicate
+ *   owners threads            as host, under MPI_THREAD_MULTIPLE
  *   owners world-to-host      one window on the world
  *   owners late               the same, of farside's, to which rank 1 comes late
  *   owners memory             no window, but MPI_Alloc_mem
@@ -219,8 +220,9 @@ static void spawn(char **argv)
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
     const char *scene = argc > 1 ? argv[1] : "";
+    int level = strcmp(scene, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, level, &level);
     if (argc > 2 && strcmp(scene, "both") == 0) {
         both(argv[2]);
     } else if (strncmp(scene, "spawn", strlen("spawn")) == 0) {
