@@ -118,7 +118,7 @@ static void protected(void)
     MPI_Win win;
     pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MPI_Win_create(pages, BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
-    signal(SIGSEGV, open_pages);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_pages}, NULL);
     mprotect(pages, BYTES, PROT_READ);
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
