@@ -15,9 +15,7 @@ struct fs_served {
     MPI_Comm comm; /* the host's request keeps it alive */
     farside_exchange_t *plan;
     bool uses_collectives;
-    MPI_Request run;   /* ours, from a start until that is finished; otherwise null */
-    MPI_Request *slot; /* where `run` stands in for `hosts` */
-    fs_served_t *next_swapped;
+    MPI_Request run; /* ours, from a start until that is finished; otherwise null */
 };
 
 atomic_int fs_exchanges_served, fs_exchanges_running;
@@ -34,6 +32,8 @@ static uint64_t key_of(MPI_Request request)
 
 static fs_served_t *find(MPI_Request request)
 {
+    if (request == MPI_REQUEST_NULL || fs_is_our_request(request))
+        return NULL;
     fs_runtime_lock(&lock);
     fs_served_t *served = fs_map_find(&by_handle, key_of(request));
     fs_runtime_unlock(&lock);
@@ -143,26 +143,49 @@ int fs_MPI_Startall(int count, MPI_Request requests[])
     return error;
 }
 
-fs_served_t *fs_exchanges_swap_in(int count, const MPI_Request *requests)
+MPI_Request fs_exchange_stand_in(MPI_Request request)
 {
-    fs_served_t *swapped = NULL;
-    for (int i = 0; requests && i < count; i++) {
-        fs_served_t *served = fs_is_our_request(requests[i]) ? NULL : find(requests[i]);
-        if (!served || served->run == MPI_REQUEST_NULL)
-            continue;
-        served->slot = (MPI_Request *)&requests[i];
-        *served->slot = served->run;
-        served->next_swapped = swapped;
-        swapped = served;
-    }
-    return swapped;
+    const fs_served_t *served = find(request);
+    return served ? served->run : request;
 }
 
-void fs_exchanges_swap_out(fs_served_t *swapped)
+bool fs_exchanges_among(int count, const MPI_Request *requests)
 {
-    for (; swapped; swapped = swapped->next_swapped) {
-        swapped->run = *swapped->slot;
-        fs_exchanges_running -= swapped->run == MPI_REQUEST_NULL;
-        *swapped->slot = swapped->hosts;
+    for (int i = 0; requests && i < count; i++)
+        if (find(requests[i]))
+            return true;
+    return false;
+}
+
+fs_swap_t *fs_exchanges_swap_in(const char *call, int count, const MPI_Request *requests)
+{
+    fs_swap_t *swap = malloc(sizeof *swap + count * (sizeof(fs_served_t *) + sizeof(MPI_Request)));
+    if (!swap) {
+        fs_raise_on_comm(MPI_COMM_SELF, call,
+                         FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for %d requests", count));
+        return NULL;
     }
+    swap->count = count;
+    swap->originals = (MPI_Request *)requests;
+    swap->requests = (MPI_Request *)&swap->served[count];
+    for (int i = 0; i < count; i++) {
+        swap->served[i] = find(requests[i]);
+        swap->requests[i] = swap->served[i] ? swap->served[i]->run : requests[i];
+    }
+    return swap;
+}
+
+/* A call that only asks for statuses changes nothing, so its array may be constant. */
+void fs_exchanges_swap_out(fs_swap_t *swap)
+{
+    for (int i = 0; i < swap->count; i++) {
+        fs_served_t *served = swap->served[i];
+        if (served && served->run != swap->requests[i]) {
+            served->run = MPI_REQUEST_NULL;
+            fs_exchanges_running--;
+        } else if (!served && swap->originals[i] != swap->requests[i]) {
+            swap->originals[i] = swap->requests[i];
+        }
+    }
+    free(swap);
 }

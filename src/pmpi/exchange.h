@@ -1,7 +1,8 @@
 /*
- * Persistent all-to-alls that a plan serves. The program holds the host's own request, which is
- * never started and so is to the host an inactive one. While the plan runs, a call that tests or
- * waits finds a request of ours in its place.
+ * Persistent all-to-alls that a plan serves. The program holds the host's own request, because Open
+ * MPI's Fortran bindings look inside it. That is never started, and MPICH would wait for it for
+ * ever. So a call that tests or waits finds a stand-in: a request of ours while the plan runs, or
+ * else null.
  */
 #ifndef FS_PMPI_EXCHANGE_H
 #define FS_PMPI_EXCHANGE_H
@@ -28,18 +29,35 @@ bool fs_exchanges_use_collectives(void);
 void fs_exchange_forget(MPI_Request request);
 void fs_exchanges_forget_all(void);
 
-/* Returns the requests that it has replaced, for the second to put back; null if there are none. */
-fs_served_t *fs_exchanges_swap_in(int count, const MPI_Request *requests);
-void fs_exchanges_swap_out(fs_served_t *swapped);
+/* The stand-in of a served request; any other is its own. */
+MPI_Request fs_exchange_stand_in(MPI_Request request);
 
-/* For the top of such a call, which `again` repeats. */
-#define FS_WITH_EXCHANGES(count, requests, again) \
+/* A copy of an array of requests, with stand-ins. */
+typedef struct fs_swap {
+    int count;
+    MPI_Request *originals, *requests;
+    fs_served_t *served[];
+} fs_swap_t;
+
+bool fs_exchanges_among(int count, const MPI_Request *requests);
+
+/* Without memory it raises an error, and returns null. */
+fs_swap_t *fs_exchanges_swap_in(const char *call, int count, const MPI_Request *requests);
+
+/* Hands back what has happened to the copy, and frees it. */
+void fs_exchanges_swap_out(fs_swap_t *swap);
+
+/* For the top of a call that tests or waits. `again` repeats it, and `array` is then the copy. */
+#define FS_WITH_EXCHANGES(count, array, again) \
     do { \
-        fs_served_t *swapped; \
-        if (FS_UNLIKELY(atomic_load_explicit(&fs_exchanges_running, memory_order_relaxed)) && \
-            (swapped = fs_exchanges_swap_in(count, requests))) { \
+        if (FS_UNLIKELY(atomic_load_explicit(&fs_exchanges_served, memory_order_relaxed)) && \
+            fs_exchanges_among(count, array)) { \
+            fs_swap_t *swap = fs_exchanges_swap_in(__func__, count, array); \
+            if (!swap) \
+                return MPI_ERR_NO_MEM; \
+            (array) = swap->requests; \
             int outcome = again; \
-            fs_exchanges_swap_out(swapped); \
+            fs_exchanges_swap_out(swap); \
             return outcome; \
         } \
     } while (0)

@@ -182,7 +182,8 @@ int fs_MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 
 int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-    FS_WITH_EXCHANGES(1, &request, fs_MPI_Request_get_status(request, flag, status));
+    if (FS_UNLIKELY(fs_exchanges_served))
+        request = fs_exchange_stand_in(request);
     if (!fs_is_our_request(request))
         return fs_host.Request_get_status(request, flag, status);
     if (!flag || !is_given(status))

@@ -193,6 +193,81 @@ static void alltoalls_end_in_any_call(void)
     close_exchange(&e);
 }
 
+static bool is_empty(const MPI_Status *status)
+{
+    int count = -1;
+    MPI_Get_count(status, MPI_BYTE, &count);
+    return status->MPI_SOURCE == MPI_ANY_SOURCE && status->MPI_TAG == MPI_ANY_TAG && count == 0;
+}
+
+static void check_calls_for_one(MPI_Request *request)
+{
+    MPI_Status statuses[3] = {0};
+    int done[2] = {0};
+    MPI_Wait(request, &statuses[0]);
+    MPI_Test(request, &done[0], &statuses[1]);
+    MPI_Request_get_status(*request, &done[1], &statuses[2]);
+    CHECK(done[0] && done[1]);
+    for (int i = 0; i < COUNT_OF(statuses); i++)
+        CHECK(is_empty(&statuses[i]));
+}
+
+static void check_calls_for_two(MPI_Request *pair)
+{
+    MPI_Status statuses[2] = {0};
+    int done[2] = {0}, none[4] = {0}, indices[2];
+    MPI_Waitall(2, pair, statuses);
+    CHECK(is_empty(&statuses[0]) && is_empty(&statuses[1]));
+    MPI_Testall(2, pair, &done[0], statuses);
+    MPI_Waitany(2, pair, &none[0], statuses);
+    MPI_Testany(2, pair, &none[1], &done[1], statuses);
+    MPI_Waitsome(2, pair, &none[2], indices, statuses);
+    MPI_Testsome(2, pair, &none[3], indices, statuses);
+    CHECK(done[0] && done[1]);
+    for (int i = 0; i < COUNT_OF(none); i++)
+        CHECK_EQUAL(none[i], MPI_UNDEFINED);
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    MPI_Request_get_status_all(2, pair, &done[0], statuses);
+    MPI_Request_get_status_any(2, pair, &none[0], &done[1], statuses);
+    MPI_Request_get_status_some(2, pair, &none[1], indices, statuses);
+    CHECK(done[0] && done[1] && none[0] == MPI_UNDEFINED && none[1] == MPI_UNDEFINED);
+#endif
+}
+
+/* Before the first run, and after each. */
+static void inactive_alltoalls_end_at_once(void)
+{
+    exchange_t a = open_exchange(UNIFORM, MPI_COMM_WORLD, "always");
+    exchange_t b = open_exchange(TYPED, MPI_COMM_WORLD, "always");
+    MPI_Request pair[2] = {a.request, b.request};
+    for (int run = 0; run < 2; run++) {
+        check_calls_for_one(pair);
+        check_calls_for_two(pair);
+        CHECK(pair[0] == a.request && pair[1] == b.request);
+        run_once(&a);
+    }
+    close_exchange(&a);
+    close_exchange(&b);
+}
+
+static void ended_alltoall_is_passed_over(void)
+{
+    exchange_t a = open_exchange(UNIFORM, MPI_COMM_WORLD, "always");
+    exchange_t b = open_exchange(TYPED, MPI_COMM_WORLD, "always");
+    MPI_Request pair[2] = {a.request, b.request};
+    for (int ending = WAITALL; ending <= WAITSOME; ending++) {
+        fill(&a);
+        fill(&b);
+        MPI_Startall(2, pair);
+        MPI_Wait(&pair[0], MPI_STATUS_IGNORE);
+        verify(&a);
+        CHECK_EQUAL(try_to_end(ending, pair, 0), ending == WAITALL ? 2 : 1);
+        verify(&b);
+    }
+    close_exchange(&a);
+    close_exchange(&b);
+}
+
 /* MPI orders neither the starts nor the frees, and a free waits for no other rank. */
 static void alltoalls_in_any_order(void)
 {
@@ -261,6 +336,8 @@ static void alltoall_left_to_finalize(void)
 
 const test_case_t alltoall_cases[] = {CASE(alltoalls_of_each_kind, ONE_FLAVOR | BY_NAME),
                                       CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
+                                      CASE(inactive_alltoalls_end_at_once, ONE_FLAVOR | BY_NAME),
+                                      CASE(ended_alltoall_is_passed_over, ONE_FLAVOR | BY_NAME),
                                       CASE(alltoalls_in_any_order, ONE_FLAVOR | BY_NAME),
                                       CASE(alltoalls_advance_in_other_calls, ONE_FLAVOR | BY_NAME),
                                       CASE(alltoall_in_place, ONE_FLAVOR | BY_NAME),
