@@ -65,8 +65,8 @@ FARSIDE_API farside_status_t farside_exchange_create(farside_context_t *context,
  * to farside until farside_exchange_wait() returns; no peer writes to them outside that time.
  *
  * Ranks start the plans that they share in the same order; under NCCL or RCCL, all ranks make and
- * start all plans in one order. Data for a peer that starts later leaves
- * on the helper thread; with manual progress, when this rank next tests or waits for any plan.
+ * start all plans in one order. Data for a peer that starts later leaves when this rank tests or
+ * waits for any plan, in farside_exchange_progress(), or else on the helper thread.
  */
 FARSIDE_API farside_status_t farside_exchange_start(farside_exchange_t *plan);
 
@@ -82,6 +82,14 @@ FARSIDE_API farside_status_t farside_exchange_wait(farside_exchange_t *plan);
  * whether it did, also when the run has failed.
  */
 FARSIDE_API farside_status_t farside_exchange_test(farside_exchange_t *plan, bool *done);
+
+/**
+ * Sends the blocks of all started runs whose receivers have started since. A host calls it from its
+ * own progress loop, beside farside_progress() and from any thread that may call that. Like a put,
+ * it may wait for room, and call farside_context_options_t::idle meanwhile. A run that fails here
+ * reports that at its end.
+ */
+FARSIDE_API farside_status_t farside_exchange_progress(farside_context_t *context);
 
 /** farside_exchange_start(), then farside_exchange_wait(). Runs may follow back to back. */
 FARSIDE_API farside_status_t farside_exchange_run(farside_exchange_t *plan);

@@ -1,6 +1,7 @@
 /*
  * Running exchange plans. A rank that waits for one plan moves all of its running plans on, because
- * a peer may be waiting for another first. While it does neither, the helper thread sends for it.
+ * a peer may be waiting for another first. While it waits for none, the host's loop or the helper
+ * thread sends for it.
  */
 #include "rma/exchange/plan.h"
 
@@ -120,8 +121,12 @@ static bool catch_up(farside_exchange_t *plan)
 
 static void catch_up_if_unattended(farside_exchange_t *plan)
 {
-    if (plan->unattended && catch_up(plan))
+    if (!plan->unattended)
+        return;
+    if (catch_up(plan))
         plan->context->exchanges.left_behind_at = fs_now();
+    else
+        plan->unattended = false;
 }
 
 static bool catch_up_all(farside_context_t *context)
@@ -231,6 +236,14 @@ farside_status_t farside_exchange_wait(farside_exchange_t *plan)
 farside_status_t farside_exchange_test(farside_exchange_t *plan, bool *done)
 {
     return fs_return(__func__, test(plan, done));
+}
+
+farside_status_t farside_exchange_progress(farside_context_t *context)
+{
+    if (!context)
+        return fs_return(__func__, FS_NULL_ARGUMENT("context"));
+    visit_running(&context->exchanges, catch_up_if_unattended);
+    return FARSIDE_OK;
 }
 
 farside_status_t farside_exchange_run(farside_exchange_t *plan)

@@ -90,6 +90,31 @@ static void early_rank_need_not_test(void)
     trial_end(&trial);
 }
 
+/* The same, with no helper thread: rank 0 runs a host's loop. */
+static void early_rank_sends_from_a_loop(void)
+{
+    trial_t trial = planned(11, MIB, false);
+    window_t w = open_locked(8);
+    trial_load(&trial);
+    if (world.rank == 0) {
+        OK(farside_exchange_start(trial.plan));
+        reach_step(1);
+        for (uint64_t ended = 0; ended < (uint64_t)world.size - 1;) {
+            OK(farside_progress(world.context, NULL));
+            OK(farside_exchange_progress(world.context));
+            OK(farside_notify_read(w.win, 0, &ended));
+        }
+        OK(farside_exchange_wait(trial.plan));
+    } else {
+        await_step(0, 1);
+        OK(farside_exchange_run(trial.plan));
+        OK(farside_put_notify(w.win, NULL, 0, WORD, 0, 0, 0, WORD, 0, NULL));
+    }
+    trial_check(&trial);
+    close_locked(&w);
+    trial_end(&trial);
+}
+
 /* Rank 2 has nothing to exchange and does not even start until the others have finished. */
 static void no_barrier(void)
 {
@@ -224,6 +249,7 @@ static void bad_arguments(void)
         FARSIDE_ERR_ARG, "overlaps");
     FAILS(trial_create(&trial, odd_one ? 0x80 : 0), FARSIDE_ERR_ARG, "unknown flags: 0x80");
     FAILS(farside_exchange_run(NULL), FARSIDE_ERR_ARG, "farside_exchange_run", "null");
+    FAILS(farside_exchange_progress(NULL), FARSIDE_ERR_ARG, "farside_exchange_progress", "null");
     trial_end(&trial);
 }
 
@@ -264,6 +290,7 @@ static const case_t cases[] = {
     CASE(back_to_back, 3, BOTH_KINDS),
     CASE(late_rank_is_left_alone, 3, BOTH_KINDS),
     CASE(early_rank_need_not_test, 3, BOTH_KINDS, .except = WITH_MANUAL),
+    CASE(early_rank_sends_from_a_loop, 3, BOTH_KINDS, .only = WITH_MANUAL),
     CASE(no_barrier, 3),
     CASE(absolute_addresses, 3),
     CASE(waits_in_any_order, 2, BOTH_KINDS),
