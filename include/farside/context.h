@@ -24,7 +24,8 @@ typedef struct farside_context_options {
     uint64_t flags;     /**< A set of #farside_context_flags. */
     /**
      * Called now and then while a call waits, so that the host can move its own traffic. It runs
-     * on the waiting thread with no lock held. Of farside it may call farside_progress() alone.
+     * on the waiting thread with no lock held. Of farside it may call only farside_progress(), and
+     * farside_exchange_progress() if that is kept from coming back here.
      */
     void (*idle)(void *arg);
     void *idle_arg; /**< Passed to #idle. */

@@ -18,7 +18,7 @@ struct fs_served {
     MPI_Request run; /* ours, from a start until that is finished; otherwise null */
 };
 
-atomic_int fs_exchanges_served, fs_exchanges_running;
+atomic_int fs_exchanges_served;
 
 static fs_mutex_t lock;
 static fs_map_t by_handle;
@@ -91,7 +91,7 @@ static void retire(fs_served_t *served)
 {
     if (served->run != MPI_REQUEST_NULL) {
         (void)fs_request_finish(served->run, "MPI_Request_free");
-        fs_exchanges_running--;
+        fs_runtime.running_plans--;
     }
     /* Over TCP, MPICH hangs in MPI_Finalize if it has run its loop since a peer got there. */
     fs_progress_spare_host(true);
@@ -123,7 +123,7 @@ static int start(fs_served_t *served, const char *call)
                     : FS_MPI_FAIL(MPI_ERR_REQUEST, "the request is active already");
     if (error)
         return fs_raise_on_comm(served->comm, call, error);
-    fs_exchanges_running++;
+    fs_runtime.running_plans++;
     return MPI_SUCCESS;
 }
 
@@ -182,7 +182,7 @@ void fs_exchanges_swap_out(fs_swap_t *swap)
         fs_served_t *served = swap->served[i];
         if (served && served->run != swap->requests[i]) {
             served->run = MPI_REQUEST_NULL;
-            fs_exchanges_running--;
+            fs_runtime.running_plans--;
         } else if (!served && swap->originals[i] != swap->requests[i]) {
             swap->originals[i] = swap->requests[i];
         }

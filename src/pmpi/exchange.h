@@ -13,8 +13,8 @@
 
 typedef struct fs_served fs_served_t;
 
-/* How many requests are served, and how many of those have been started and not yet finished. */
-extern FS_HIDDEN atomic_int fs_exchanges_served, fs_exchanges_running;
+/* How many requests are served. */
+extern FS_HIDDEN atomic_int fs_exchanges_served;
 
 /* Room for one more, so that a rank can vote on it; null if there is no memory. */
 fs_served_t *fs_served_new(MPI_Request request, MPI_Comm comm);

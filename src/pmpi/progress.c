@@ -1,5 +1,7 @@
 #include "pmpi/progress.h"
 
+#include <farside/exchange.h>
+
 #include "mpi/polling.h"
 #include "pmpi/host.h"
 #include "pmpi/runtime.h"
@@ -24,11 +26,22 @@ void fs_mpi_host_progress(void *unused)
         fs_host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
 }
 
+/* This is inside the host's loop, which a put that waits for room must not enter again. */
+static FS_NOINLINE void send_blocks(void)
+{
+    spared = true;
+    (void)farside_exchange_progress(fs_runtime.context);
+    spared = false;
+}
+
 bool fs_progress_windows(void)
 {
     bool busy = false;
-    if (atomic_load_explicit(&active, memory_order_acquire))
-        fs_mpi_poll(fs_runtime.context, &busy);
+    if (!atomic_load_explicit(&active, memory_order_acquire))
+        return false;
+    fs_mpi_poll(fs_runtime.context, &busy);
+    if (FS_UNLIKELY(atomic_load_explicit(&fs_runtime.running_plans, memory_order_relaxed)))
+        send_blocks();
     return busy;
 }
 

@@ -10,10 +10,11 @@
 
 typedef struct fs_runtime {
     farside_context_t *context;
-    MPI_Comm self;           /* a private communicator of this process, while windows are served */
-    MPI_Status empty_status; /* the host's */
-    bool threaded;           /* whether several threads may be in MPI at once */
-    bool has_served;         /* whether a window was ever asked for */
+    MPI_Comm self;            /* a private communicator of this process, while windows are served */
+    MPI_Status empty_status;  /* the host's */
+    bool threaded;            /* whether several threads may be in MPI at once */
+    bool has_served;          /* whether a window was ever asked for */
+    atomic_int running_plans; /* all-to-alls that have been started and not yet finished */
 } fs_runtime_t;
 
 extern FS_HIDDEN fs_runtime_t fs_runtime;

@@ -292,22 +292,40 @@ static void alltoalls_in_any_order(void)
     MPI_Comm_free(&comm);
 }
 
-/* A rank that has started must serve the others from inside any call that blocks. */
+enum { IN_BARRIER, IN_WAITALL, IN_TESTS, WAYS_TO_WAIT };
+
+/* For a barrier that the others enter after their runs. */
+static void wait_for_barrier(exchange_t *e, int way)
+{
+    MPI_Request pair[2] = {e->request};
+    if (way == IN_BARRIER) {
+        barrier();
+        return;
+    }
+    MPI_Ibarrier(MPI_COMM_WORLD, &pair[1]);
+    if (way == IN_WAITALL)
+        MPI_Waitall(2, pair, (MPI_Status[2]){0});
+    for (int done = 0; !done;)
+        MPI_Test(&pair[1], &done, MPI_STATUS_IGNORE);
+}
+
+/* A rank that has started must serve the others from inside any call that waits. */
 static void alltoalls_advance_in_other_calls(void)
 {
     exchange_t e = open_exchange(TYPED, MPI_COMM_WORLD, "always");
-    fill(&e);
-    if (rank > 0)
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Start(&e.request);
-    for (int peer = 1; rank == 0 && peer < ranks; peer++)
-        MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
-    if (rank == 0)
-        barrier();
-    MPI_Wait(&e.request, MPI_STATUS_IGNORE);
-    if (rank > 0)
-        barrier();
-    verify(&e);
+    for (int way = 0; way < WAYS_TO_WAIT; way++) {
+        fill(&e);
+        if (rank > 0)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Start(&e.request);
+        for (int peer = 1; rank == 0 && peer < ranks; peer++)
+            MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+        if (rank > 0)
+            MPI_Wait(&e.request, MPI_STATUS_IGNORE);
+        wait_for_barrier(&e, way);
+        MPI_Wait(&e.request, MPI_STATUS_IGNORE);
+        verify(&e);
+    }
     close_exchange(&e);
 }
 

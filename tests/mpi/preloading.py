@@ -163,6 +163,10 @@ def plans(suite: Suite) -> None:
     for ranks, arguments in (2, cases), (3, ["--threads", *cases]):
         run = suite.host.run(ranks, suite.program("mpi_test"), *arguments)
         suite.passes(run, carried=None)
+    # With no helper thread, only the host's loop can send for a rank that waits there.
+    manual = suite.host.setting(FARSIDE_PROGRESS="manual")
+    run = manual.run(2, suite.program("mpi_test"), "alltoalls_advance_in_other_calls")
+    suite.passes(run, carried=None)
     source = HERE / "../../docs/examples/pencil.c"
     pencil = suite.compile(suite.host.mpicc, "pencil", "-O2", source, "-lm")
     suite.passes(suite.host.run(4, pencil, "16"), carried=None)
