@@ -175,3 +175,14 @@ farside_status_t fs_exchange_take_blocks(farside_exchange_t *plan,
         status = check_overlaps(plan);
     return status == FARSIDE_OK ? locate_blocks(plan) : status;
 }
+
+farside_status_t farside_is_on_device(farside_context_t *context, const void *address,
+                                      bool *on_device)
+{
+    if (!context || !on_device)
+        return fs_return(__func__, FS_NULL_ARGUMENT(context ? "pointer to the result" : "context"));
+    fs_device_t *device;
+    farside_status_t status = fs_gpu_locate(context->gpu, address, &device);
+    *on_device = device != NULL;
+    return fs_return(__func__, status);
+}

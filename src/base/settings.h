@@ -16,6 +16,8 @@
     X(report, "REPORT", SWITCH, "off", \
       "Make the preload libraries end the job with one summary over all ranks.") \
     X(disable, "DISABLE", SWITCH, "off", "Leave every window to the MPI library.") \
+    X(alltoall, "ALLTOALL", SWITCH, "off", \
+      "Make the preload libraries serve persistent all-to-alls from exchange plans.") \
     X(gpu, "GPU", SWITCH, "on", "Look for GPU drivers. When off, all memory must be host memory.") \
     X(collectives, "COLLECTIVES", SWITCH, "on", "Let exchange plans use NCCL or RCCL.") \
     X(stall_time, "STALL_TIME", TIME, "5min", \

@@ -1,283 +1,283 @@
 /*
- * MPI_Alltoall_init and its kin: the ranks time a plan beside the host, and take the faster. MPI
- * lets nobody touch the buffers before a start, so that is done on others of the same kind and
- * shape.
+ * MPI_Alltoall_init and its kin. A plan serves them if all ranks ask for that, or if one has
+ * buffers that the host cannot take. Ranks may disagree, so each votes; but one that has no reason
+ * to expect a plan does not wait for the outcome.
  */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/log.h"
 #include "mpi/host.h"
 #include "mpi/portable/comm.h"
 #include "mpi/predefined.h"
+#include "pmpi/ballot.h"
 #include "pmpi/creation.h"
+#include "pmpi/devices.h"
 #include "pmpi/exchange.h"
 #include "pmpi/host.h"
 #include "pmpi/lifetime.h"
-#include "pmpi/lookup.h"
 
-enum {
-    MOST_RUNS = 8,
-    SPARSEST = 64, /* buffers that span more, for each byte that moves, get no stand-ins */
-    SMALL_SPAN = 1 << 20
-};
-
-/* For the timed runs of each contender. */
-#define TIME_ALLOWED (20 * FS_MILLISECOND)
+/* A network card pins all that the receive blocks span, so that is bounded by their data. */
+enum { SPARSEST = 64, SMALL_SPAN = 1 << 20 };
 
 typedef enum kind { UNIFORM, VARYING, TYPED } kind_t;
 enum { SEND, RECEIVE, SIDES };
 
 /* The arguments for one buffer. Unless the kind varies it, an array has one entry. */
 typedef struct side {
-    char *buffer;
-    const int *counts;
-    const int *displacements;
+    const void *buffer;
+    const void *counts;        /* int, or in a large-count call MPI_Count */
+    const void *displacements; /* int, or MPI_Aint */
     const MPI_Datatype *types;
 } side_t;
 
 typedef struct call {
     kind_t kind;
+    bool large_counts;
     side_t sides[SIDES];
     MPI_Comm comm;
     MPI_Info info;
+    int size;
 } call_t;
 
-/* One side, as a plan takes it. */
-typedef struct layout {
-    farside_exchange_block_t *blocks;
+/* What goes to one rank, or comes from it. */
+typedef struct block {
+    int64_t offset_bytes, count;
+    MPI_Datatype type;
     int64_t bytes, lower, upper; /* the data lies in that range of its buffer */
-    void *scratch;
-} layout_t;
+} block_t;
 
-typedef struct contest {
-    const call_t *call;
-    fs_mpi_comm_t comm;
-    layout_t layouts[SIDES];
-    bool on_device;
-    uint64_t flags;
-} contest_t;
-
-static int ask_host(const call_t *call, MPI_Request *request)
+static int64_t count_at(const call_t *call, const side_t *side, int index)
 {
-    const side_t *s = &call->sides[SEND], *r = &call->sides[RECEIVE];
-    if (call->kind == UNIFORM)
-        return fs_host.Alltoall_init(s->buffer, *s->counts, *s->types, r->buffer, *r->counts,
-                                     *r->types, call->comm, call->info, request);
-    if (call->kind == VARYING)
-        return fs_host.Alltoallv_init(s->buffer, s->counts, s->displacements, *s->types, r->buffer,
-                                      r->counts, r->displacements, *r->types, call->comm,
-                                      call->info, request);
-    return fs_host.Alltoallw_init(s->buffer, s->counts, s->displacements, s->types, r->buffer,
-                                  r->counts, r->displacements, r->types, call->comm, call->info,
-                                  request);
+    return call->large_counts ? ((const MPI_Count *)side->counts)[index]
+                              : ((const int *)side->counts)[index];
 }
 
-static bool describe_block(kind_t kind, const side_t *side, int rank, layout_t *layout)
+static int64_t displacement_at(const call_t *call, const side_t *side, int index)
 {
-    int64_t count = side->counts[kind == UNIFORM ? 0 : rank];
-    const farside_type_t *type;
-    farside_type_t *whole;
+    return call->large_counts ? ((const MPI_Aint *)side->displacements)[index]
+                              : ((const int *)side->displacements)[index];
+}
+
+/* It asks only the host, since farside may not have started. */
+static block_t block_of(const call_t *call, int which, int rank)
+{
+    const side_t *side = &call->sides[which];
+    int64_t count = count_at(call, side, call->kind == UNIFORM ? 0 : rank);
     if (count == 0)
-        return true;
-    if (fs_mpi_type_find(side->types[kind == TYPED ? rank : 0], &type) != MPI_SUCCESS ||
-        farside_type_contiguous(count, type, &whole) != FARSIDE_OK)
-        return false;
-    int64_t offset = kind == UNIFORM ? rank * count : side->displacements[rank];
-    if (kind != TYPED)
-        offset *= fs_mpi_type_info(type).extent;
-    layout->blocks[rank] = (farside_exchange_block_t){offset, 1, whole};
-    farside_type_info_t info = fs_mpi_type_info(whole);
-    int64_t lower = offset + info.true_lower_bound, upper = lower + info.true_extent;
-    if (info.size > 0) {
-        layout->lower = layout->bytes ? fs_min(layout->lower, lower) : lower;
-        layout->upper = layout->bytes ? fs_max(layout->upper, upper) : upper;
-        layout->bytes += info.size;
-    }
-    return true;
+        return (block_t){0};
+    MPI_Datatype type = side->types[call->kind == TYPED ? rank : 0];
+    MPI_Count size, lower, extent, true_lower, true_extent;
+    PMPI_Type_size_x(type, &size);
+    PMPI_Type_get_extent_x(type, &lower, &extent);
+    PMPI_Type_get_true_extent_x(type, &true_lower, &true_extent);
+    int64_t offset = call->kind == UNIFORM ? rank * count : displacement_at(call, side, rank);
+    if (call->kind != TYPED)
+        offset *= extent;
+    int64_t first = offset + true_lower, last = first + (count - 1) * extent;
+    return (block_t){
+        offset, count, type, count * size, fs_min(first, last), fs_max(first, last) + true_extent};
 }
 
-static bool describe(contest_t *contest, int which)
+static bool is_on_device(const call_t *call, int which)
 {
-    const side_t *side = &contest->call->sides[which];
-    layout_t *layout = &contest->layouts[which];
-    bool fine = (layout->blocks = calloc(contest->comm.group.size, sizeof *layout->blocks));
-    for (int rank = 0; fine && rank < contest->comm.group.size; rank++)
-        fine = describe_block(contest->call->kind, side, rank, layout);
-    int64_t span = layout->upper - layout->lower;
-    bool on_device = false;
-    fine = fine && span <= SMALL_SPAN + SPARSEST * layout->bytes &&
-           farside_scratch_alloc(fs_runtime.context, fs_offset(side->buffer, layout->lower), span,
-                                 &layout->scratch, &on_device) == FARSIDE_OK;
-    if (fine && !on_device)
-        memset(layout->scratch, 0, (size_t)span);
-    contest->on_device |= on_device;
-    return fine;
-}
-
-static void release(contest_t *contest)
-{
-    for (layout_t *layout = contest->layouts; layout < contest->layouts + SIDES; layout++) {
-        for (int rank = 0; layout->blocks && rank < contest->comm.group.size; rank++)
-            (void)farside_type_free((farside_type_t *)layout->blocks[rank].type);
-        free(layout->blocks);
-        farside_scratch_free(fs_runtime.context, layout->scratch);
-    }
-}
-
-/* Replaces each value by the largest of all ranks. */
-static void take_largest(const contest_t *contest, int64_t *values, int count)
-{
-    PMPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, contest->call->comm);
-}
-
-/* Null on all ranks or on none. */
-static farside_exchange_t *make_plan(const contest_t *contest, const call_t *call)
-{
-    farside_exchange_options_t options = {sizeof options, contest->flags};
-    farside_exchange_t *plan = NULL;
-    (void)farside_exchange_create(fs_runtime.context, &contest->comm.group,
-                                  call->sides[SEND].buffer, contest->layouts[SEND].blocks,
-                                  call->sides[RECEIVE].buffer, contest->layouts[RECEIVE].blocks,
-                                  &options, &plan);
-    return plan;
-}
-
-typedef struct contender {
-    farside_exchange_t *plan; /* or else the host's: */
-    MPI_Request request;
-    int64_t best; /* of its runs, each as long as on its slowest rank */
-} contender_t;
-
-/* Returns the time of the run, which is beyond all bounds if it failed on any rank. */
-static int64_t time_run(const contest_t *contest, contender_t *contender)
-{
-    int64_t start = fs_now();
-    bool failed = contender->plan ? farside_exchange_run(contender->plan) != FARSIDE_OK
-                                  : fs_host.Start(&contender->request) != MPI_SUCCESS ||
-                                        fs_host.Wait(&contender->request, MPI_STATUS_IGNORE);
-    int64_t time = failed ? INT64_MAX / 4 : fs_now() - start;
-    take_largest(contest, &time, 1);
-    contender->best = fs_min(contender->best, time);
-    return time;
-}
-
-/* They take turns, and each has two runs at least, since a first one connects and maps. */
-static bool plan_is_faster(const contest_t *contest, const call_t *rehearsal,
-                           farside_exchange_t *plan)
-{
-    contender_t ours = {plan, .best = INT64_MAX}, host = {.best = INT64_MAX};
-    int64_t refusal = ask_host(rehearsal, &host.request), refused = refusal != MPI_SUCCESS,
-            spent = 0;
-    take_largest(contest, &refused, 1);
-    for (int run = 0; !refused && run < MOST_RUNS && (run < 2 || spent < 2 * TIME_ALLOWED); run++) {
-        spent += time_run(contest, &ours);
-        spent += time_run(contest, &host);
-        spent = run == 0 ? 0 : spent;
-    }
-    if (!refusal)
-        fs_host.Request_free(&host.request);
-    return ours.best < host.best;
-}
-
-static farside_exchange_t *plan_if_faster(const contest_t *contest)
-{
-    call_t rehearsal = *contest->call;
-    for (int i = 0; i < SIDES; i++)
-        rehearsal.sides[i].buffer =
-            fs_offset(contest->layouts[i].scratch, -contest->layouts[i].lower);
-    farside_exchange_t *trial = make_plan(contest, &rehearsal), *plan = NULL;
-    /* While the trial lives, the plan finds its communicator. */
-    if (trial && plan_is_faster(contest, &rehearsal, trial))
-        plan = make_plan(contest, contest->call);
-    (void)farside_exchange_free(trial);
-    return plan;
-}
-
-static bool host_knows_devices(void)
-{
-    static const char *const queries[] = {"MPIX_Query_cuda_support", "MPIX_Query_hip_support",
-                                          "MPIX_Query_rocm_support"};
-    for (size_t i = 0; i < FS_COUNT_OF(queries); i++) {
-        int (*query)(void) = fs_lookup(queries[i]);
-        if (query && query())
+    for (int rank = 0; rank < call->size; rank++) {
+        block_t block = block_of(call, which, rank);
+        if (block.bytes &&
+            fs_runtime_is_on_device(fs_offset(call->sides[which].buffer, block.lower)))
             return true;
     }
     return false;
 }
 
-/*
- * MPI lets ranks start their requests in any order, whereas NCCL and RCCL need one. So only one
- * request at a time gets those.
- */
-static bool serve(const call_t *call, MPI_Request request, bool always)
+static bool is_too_sparse(const call_t *call)
 {
-    MPI_Comm comm = call->comm;
-    contest_t contest = {call, fs_comm_describe(&comm), .flags = FARSIDE_EXCHANGE_RETIRES};
+    int64_t bytes = 0, lower = INT64_MAX, upper = INT64_MIN;
+    for (int rank = 0; rank < call->size; rank++) {
+        block_t block = block_of(call, RECEIVE, rank);
+        if (block.bytes) {
+            bytes += block.bytes;
+            lower = fs_min(lower, block.lower);
+            upper = fs_max(upper, block.upper);
+        }
+    }
+    return bytes && upper - lower > SMALL_SPAN + SPARSEST * bytes;
+}
+
+/* `blocks` starts as zeros. A translated type is only on loan, so each block gets its own. */
+static bool translate(const call_t *call, int which, farside_exchange_block_t *blocks)
+{
+    for (int rank = 0; rank < call->size; rank++) {
+        block_t block = block_of(call, which, rank);
+        const farside_type_t *type;
+        farside_type_t *whole;
+        if (block.bytes == 0)
+            continue;
+        if (fs_mpi_type_find(block.type, &type) != MPI_SUCCESS ||
+            farside_type_contiguous(block.count, type, &whole) != FARSIDE_OK)
+            return false;
+        blocks[rank] = (farside_exchange_block_t){block.offset_bytes, 1, whole};
+    }
+    return true;
+}
+
+/*
+ * Null on all ranks or on none. MPI lets ranks start their requests in any order, whereas NCCL and
+ * RCCL need one. So only one request at a time gets those.
+ */
+static farside_exchange_t *make_plan(const call_t *call, bool able)
+{
+    farside_exchange_options_t options = {sizeof options, FARSIDE_EXCHANGE_RETIRES};
     if (fs_exchanges_use_collectives())
-        contest.flags |= FARSIDE_EXCHANGE_NO_COLLECTIVES;
-    fs_served_t *served = fs_served_new(request, comm);
-    enum { UNABLE, UNCONTESTED, VOTES };
-    int64_t votes[VOTES] = {!served || !describe(&contest, SEND) || !describe(&contest, RECEIVE)};
-    votes[UNCONTESTED] = always || (contest.on_device && !host_knows_devices());
-    take_largest(&contest, votes, VOTES);
+        options.flags |= FARSIDE_EXCHANGE_NO_COLLECTIVES;
+    MPI_Comm comm = call->comm;
+    farside_group_t group = fs_comm_describe(&comm).group;
+    farside_exchange_block_t *blocks = calloc(call->size, SIDES * sizeof *blocks);
+    able = able && blocks && translate(call, SEND, blocks) &&
+           translate(call, RECEIVE, blocks + call->size);
     farside_exchange_t *plan = NULL;
-    if (!votes[UNABLE])
-        plan = votes[UNCONTESTED] ? make_plan(&contest, call) : plan_if_faster(&contest);
-    release(&contest);
+    if (fs_ballot_count(comm, able) && able)
+        (void)farside_exchange_create(fs_runtime.context, &group, call->sides[SEND].buffer, blocks,
+                                      (void *)call->sides[RECEIVE].buffer, blocks + call->size,
+                                      &options, &plan);
+    for (int i = 0; blocks && i < SIDES * call->size; i++)
+        (void)farside_type_free((farside_type_t *)blocks[i].type);
+    free(blocks);
+    return plan;
+}
+
+/* Collective. */
+static bool serve(const call_t *call, MPI_Request request)
+{
+    if (!fs_admit_without_window(call->comm))
+        return false;
+    fs_served_t *served = fs_served_new(request, call->comm);
+    farside_exchange_t *plan = make_plan(call, served != NULL);
     if (served)
         fs_served_adopt(served, plan);
+    if (!plan)
+        fs_runtime_drop_window();
     return plan != NULL;
 }
 
-static bool hint_is(MPI_Info info, const char *wanted)
+typedef enum wish { NO_WISH, ALWAYS, NEVER } wish_t;
+
+static wish_t wish_of(MPI_Info info)
 {
-    char value[16];
+    char value[16] = "";
     int found = 0;
     if (info != MPI_INFO_NULL)
         PMPI_Info_get(info, "farside_exchange", sizeof value - 1, value, &found);
-    return found && strcmp(value, wanted) == 0;
+    if (strcmp(value, "never") == 0)
+        return NEVER;
+    return strcmp(value, "always") == 0 || fs_runtime_settings()->alltoall ? ALWAYS : NO_WISH;
 }
 
-/* The host checks the arguments. */
-static int initialise(call_t call, MPI_Request *request)
+/* A program may make thousands of requests, so a process speaks once. */
+static void explain(const char *why)
 {
-    int error = ask_host(&call, request), is_inter = 0, size = 1;
-    if (error || call.sides[SEND].buffer == MPI_IN_PLACE || hint_is(call.info, "never"))
-        return error;
+    static atomic_flag spoken = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&spoken))
+        farside_log("an all-to-all is left to the MPI library: %s", why);
+}
+
+/* The bits of a rank's vote. */
+enum { WAITS = 1 << 0, ASKS = 1 << 1, SUITS_HOST = 1 << 2, SUITS_PLAN = 1 << 3 };
+
+/* A rank that has a GPU library waits, since another may have device buffers. */
+static unsigned vote_of(const call_t *call)
+{
+    wish_t wish = wish_of(call->info);
+    if (wish == NEVER)
+        return 0;
+    bool in_doubt = fs_host_lacks_devices();
+    if (wish == NO_WISH && !in_doubt)
+        return 0;
+    bool on_device = in_doubt && (is_on_device(call, SEND) || is_on_device(call, RECEIVE));
+    return WAITS | (wish == ALWAYS ? ASKS : 0) | (on_device ? 0 : SUITS_HOST) |
+           (is_too_sparse(call) ? 0 : SUITS_PLAN);
+}
+
+/* Returns why the host keeps the request; null if it does not. */
+static const char *vote_and_serve(const call_t *call, unsigned own, MPI_Request request)
+{
+    unsigned all = fs_ballot_count(call->comm, own);
+    if (!(all & WAITS) || (all & SUITS_HOST && !(all & ASKS)))
+        return "not every rank asks for a plan, by FARSIDE_ALLTOALL or the key farside_exchange";
+    if (all & SUITS_HOST && !(all & SUITS_PLAN))
+        return "the receive blocks of a rank lie too far apart";
+    return serve(call, request) ? NULL : "farside cannot make a plan for it";
+}
+
+/* The host has checked the arguments, and made `request`. */
+static void consider(call_t call, MPI_Request request)
+{
+    int is_inter = 0;
     PMPI_Comm_test_inter(call.comm, &is_inter);
-    PMPI_Comm_size(call.comm, &size);
-    if (!is_inter && size > 1 && fs_admit_without_window(call.comm) &&
-        !serve(&call, *request, hint_is(call.info, "always")))
-        fs_runtime_drop_window();
-    return MPI_SUCCESS;
+    PMPI_Comm_size(call.comm, &call.size);
+    if (is_inter || call.size == 1 || call.sides[SEND].buffer == MPI_IN_PLACE)
+        return;
+    unsigned own = vote_of(&call);
+    if (!(own & WAITS)) {
+        fs_ballot_cast_blank(call.comm);
+        return;
+    }
+    const char *obstacle = vote_and_serve(&call, own, request);
+    if (obstacle && (own & ASKS || !(own & SUITS_HOST)))
+        explain(obstacle);
 }
 
-int fs_MPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                         int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                         MPI_Request *request)
-{
-    side_t send = {(char *)sendbuf, &sendcount, NULL, &sendtype};
-    side_t receive = {recvbuf, &recvcount, NULL, &recvtype};
-    return initialise((call_t){UNIFORM, {send, receive}, comm, info}, request);
-}
+/* One definition serves a call and its large-count form, which ranks may mix. */
+#define DEFINE_UNIFORM(name, large, count_t) \
+    int fs_MPI_##name(const void *sendbuf, count_t sendcount, MPI_Datatype sendtype, \
+                      void *recvbuf, count_t recvcount, MPI_Datatype recvtype, MPI_Comm comm, \
+                      MPI_Info info, MPI_Request *request) \
+    { \
+        side_t send = {sendbuf, &sendcount, NULL, &sendtype}; \
+        side_t receive = {recvbuf, &recvcount, NULL, &recvtype}; \
+        int error = fs_host.name(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, \
+                                 info, request); \
+        if (!error) \
+            consider((call_t){UNIFORM, large, {send, receive}, comm, .info = info}, *request); \
+        return error; \
+    }
 
-int fs_MPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                          MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
-                          const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                          MPI_Request *request)
-{
-    side_t send = {(char *)sendbuf, sendcounts, sdispls, &sendtype};
-    side_t receive = {recvbuf, recvcounts, rdispls, &recvtype};
-    return initialise((call_t){VARYING, {send, receive}, comm, info}, request);
-}
+#define DEFINE_VARYING(name, large, count_t, displacement_t) \
+    int fs_MPI_##name(const void *sendbuf, const count_t sendcounts[], \
+                      const displacement_t sdispls[], MPI_Datatype sendtype, void *recvbuf, \
+                      const count_t recvcounts[], const displacement_t rdispls[], \
+                      MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request) \
+    { \
+        side_t send = {sendbuf, sendcounts, sdispls, &sendtype}; \
+        side_t receive = {recvbuf, recvcounts, rdispls, &recvtype}; \
+        int error = fs_host.name(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, \
+                                 rdispls, recvtype, comm, info, request); \
+        if (!error) \
+            consider((call_t){VARYING, large, {send, receive}, comm, .info = info}, *request); \
+        return error; \
+    }
 
-int fs_MPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                          const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
-                          const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
-                          MPI_Info info, MPI_Request *request)
-{
-    side_t send = {(char *)sendbuf, sendcounts, sdispls, sendtypes};
-    side_t receive = {recvbuf, recvcounts, rdispls, recvtypes};
-    return initialise((call_t){TYPED, {send, receive}, comm, info}, request);
-}
+#define DEFINE_TYPED(name, large, count_t, displacement_t) \
+    int fs_MPI_##name(const void *sendbuf, const count_t sendcounts[], \
+                      const displacement_t sdispls[], const MPI_Datatype sendtypes[], \
+                      void *recvbuf, const count_t recvcounts[], const displacement_t rdispls[], \
+                      const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, \
+                      MPI_Request *request) \
+    { \
+        side_t send = {sendbuf, sendcounts, sdispls, sendtypes}; \
+        side_t receive = {recvbuf, recvcounts, rdispls, recvtypes}; \
+        int error = fs_host.name(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, \
+                                 rdispls, recvtypes, comm, info, request); \
+        if (!error) \
+            consider((call_t){TYPED, large, {send, receive}, comm, .info = info}, *request); \
+        return error; \
+    }
+
+DEFINE_UNIFORM(Alltoall_init, false, int)
+DEFINE_VARYING(Alltoallv_init, false, int, int)
+DEFINE_TYPED(Alltoallw_init, false, int, int)
+#if MPI_VERSION >= 4
+DEFINE_UNIFORM(Alltoall_init_c, true, MPI_Count)
+DEFINE_VARYING(Alltoallv_init_c, true, MPI_Count, MPI_Aint)
+DEFINE_TYPED(Alltoallw_init_c, true, MPI_Count, MPI_Aint)
+#endif

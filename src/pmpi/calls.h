@@ -31,15 +31,19 @@
     X(Start, 1) X(Startall, 2) FS_FAMILY_CALLS(X)
 
 /* Open MPI has these from version 5 on. */
-#define FS_EXCHANGE_CALLS(X) X(Alltoall_init, 9) X(Alltoallv_init, 11) X(Alltoallw_init, 11)
+#define FS_EXCHANGE_CALLS(X) \
+    X(Alltoall_init, 9) X(Alltoallv_init, 11) X(Alltoallw_init, 11) FS_LARGE_EXCHANGE_CALLS(X)
 
 #if MPI_VERSION >= 4
 #define FS_LARGE_COUNT_CALLS(X) \
     X(Put_c, 8) X(Get_c, 8) X(Accumulate_c, 9) X(Get_accumulate_c, 12) \
     X(Rput_c, 9) X(Rget_c, 9) X(Raccumulate_c, 10) X(Rget_accumulate_c, 13) \
     X(Win_create_c, 6) X(Win_allocate_c, 6) X(Win_allocate_shared_c, 6) X(Win_shared_query_c, 5)
+#define FS_LARGE_EXCHANGE_CALLS(X) \
+    X(Alltoall_init_c, 9) X(Alltoallv_init_c, 11) X(Alltoallw_init_c, 11)
 #else
 #define FS_LARGE_COUNT_CALLS(X)
+#define FS_LARGE_EXCHANGE_CALLS(X)
 #endif
 
 #define FS_STATUS_CALLS(X) \
@@ -66,7 +70,8 @@
 
 #define FS_HOST_CALLS(X) \
     FS_OBJECT_CALLS(X) FS_SESSION_CALLS(X) FS_REPORT_CALLS(X) FS_EXCHANGE_CALLS(X) \
-    X(Finalize, 0) X(Error_string, 3) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
+    X(Finalize, 0) X(Error_string, 3) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9) \
+    X(Comm_disconnect, 1)
 
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 #include "pmpi/lifetime.h"
 
+#include <farside/exchange.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -177,4 +178,14 @@ bool fs_runtime_free(void *memory)
     }
     pthread_mutex_unlock(&lock);
     return ours;
+}
+
+bool fs_runtime_is_on_device(const void *address)
+{
+    bool on_device = false;
+    pthread_mutex_lock(&lock);
+    if (start_context() == MPI_SUCCESS)
+        (void)farside_is_on_device(fs_runtime.context, address, &on_device);
+    pthread_mutex_unlock(&lock);
+    return on_device;
 }

@@ -12,4 +12,7 @@ void fs_runtime_drop_window(void);
 bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory);
 bool fs_runtime_free(void *memory);
 
+/* False too if farside cannot tell. It starts no thread and no UCX context. */
+bool fs_runtime_is_on_device(const void *address);
+
 #endif

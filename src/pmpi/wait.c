@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "pmpi/ballot.h"
 #include "pmpi/errors.h"
 #include "pmpi/exchange.h"
 #include "pmpi/progress.h"
@@ -196,6 +197,8 @@ int fs_MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status
 
 int fs_MPI_Request_free(MPI_Request *request)
 {
+    if (FS_UNLIKELY(fs_ballots_left))
+        fs_ballots_drop_ended();
     if (FS_UNLIKELY(fs_exchanges_served) && request)
         fs_exchange_forget(*request);
     if (!is_ours(request))

@@ -85,13 +85,13 @@ static void run(kind_t window_kind, kind_t kind, int dynamic, MPI_Datatype even)
 }
 
 /* Only a preload serves these, and only from MPI 4 on. */
-static void exchange(kind_t kind)
+static void exchange(kind_t kind, kind_t receive_kind)
 {
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
     if (!getenv("LD_PRELOAD"))
         return;
     int block = COUNT / ranks;
-    double *send = ramp(kind, rank, 0), *receive = ramp(DEVICE, -1, 0);
+    double *send = ramp(kind, rank, 0), *receive = ramp(receive_kind, -1, 0);
     MPI_Request request;
     MPI_Alltoall_init(send, block, MPI_DOUBLE, receive, block, MPI_DOUBLE, MPI_COMM_WORLD,
                       MPI_INFO_NULL, &request);
@@ -102,9 +102,9 @@ static void exchange(kind_t kind)
         expect("alltoall", receive + (ptrdiff_t)peer * block, block, peer, 0, peer);
     MPI_Request_free(&request);
     runtime_free(kind, send);
-    runtime_free(DEVICE, receive);
+    runtime_free(receive_kind, receive);
 #else
-    (void)kind;
+    (void)kind, (void)receive_kind;
 #endif
 }
 
@@ -126,8 +126,11 @@ static void every_pairing(void)
         run(PAGEABLE, DEVICE, dynamic, even);
         run(MANAGED, PINNED, dynamic, even);
     }
-    exchange(DEVICE);
-    exchange(PAGEABLE);
+    exchange(DEVICE, DEVICE);
+    exchange(PAGEABLE, DEVICE);
+    exchange(rank == 0 ? DEVICE : PAGEABLE, PAGEABLE);
+    exchange(PAGEABLE, rank == 0 ? DEVICE : PAGEABLE);
+    exchange(PAGEABLE, PINNED);
     MPI_Type_free(&even);
     runtime_reset(rank);
 }

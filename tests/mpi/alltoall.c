@@ -1,4 +1,6 @@
-/* Persistent all-to-alls, which a preload may serve from a plan. The check `plans` runs them. */
+/* Persistent all-to-alls, which a preload may serve from a plan. alltoalls.py runs them. */
+#include <stdio.h>
+
 #include "harness.h"
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -12,8 +14,12 @@ typedef struct exchange {
     int rank, size, run;
     int *send, *receive, *counts, *offsets;
     MPI_Datatype *types;
+    void *large_arrays[2];
     MPI_Request request;
 } exchange_t;
+
+/* Whether this rank calls the large-count forms, where the host has them. */
+static bool large_counts;
 
 /* The same both ways. Some pairs exchange nothing. */
 static int count_between(const exchange_t *e, int peer)
@@ -33,6 +39,29 @@ static int place(const exchange_t *e, int peer, int i)
                             : (e->kind == VARYING ? e->size - 1 - peer : peer) * BLOCK + i;
 }
 
+#if MPI_VERSION >= 4
+static void initialise_large(exchange_t *e, MPI_Info info)
+{
+    MPI_Count *counts = allocate(e->size, 2 * sizeof *counts);
+    MPI_Aint *offsets = allocate(e->size, 2 * sizeof *offsets);
+    for (int i = 0; i < 2 * e->size; i++) {
+        counts[i] = e->counts[i];
+        offsets[i] = e->offsets[i];
+    }
+    if (e->kind == UNIFORM)
+        MPI_Alltoall_init_c(e->send, BLOCK, MPI_INT, e->receive, BLOCK, MPI_INT, e->comm, info,
+                            &e->request);
+    else if (e->kind == VARYING)
+        MPI_Alltoallv_init_c(e->send, counts, offsets, MPI_INT, e->receive, counts + e->size,
+                             offsets + e->size, MPI_INT, e->comm, info, &e->request);
+    else
+        MPI_Alltoallw_init_c(e->send, counts, offsets, e->types, e->receive, counts + e->size,
+                             offsets + e->size, e->types + e->size, e->comm, info, &e->request);
+    e->large_arrays[0] = counts;
+    e->large_arrays[1] = offsets;
+}
+#endif
+
 static void initialise(exchange_t *e, MPI_Info info)
 {
     int *receive_counts = e->counts + e->size, *receive_offsets = e->offsets + e->size;
@@ -45,6 +74,12 @@ static void initialise(exchange_t *e, MPI_Info info)
         e->types[peer] = MPI_INT;
         e->types[e->size + peer] = strided(e->counts[peer], 2, MPI_INT);
     }
+#if MPI_VERSION >= 4
+    if (large_counts) {
+        initialise_large(e, info);
+        return;
+    }
+#endif
     if (e->kind == UNIFORM)
         MPI_Alltoall_init(e->send, BLOCK, MPI_INT, e->receive, BLOCK, MPI_INT, e->comm, info,
                           &e->request);
@@ -62,10 +97,19 @@ static int words_of(const exchange_t *e)
 }
 
 /* `choice` is the hint's value, or null for none. */
+static MPI_Info info_with(const char *choice)
+{
+    MPI_Info info;
+    MPI_Info_create(&info);
+    if (choice)
+        MPI_Info_set(info, "farside_exchange", choice);
+    return info;
+}
+
 static exchange_t open_exchange(kind_t kind, MPI_Comm comm, const char *choice)
 {
     exchange_t e = {.kind = kind, .comm = comm};
-    MPI_Info info;
+    MPI_Info info = info_with(choice);
     MPI_Comm_rank(comm, &e.rank);
     MPI_Comm_size(comm, &e.size);
     e.send = allocate(words_of(&e), sizeof(int));
@@ -74,9 +118,6 @@ static exchange_t open_exchange(kind_t kind, MPI_Comm comm, const char *choice)
     e.offsets = allocate(e.size, 2 * sizeof(int));
     e.types = allocate(e.size, 2 * sizeof(MPI_Datatype));
     e.receive[0] = UNTOUCHED;
-    MPI_Info_create(&info);
-    if (choice)
-        MPI_Info_set(info, "farside_exchange", choice);
     initialise(&e, info);
     MPI_Info_free(&info);
     CHECK_EQUAL(e.receive[0], UNTOUCHED);
@@ -89,7 +130,7 @@ static void close_exchange(exchange_t *e)
     CHECK(e->request == MPI_REQUEST_NULL);
     for (int peer = 0; peer < e->size; peer++)
         MPI_Type_free(&e->types[e->size + peer]);
-    void *arrays[] = {e->send, e->receive, e->counts, e->offsets, e->types};
+    void *arrays[] = {e->send, e->receive, e->counts, e->offsets, e->types, e->large_arrays[0], e->large_arrays[1]};
     for (int i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
@@ -126,15 +167,152 @@ static void run_once(exchange_t *e)
     verify(e);
 }
 
-static void alltoalls_of_each_kind(void)
+static void run_each_kind(MPI_Comm comm, const char *choice)
 {
-    static const char *const choices[] = {"always", "never", NULL};
-    for (int i = 0; i < KINDS * COUNT_OF(choices); i++) {
-        exchange_t e = open_exchange(i % KINDS, MPI_COMM_WORLD, choices[i / KINDS]);
+    for (kind_t kind = UNIFORM; kind < KINDS; kind++) {
+        exchange_t e = open_exchange(kind, comm, choice);
         for (int run = 0; run < 3; run++)
             run_once(&e);
         close_exchange(&e);
     }
+}
+
+static void alltoalls_of_each_kind(void)
+{
+    run_each_kind(MPI_COMM_WORLD, "always");
+}
+
+static void alltoall_without_a_key(void)
+{
+    run_each_kind(MPI_COMM_WORLD, NULL);
+}
+
+static void alltoall_refused_by_key(void)
+{
+    run_each_kind(MPI_COMM_WORLD, "never");
+}
+
+static void alltoall_asked_by_one_rank(void)
+{
+    run_each_kind(MPI_COMM_WORLD, rank == 0 ? "always" : NULL);
+    run_each_kind(MPI_COMM_WORLD, rank == 0 ? "never" : "always");
+}
+
+static void large_counts_on_some_ranks(void)
+{
+    large_counts = rank % 2;
+    run_each_kind(MPI_COMM_WORLD, "always");
+    run_each_kind(MPI_COMM_WORLD, NULL);
+    large_counts = false;
+}
+
+static long process_status(const char *field)
+{
+    char line[256];
+    long value = -1;
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, field, strlen(field)) == 0)
+            value = strtol(line + strlen(field), NULL, 10);
+    if (status)
+        fclose(status);
+    CHECK(value > 0);
+    return value;
+}
+
+static void alltoall_needs_no_second_buffer(void)
+{
+    enum { KIB = 1024, BLOCK_KIB = 32 * KIB, BLOCK_BYTES = BLOCK_KIB * KIB };
+    size_t bytes = (size_t)ranks * BLOCK_BYTES;
+    char *send = memset(allocate(bytes, 1), 1 + rank, bytes);
+    char *receive = memset(allocate(bytes, 1), UNTOUCHED, bytes);
+    MPI_Info info = info_with("always");
+    MPI_Request request;
+    long peak = process_status("VmHWM:");
+    MPI_Alltoall_init(send, BLOCK_BYTES, MPI_BYTE, receive, BLOCK_BYTES, MPI_BYTE, MPI_COMM_WORLD,
+                      info, &request);
+    CHECK(process_status("VmHWM:") - peak < BLOCK_KIB);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(receive[0] == 1 && receive[bytes - 1] == ranks);
+    MPI_Request_free(&request);
+    MPI_Info_free(&info);
+    free(send);
+    free(receive);
+}
+
+/* Only rank 0 has wide gaps between its blocks. */
+static void sparse_alltoall(void)
+{
+    int stride = rank == 0 ? 1 << 20 : 1;
+    int *send = allocate(ranks, sizeof *send), *receive = allocate(ranks, stride * sizeof *receive);
+    MPI_Datatype spaced;
+    MPI_Type_create_resized(MPI_INT, 0, stride * (MPI_Aint)sizeof(int), &spaced);
+    MPI_Type_commit(&spaced);
+    MPI_Info info = info_with("always");
+    MPI_Request request;
+    MPI_Alltoall_init(send, 1, MPI_INT, receive, 1, spaced, MPI_COMM_WORLD, info, &request);
+    for (int peer = 0; peer < ranks; peer++)
+        send[peer] = 1 + rank;
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int peer = 0; peer < ranks; peer++)
+        CHECK_EQUAL(receive[(size_t)peer * stride], 1 + peer);
+    MPI_Request_free(&request);
+    MPI_Info_free(&info);
+    MPI_Type_free(&spaced);
+    free(send);
+    free(receive);
+}
+
+/* Each rank makes and frees its request before the next one begins. */
+static void open_and_close_in_turn(MPI_Comm comm)
+{
+    if (rank > 0)
+        MPI_Recv(NULL, 0, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    exchange_t e = open_exchange(UNIFORM, comm, NULL);
+    close_exchange(&e);
+    if (next > 0)
+        MPI_Send(NULL, 0, MPI_INT, next, 0, MPI_COMM_WORLD);
+}
+
+/* MPI would let the set-up wait for the other ranks, but that of the stock MPIs does not. */
+static void unasked_alltoall_waits_for_nobody(void)
+{
+    long threads = process_status("Threads:");
+    open_and_close_in_turn(MPI_COMM_WORLD);
+    CHECK_EQUAL(process_status("Threads:"), threads);
+}
+
+static int note_deletion(MPI_Comm comm, int keyval, void *deleted, void *state)
+{
+    (void)comm, (void)keyval, (void)state;
+    *(bool *)deleted = true;
+    return MPI_SUCCESS;
+}
+
+/* MPICH deletes a communicator's attributes only once no request holds it. */
+static void unasked_alltoall_lets_its_communicator_go(void)
+{
+    static bool deleted;
+    int keyval;
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_deletion, &keyval, NULL);
+    MPI_Comm_set_attr(comm, keyval, &deleted);
+    run_each_kind(comm, NULL);
+    MPI_Comm_free(&comm);
+    CHECK(deleted);
+    MPI_Comm_free_keyval(&keyval);
+}
+
+static void unasked_alltoall_before_a_disconnect(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    open_and_close_in_turn(comm);
+    MPI_Comm_disconnect(&comm);
+    CHECK(comm == MPI_COMM_NULL);
 }
 
 enum { WAITALL, WAITANY, WAITSOME, TEST, TESTALL, TESTANY, TESTSOME, GET_STATUS, ENDINGS };
@@ -353,7 +531,16 @@ static void alltoall_left_to_finalize(void)
 }
 
 const test_case_t alltoall_cases[] = {CASE(alltoalls_of_each_kind, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
+                                      CASE(alltoall_needs_no_second_buffer, ONE_FLAVOR | BY_NAME),
+CASE(alltoall_without_a_key, ONE_FLAVOR | BY_NAME),
+CASE(alltoall_refused_by_key, ONE_FLAVOR | BY_NAME),
+CASE(alltoall_asked_by_one_rank, ONE_FLAVOR | BY_NAME),
+CASE(large_counts_on_some_ranks, ONE_FLAVOR | BY_NAME),
+CASE(sparse_alltoall, ONE_FLAVOR | BY_NAME),
+CASE(unasked_alltoall_lets_its_communicator_go, ONE_FLAVOR | BY_NAME),
+CASE(unasked_alltoall_before_a_disconnect, ONE_FLAVOR | BY_NAME),
+CASE(unasked_alltoall_waits_for_nobody, ONE_FLAVOR | BY_NAME),
+CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
                                       CASE(inactive_alltoalls_end_at_once, ONE_FLAVOR | BY_NAME),
                                       CASE(ended_alltoall_is_passed_over, ONE_FLAVOR | BY_NAME),
                                       CASE(alltoalls_in_any_order, ONE_FLAVOR | BY_NAME),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import alltoalls
 from checks import HERE, Check, Suite, Unavailable, expect, fortran_programs
 from hosts import Run
 
@@ -156,20 +157,12 @@ def late_to_finalize(suite: Suite) -> None:
 
 
 def plans(suite: Suite) -> None:
-    """Persistent all-to-alls go through farside, and so does the manual's FFT."""
+    """Persistent all-to-alls go through farside if all ranks ask, and otherwise do not."""
     if "MPI_Alltoallw_init" not in exports(host_library(suite)):
         raise Unavailable("this MPI has no persistent collectives")
-    cases = re.findall(r"CASE\((\w+)", (HERE / "alltoall.c").read_text())
-    for ranks, arguments in (2, cases), (3, ["--threads", *cases]):
-        run = suite.host.run(ranks, suite.program("mpi_test"), *arguments)
-        suite.passes(run, carried=None)
-    # With no helper thread, only the host's loop can send for a rank that waits there.
-    manual = suite.host.setting(FARSIDE_PROGRESS="manual")
-    run = manual.run(2, suite.program("mpi_test"), "alltoalls_advance_in_other_calls")
-    suite.passes(run, carried=None)
-    source = HERE / "../../docs/examples/pencil.c"
-    pencil = suite.compile(suite.host.mpicc, "pencil", "-O2", source, "-lm")
-    suite.passes(suite.host.run(4, pencil, "16"), carried=None)
+    alltoalls.asked(suite)
+    alltoalls.by_setting(suite)
+    alltoalls.unasked(suite)
 
 
 CHECKS: list[Check] = [symbols, disable, no_window, linked, subprocesses, late_host, tools]

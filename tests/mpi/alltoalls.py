@@ -1,0 +1,43 @@
+"""Checks of who serves persistent all-to-alls. Their cases are in alltoall.c."""
+
+import re
+
+from checks import HERE, Suite, expect
+from hosts import Run
+
+CASES = re.findall(r"CASE\((\w+)", (HERE / "alltoall.c").read_text())
+UNASKED = [case for case in CASES if case.startswith("unasked_")]
+ON_RANK_0 = '[ "${PMI_RANK:-$PMIX_RANK}" = 0 ] && export "$0"; exec "$@"'
+
+
+def stays_with_the_host(run: Run, reason: str = "") -> None:
+    expect(run.status == 0 and "passed" in run.out, "the program to pass", run)
+    expect(not run.counters, "no context of farside's", run)
+    expect(reason in run.err if reason else not run.messages, reason or "no message", run)
+
+
+def asked(suite: Suite) -> None:
+    program = suite.program("mpi_test")
+    cases = [case for case in CASES if case not in UNASKED]
+    for ranks, arguments in (2, cases), (3, ["--threads", *cases]):
+        suite.passes(suite.host.run(ranks, program, *arguments), carried=None)
+    # With no helper thread, only the host's loop can send for a rank that waits there.
+    manual = suite.host.setting(FARSIDE_PROGRESS="manual")
+    suite.passes(manual.run(2, program, "alltoalls_advance_in_other_calls"), carried=None)
+
+
+def by_setting(suite: Suite) -> None:
+    program, host = suite.program("mpi_test"), suite.host.setting(FARSIDE_ALLTOALL="on")
+    suite.passes(host.run(2, program, "alltoall_without_a_key"), carried=None)
+    stays_with_the_host(host.run(2, program, "alltoall_refused_by_key"))
+    pencil = suite.compile(host.mpicc, "pencil", "-O2", HERE / "../../docs/examples/pencil.c", "-lm")
+    suite.passes(host.run(4, pencil, "16"), carried=None)
+
+
+def unasked(suite: Suite) -> None:
+    program, host = suite.program("mpi_test"), suite.host
+    stays_with_the_host(host.run(2, program, "alltoall_without_a_key", *UNASKED))
+    stays_with_the_host(host.run(3, program, "alltoall_asked_by_one_rank"), "not every rank asks")
+    on_one = ["sh", "-c", ON_RANK_0, "FARSIDE_ALLTOALL=on", program, "alltoall_without_a_key"]
+    stays_with_the_host(host.run(3, *on_one), "not every rank asks")
+    stays_with_the_host(host.run(2, program, "sparse_alltoall"), "too far apart")
