@@ -1,9 +1,9 @@
 /*
  * A three-dimensional FFT on a pencil decomposition, in plain MPI. Its two transposes are
- * persistent all-to-alls with subarray types, which farside serves when it is preloaded.
+ * persistent all-to-alls with subarray types, which farside serves if it is asked to.
  *
  *   mpicc -O2 pencil.c -lm -o pencil
- *   mpiexec -n 4 farside-run ./pencil [SIDE]      SIDE is a power of two
+ *   FARSIDE_ALLTOALL=on mpiexec -n 4 farside-run ./pencil [SIDE]      SIDE is a power of two
  */
 #include <complex.h>
 #include <math.h>
