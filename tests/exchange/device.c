@@ -352,6 +352,20 @@ static void puts_between_devices(void)
                         "NO_COLLECTIVES");
 }
 
+static void kinds_of_memory(void)
+{
+    set_up(0, NULL);
+    for (kind_t kind = PAGEABLE; kind < KINDS; kind++) {
+        char *memory = runtime_alloc(kind, KIB);
+        bool found, expected = kind != PAGEABLE && kind != PINNED;
+        OK(farside_is_on_device(world.context, memory + KIB - 1, &found));
+        CHECK_EQ(found, expected);
+        runtime_free(kind, memory);
+    }
+    FAILS(farside_is_on_device(NULL, NULL, &(bool){0}), FARSIDE_ERR_ARG, "context");
+    FAILS(farside_is_on_device(world.context, NULL, NULL), FARSIDE_ERR_ARG, "result");
+}
+
 static const case_t collective_cases[] = {
     CASE(random_layouts, 3, ALONE),
     CASE(random_layouts, 1, ALONE),
@@ -371,7 +385,8 @@ static const case_t collective_cases[] = {
     CASE(nothing_is_left_on_the_device, 2, ALONE),
 };
 static const case_t rma_cases[] = {CASE(puts_between_devices, 3, ALONE),
-                                   CASE(retired_with_puts, 3, ALONE)};
+                                   CASE(retired_with_puts, 3, ALONE),
+                                   CASE(kinds_of_memory, 1, ALONE)};
 static const case_t hardware_cases[] = {CASE(real, 1, ALONE)};
 static SUITE(collective, collective_cases);
 static SUITE(rma, rma_cases);

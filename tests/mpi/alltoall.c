@@ -130,7 +130,8 @@ static void close_exchange(exchange_t *e)
     CHECK(e->request == MPI_REQUEST_NULL);
     for (int peer = 0; peer < e->size; peer++)
         MPI_Type_free(&e->types[e->size + peer]);
-    void *arrays[] = {e->send, e->receive, e->counts, e->offsets, e->types, e->large_arrays[0], e->large_arrays[1]};
+    void *arrays[] = {e->send,  e->receive,         e->counts,         e->offsets,
+                      e->types, e->large_arrays[0], e->large_arrays[1]};
     for (int i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
@@ -220,7 +221,18 @@ static long process_status(const char *field)
     return value;
 }
 
-static void alltoall_needs_no_second_buffer(void)
+/* The others start only once rank 0 has, so its start can send them nothing. */
+static void start_rank_0_first(MPI_Request *request)
+{
+    if (rank > 0)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Start(request);
+    for (int peer = 1; rank == 0 && peer < ranks; peer++)
+        MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+}
+
+/* It needs no second buffer. Rank 0 sends from the barrier, and has to wait for room there. */
+static void large_alltoall(void)
 {
     enum { KIB = 1024, BLOCK_KIB = 32 * KIB, BLOCK_BYTES = BLOCK_KIB * KIB };
     size_t bytes = (size_t)ranks * BLOCK_BYTES;
@@ -232,7 +244,10 @@ static void alltoall_needs_no_second_buffer(void)
     MPI_Alltoall_init(send, BLOCK_BYTES, MPI_BYTE, receive, BLOCK_BYTES, MPI_BYTE, MPI_COMM_WORLD,
                       info, &request);
     CHECK(process_status("VmHWM:") - peak < BLOCK_KIB);
-    MPI_Start(&request);
+    start_rank_0_first(&request);
+    if (rank > 0)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    barrier();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK(receive[0] == 1 && receive[bytes - 1] == ranks);
     MPI_Request_free(&request);
@@ -493,11 +508,7 @@ static void alltoalls_advance_in_other_calls(void)
     exchange_t e = open_exchange(TYPED, MPI_COMM_WORLD, "always");
     for (int way = 0; way < WAYS_TO_WAIT; way++) {
         fill(&e);
-        if (rank > 0)
-            MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        MPI_Start(&e.request);
-        for (int peer = 1; rank == 0 && peer < ranks; peer++)
-            MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+        start_rank_0_first(&e.request);
         if (rank > 0)
             MPI_Wait(&e.request, MPI_STATUS_IGNORE);
         wait_for_barrier(&e, way);
@@ -530,24 +541,25 @@ static void alltoall_left_to_finalize(void)
     run_once(&e);
 }
 
-const test_case_t alltoall_cases[] = {CASE(alltoalls_of_each_kind, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoall_needs_no_second_buffer, ONE_FLAVOR | BY_NAME),
-CASE(alltoall_without_a_key, ONE_FLAVOR | BY_NAME),
-CASE(alltoall_refused_by_key, ONE_FLAVOR | BY_NAME),
-CASE(alltoall_asked_by_one_rank, ONE_FLAVOR | BY_NAME),
-CASE(large_counts_on_some_ranks, ONE_FLAVOR | BY_NAME),
-CASE(sparse_alltoall, ONE_FLAVOR | BY_NAME),
-CASE(unasked_alltoall_lets_its_communicator_go, ONE_FLAVOR | BY_NAME),
-CASE(unasked_alltoall_before_a_disconnect, ONE_FLAVOR | BY_NAME),
-CASE(unasked_alltoall_waits_for_nobody, ONE_FLAVOR | BY_NAME),
-CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
-                                      CASE(inactive_alltoalls_end_at_once, ONE_FLAVOR | BY_NAME),
-                                      CASE(ended_alltoall_is_passed_over, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoalls_in_any_order, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoalls_advance_in_other_calls, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoall_in_place, ONE_FLAVOR | BY_NAME),
-                                      CASE(alltoall_left_to_finalize, ONE_FLAVOR | BY_NAME),
-                                      {0}};
+const test_case_t alltoall_cases[] = {
+    CASE(alltoalls_of_each_kind, ONE_FLAVOR | BY_NAME),
+    CASE(large_alltoall, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_without_a_key, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_refused_by_key, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_asked_by_one_rank, ONE_FLAVOR | BY_NAME),
+    CASE(large_counts_on_some_ranks, ONE_FLAVOR | BY_NAME),
+    CASE(sparse_alltoall, ONE_FLAVOR | BY_NAME),
+    CASE(unasked_alltoall_lets_its_communicator_go, ONE_FLAVOR | BY_NAME),
+    CASE(unasked_alltoall_before_a_disconnect, ONE_FLAVOR | BY_NAME),
+    CASE(unasked_alltoall_waits_for_nobody, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
+    CASE(inactive_alltoalls_end_at_once, ONE_FLAVOR | BY_NAME),
+    CASE(ended_alltoall_is_passed_over, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_in_any_order, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_advance_in_other_calls, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_in_place, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_left_to_finalize, ONE_FLAVOR | BY_NAME),
+    {0}};
 
 #else
 const test_case_t alltoall_cases[] = {{0}};

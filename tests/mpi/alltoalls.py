@@ -23,14 +23,18 @@ def asked(suite: Suite) -> None:
         suite.passes(suite.host.run(ranks, program, *arguments), carried=None)
     # With no helper thread, only the host's loop can send for a rank that waits there.
     manual = suite.host.setting(FARSIDE_PROGRESS="manual")
-    suite.passes(manual.run(2, program, "alltoalls_advance_in_other_calls"), carried=None)
+    for threads in [], ["--threads"]:
+        run = manual.run(2, program, *threads, "alltoalls_advance_in_other_calls", "large_alltoall")
+        suite.passes(run, carried=None)
 
 
 def by_setting(suite: Suite) -> None:
     program, host = suite.program("mpi_test"), suite.host.setting(FARSIDE_ALLTOALL="on")
     suite.passes(host.run(2, program, "alltoall_without_a_key"), carried=None)
     stays_with_the_host(host.run(2, program, "alltoall_refused_by_key"))
-    pencil = suite.compile(host.mpicc, "pencil", "-O2", HERE / "../../docs/examples/pencil.c", "-lm")
+    pencil = suite.compile(
+        host.mpicc, "pencil", "-O2", HERE / "../../docs/examples/pencil.c", "-lm"
+    )
     suite.passes(host.run(4, pencil, "16"), carried=None)
 
 
