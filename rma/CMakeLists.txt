@@ -13,4 +13,5 @@ target_sources(
           window/addresses.c window/attach.c window/bootstrap.c window/context.c window/report.c
           window/shared.c window/vote.c window/window.c
           exchange/blocks.c exchange/collective.c exchange/communicator.c exchange/create.c
-          exchange/gate.c exchange/match.c exchange/puts.c exchange/retire.c exchange/run.c)
+          exchange/gate.c exchange/match.c exchange/puts.c exchange/retire.c exchange/run.c
+          exchange/scratch.c)

@@ -109,6 +109,16 @@ FARSIDE_API farside_status_t farside_exchange_free(farside_exchange_t *plan);
 FARSIDE_API farside_status_t farside_exchange_retire(farside_exchange_t *plan);
 
 /**
+ * Memory of the same kind as that at @p like, on which to time a plan without touching its real
+ * buffers: on that device, from farside_alloc(), or plain. Its contents are undefined.
+ */
+FARSIDE_API farside_status_t farside_scratch_alloc(farside_context_t *context, const void *like,
+                                                   int64_t bytes, void **memory, bool *on_device);
+
+/** Frees such memory. Null is ignored. */
+FARSIDE_API void farside_scratch_free(farside_context_t *context, void *memory);
+
+/**
  * Says whether the byte at @p address is device or managed memory, so that a host without GPU
  * support can tell when it needs a plan. It starts neither UCX nor the helper thread.
  */
