@@ -125,6 +125,14 @@ FARSIDE_API void farside_scratch_free(farside_context_t *context, void *memory);
 FARSIDE_API farside_status_t farside_is_on_device(farside_context_t *context, const void *address,
                                                   bool *on_device);
 
+/**
+ * Copies a block of the buffer @p from to the same place in @p to. Either may be device memory, so
+ * a host without GPU support can carry a run itself. It starts neither UCX nor the helper thread.
+ */
+FARSIDE_API farside_status_t farside_exchange_copy_block(farside_context_t *context, void *to,
+                                                         const void *from,
+                                                         const farside_exchange_block_t *block);
+
 /** What carries a plan's data. All of its ranks have the same. */
 typedef enum farside_exchange_backend {
     FARSIDE_EXCHANGE_RMA = 0,  /**< farside's notified puts. */

@@ -186,3 +186,25 @@ farside_status_t farside_is_on_device(farside_context_t *context, const void *ad
     *on_device = device != NULL;
     return fs_return(__func__, status);
 }
+
+static farside_status_t copy(fs_gpu_t *gpu, void *to, const void *from, const farside_type_t *block)
+{
+    fs_buffer_t target = {.view = {to, block}}, source = {.view = {(char *)from, block}};
+    farside_status_t status = fs_gpu_locate(gpu, fs_offset(to, block->true_lower), &target.device);
+    if (status == FARSIDE_OK)
+        status = fs_gpu_locate(gpu, fs_offset(from, block->true_lower), &source.device);
+    return status == FARSIDE_OK ? fs_buffer_copy(&target, 0, &source, 0, block->size) : status;
+}
+
+farside_status_t farside_exchange_copy_block(farside_context_t *context, void *to, const void *from,
+                                             const farside_exchange_block_t *block)
+{
+    if (!context || !block)
+        return fs_return(__func__, FS_NULL_ARGUMENT(context ? "block" : "context"));
+    farside_type_t *placed = NULL;
+    farside_status_t status = make_block(block, &placed);
+    if (status == FARSIDE_OK && placed)
+        status = copy(context->gpu, to, from, placed);
+    farside_type_free(placed);
+    return fs_return(__func__, status);
+}

@@ -366,6 +366,25 @@ static void kinds_of_memory(void)
     FAILS(farside_is_on_device(world.context, NULL, NULL), FARSIDE_ERR_ARG, "result");
 }
 
+/* Every other byte, from the second on, to a device and back. */
+static void copied_blocks(void)
+{
+    set_up(0, NULL);
+    char text[] = "abcdef", back[] = "......", *memory = runtime_alloc(DEVICE, KIB);
+    farside_type_t *gaps;
+    OK(farside_type_indexed_block(3, 1, (int64_t[]){0, 2, 4}, FARSIDE_TYPE(BYTE), &gaps));
+    farside_exchange_block_t block = {1, 1, gaps};
+    OK(farside_exchange_copy_block(world.context, memory, text, &block));
+    OK(farside_exchange_copy_block(world.context, back, memory, &block));
+    CHECK_EQ(strcmp(back, ".b.d.f"), 0);
+    OK(farside_exchange_copy_block(world.context, NULL, NULL, &(farside_exchange_block_t){0}));
+    block.count = -1;
+    FAILS(farside_exchange_copy_block(world.context, back, text, &block), FARSIDE_ERR_ARG, "count");
+    FAILS(farside_exchange_copy_block(world.context, back, text, NULL), FARSIDE_ERR_ARG, "block");
+    OK(farside_type_free(gaps));
+    runtime_free(DEVICE, memory);
+}
+
 static const case_t collective_cases[] = {
     CASE(random_layouts, 3, ALONE),
     CASE(random_layouts, 1, ALONE),
@@ -385,7 +404,7 @@ static const case_t collective_cases[] = {
     CASE(nothing_is_left_on_the_device, 2, ALONE),
 };
 static const case_t rma_cases[] = {CASE(puts_between_devices, 3, ALONE),
-                                   CASE(retired_with_puts, 3, ALONE),
+                                   CASE(retired_with_puts, 3, ALONE), CASE(copied_blocks, 1, ALONE),
                                    CASE(kinds_of_memory, 1, ALONE)};
 static const case_t hardware_cases[] = {CASE(real, 1, ALONE)};
 static SUITE(collective, collective_cases);
