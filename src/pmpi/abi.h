@@ -25,6 +25,8 @@ extern struct ompi_predefined_errhandler_t ompi_mpi_errors_abort;
 #endif
 
 #if OMPI_MAJOR_VERSION < 5
+int PMPI_Allreduce_init(const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Info,
+                        MPI_Request *);
 int PMPI_Alltoall_init(const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm,
                        MPI_Info, MPI_Request *);
 int PMPI_Alltoallv_init(const void *, const int[], const int[], MPI_Datatype, void *, const int[],

@@ -1,18 +1,17 @@
 /*
  * MPI_Alltoall_init and its kin. A plan serves them if all ranks ask for that, or if one has
- * buffers that the host cannot take. Ranks may disagree, so each votes; but one that has no reason
- * to expect a plan does not wait for the outcome.
+ * buffers that the host cannot take. Ranks may disagree, so each votes. Nobody waits here:
+ * handover.c takes the outcome from the first run.
  */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
+#include "mpi/hardware.h"
 #include "mpi/host.h"
 #include "mpi/portable/comm.h"
 #include "mpi/predefined.h"
-#include "pmpi/ballot.h"
-#include "pmpi/creation.h"
 #include "pmpi/devices.h"
+#include "pmpi/errors.h"
 #include "pmpi/exchange.h"
 #include "pmpi/host.h"
 #include "pmpi/lifetime.h"
@@ -38,6 +37,9 @@ typedef struct call {
     MPI_Comm comm;
     MPI_Info info;
     int size;
+    bool votes;
+    unsigned vote;
+    fs_setup_t *setup; /* if this rank would take part in a plan */
 } call_t;
 
 /* What goes to one rank, or comes from it. */
@@ -104,60 +106,30 @@ static bool is_too_sparse(const call_t *call)
     return bytes && upper - lower > SMALL_SPAN + SPARSEST * bytes;
 }
 
-/* `blocks` starts as zeros. A translated type is only on loan, so each block gets its own. */
-static bool translate(const call_t *call, int which, farside_exchange_block_t *blocks)
+/* A translated type is only on loan, so each block gets its own. Returns an error class. */
+static int translate(const call_t *call, int which, fs_side_t *side)
 {
+    *side = (fs_side_t){.base = (void *)call->sides[which].buffer,
+                        .count = call->size,
+                        .blocks = calloc(call->size, sizeof *side->blocks),
+                        .lower = INT64_MAX,
+                        .upper = INT64_MIN};
+    if (!side->blocks)
+        return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for %d blocks", call->size);
     for (int rank = 0; rank < call->size; rank++) {
         block_t block = block_of(call, which, rank);
         const farside_type_t *type;
         farside_type_t *whole;
         if (block.bytes == 0)
             continue;
-        if (fs_mpi_type_find(block.type, &type) != MPI_SUCCESS ||
-            farside_type_contiguous(block.count, type, &whole) != FARSIDE_OK)
-            return false;
-        blocks[rank] = (farside_exchange_block_t){block.offset_bytes, 1, whole};
+        int error = fs_mpi_type_find(block.type, &type);
+        if (error || (error = fs_mpi_result(farside_type_contiguous(block.count, type, &whole))))
+            return error;
+        side->blocks[rank] = (farside_exchange_block_t){block.offset_bytes, 1, whole};
+        side->lower = fs_min(side->lower, block.lower);
+        side->upper = fs_max(side->upper, block.upper);
     }
-    return true;
-}
-
-/*
- * Null on all ranks or on none. MPI lets ranks start their requests in any order, whereas NCCL and
- * RCCL need one. So only one request at a time gets those.
- */
-static farside_exchange_t *make_plan(const call_t *call, bool able)
-{
-    farside_exchange_options_t options = {sizeof options, FARSIDE_EXCHANGE_RETIRES};
-    if (fs_exchanges_use_collectives())
-        options.flags |= FARSIDE_EXCHANGE_NO_COLLECTIVES;
-    MPI_Comm comm = call->comm;
-    farside_group_t group = fs_comm_describe(&comm).group;
-    farside_exchange_block_t *blocks = calloc(call->size, SIDES * sizeof *blocks);
-    able = able && blocks && translate(call, SEND, blocks) &&
-           translate(call, RECEIVE, blocks + call->size);
-    farside_exchange_t *plan = NULL;
-    if (fs_ballot_count(comm, able) && able)
-        (void)farside_exchange_create(fs_runtime.context, &group, call->sides[SEND].buffer, blocks,
-                                      (void *)call->sides[RECEIVE].buffer, blocks + call->size,
-                                      &options, &plan);
-    for (int i = 0; blocks && i < SIDES * call->size; i++)
-        (void)farside_type_free((farside_type_t *)blocks[i].type);
-    free(blocks);
-    return plan;
-}
-
-/* Collective. */
-static bool serve(const call_t *call, MPI_Request request)
-{
-    if (!fs_admit_without_window(call->comm))
-        return false;
-    fs_served_t *served = fs_served_new(request, call->comm);
-    farside_exchange_t *plan = make_plan(call, served != NULL);
-    if (served)
-        fs_served_adopt(served, plan);
-    if (!plan)
-        fs_runtime_drop_window();
-    return plan != NULL;
+    return MPI_SUCCESS;
 }
 
 typedef enum wish { NO_WISH, ALWAYS, NEVER } wish_t;
@@ -173,58 +145,145 @@ static wish_t wish_of(MPI_Info info)
     return strcmp(value, "always") == 0 || fs_runtime_settings()->alltoall ? ALWAYS : NO_WISH;
 }
 
-/* A program may make thousands of requests, so a process speaks once. */
-static void explain(const char *why)
+/* The host has not seen the arguments yet. It is left to refuse those that cannot be read. */
+static bool is_readable(const call_t *call, const side_t *side)
 {
-    static atomic_flag spoken = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&spoken))
-        farside_log("an all-to-all is left to the MPI library: %s", why);
+    if (!side->counts || !side->types || (call->kind != UNIFORM && !side->displacements))
+        return false;
+    for (int rank = 0; rank < call->size; rank++) {
+        int64_t count = count_at(call, side, call->kind == UNIFORM ? 0 : rank);
+        MPI_Datatype type = side->types[call->kind == TYPED ? rank : 0];
+        if (count < 0 || (count > 0 && (!type || type == MPI_DATATYPE_NULL)))
+            return false;
+    }
+    return true;
 }
 
-/* The bits of a rank's vote. */
-enum { WAITS = 1 << 0, ASKS = 1 << 1, SUITS_HOST = 1 << 2, SUITS_PLAN = 1 << 3 };
-
-/* A rank that has a GPU library waits, since another may have device buffers. */
-static unsigned vote_of(const call_t *call)
-{
-    wish_t wish = wish_of(call->info);
-    if (wish == NEVER)
-        return 0;
-    bool in_doubt = fs_host_lacks_devices();
-    if (wish == NO_WISH && !in_doubt)
-        return 0;
-    bool on_device = in_doubt && (is_on_device(call, SEND) || is_on_device(call, RECEIVE));
-    return WAITS | (wish == ALWAYS ? ASKS : 0) | (on_device ? 0 : SUITS_HOST) |
-           (is_too_sparse(call) ? 0 : SUITS_PLAN);
-}
-
-/* Returns why the host keeps the request; null if it does not. */
-static const char *vote_and_serve(const call_t *call, unsigned own, MPI_Request request)
-{
-    unsigned all = fs_ballot_count(call->comm, own);
-    if (!(all & WAITS) || (all & SUITS_HOST && !(all & ASKS)))
-        return "not every rank asks for a plan, by FARSIDE_ALLTOALL or the key farside_exchange";
-    if (all & SUITS_HOST && !(all & SUITS_PLAN))
-        return "the receive blocks of a rank lie too far apart";
-    return serve(call, request) ? NULL : "farside cannot make a plan for it";
-}
-
-/* The host has checked the arguments, and made `request`. */
-static void consider(call_t call, MPI_Request request)
+/* All ranks give the same answer. */
+static bool could_have_plan(call_t *call)
 {
     int is_inter = 0;
-    PMPI_Comm_test_inter(call.comm, &is_inter);
-    PMPI_Comm_size(call.comm, &call.size);
-    if (is_inter || call.size == 1 || call.sides[SEND].buffer == MPI_IN_PLACE)
-        return;
-    unsigned own = vote_of(&call);
-    if (!(own & WAITS)) {
-        fs_ballot_cast_blank(call.comm);
-        return;
+    if (!call->comm || call->comm == MPI_COMM_NULL || call->sides[SEND].buffer == MPI_IN_PLACE)
+        return false;
+    PMPI_Comm_test_inter(call->comm, &is_inter);
+    PMPI_Comm_size(call->comm, &call->size);
+    return !is_inter && call->size > 1;
+}
+
+static void keep_types(const call_t *call, int which, fs_setup_t *setup)
+{
+    MPI_Datatype latest = MPI_DATATYPE_NULL;
+    for (int rank = 0; rank < call->size; rank++) {
+        block_t block = block_of(call, which, rank);
+        if (block.count > 0 && block.type != latest)
+            fs_setup_keep(setup, latest = block.type);
     }
-    const char *obstacle = vote_and_serve(&call, own, request);
-    if (obstacle && (own & ASKS || !(own & SUITS_HOST)))
-        explain(obstacle);
+}
+
+/* Keeps what a plan needs of the arguments, which the program may free. Returns an error class. */
+static int keep_arguments(call_t *call, const bool mirrored[SIDES])
+{
+    fs_setup_t *setup = fs_setup_new(call->comm, call->size);
+    if (!setup)
+        return MPI_ERR_OTHER;
+    fs_side_t *sides[SIDES] = {&setup->send, &setup->receive};
+    for (int which = 0; which < SIDES; which++) {
+        int error = translate(call, which, sides[which]);
+        if (error || (mirrored[which] && (error = fs_side_add_mirror(sides[which])))) {
+            fs_setup_release(setup);
+            return error;
+        }
+    }
+    if (is_on_device(call, SEND) || is_on_device(call, RECEIVE))
+        fs_setup_claim_collectives(setup);
+    call->setup = setup;
+    return MPI_SUCCESS;
+}
+
+static unsigned vote_of(call_t *call, bool asks, bool suits_host)
+{
+    if (fs_comm_describe(&call->comm).verdict == FS_MPI_DECLINE || fs_has_foreign_gpu()) {
+        if (asks || !suits_host)
+            fs_handover_explain("farside would not serve a window there either");
+        return 0;
+    }
+    return FS_JOINS | (asks ? FS_ASKS : 0) | (suits_host ? FS_SUITS_HOST : 0) |
+           (is_too_sparse(call) ? 0 : FS_SUITS_PLAN);
+}
+
+/*
+ * Before the host's call. A rank that has a GPU library joins in without asking, since another may
+ * have device buffers. It is an error only if the host could not serve the request either.
+ */
+static int prepare(call_t *call, const char *name)
+{
+    call->votes = could_have_plan(call);
+    wish_t wish = call->votes ? wish_of(call->info) : NEVER;
+    bool in_doubt = wish != NEVER && fs_host_lacks_devices();
+    if ((wish != ALWAYS && !in_doubt) || !is_readable(call, &call->sides[SEND]) ||
+        !is_readable(call, &call->sides[RECEIVE]))
+        return MPI_SUCCESS;
+    bool mirrored[SIDES] = {in_doubt && is_on_device(call, SEND),
+                            in_doubt && is_on_device(call, RECEIVE)};
+    bool suits_host = !mirrored[SEND] && !mirrored[RECEIVE];
+    int error = keep_arguments(call, mirrored);
+    if (!error)
+        call->vote = vote_of(call, wish == ALWAYS, suits_host);
+    else if (!suits_host)
+        return fs_raise_on_comm(call->comm, name, error);
+    else if (wish == ALWAYS)
+        fs_handover_explain(fs_mpi_error_text());
+    return MPI_SUCCESS;
+}
+
+static void *for_host(const call_t *call, int which)
+{
+    if (!call->setup)
+        return (void *)call->sides[which].buffer;
+    return fs_side_for_host(which == SEND ? &call->setup->send : &call->setup->receive);
+}
+
+/* The collectives of join(), for a rank that wants nothing of them. */
+static void abstain(MPI_Comm comm)
+{
+    fs_channel_t channel;
+    fs_channel_open(&channel, comm);
+    fs_channel_close(&channel);
+    fs_ballot_t *ballot = fs_ballot_cast(comm, 0);
+    if (ballot)
+        fs_ballot_abandon(ballot);
+}
+
+static void join(const call_t *call, fs_handover_t *handover, MPI_Request request)
+{
+    unsigned vote = fs_channel_open(&call->setup->channel, call->comm) ? call->vote : 0;
+    fs_ballot_t *ballot = fs_ballot_cast(call->comm, vote);
+    *handover = (fs_handover_t){.setup = call->setup,
+                                .hosts.request = request,
+                                .ballot = ballot,
+                                .explains = vote && (vote & FS_ASKS || !(vote & FS_SUITS_HOST)),
+                                .settled = !ballot};
+}
+
+/* After the host's call, which has returned `error`. */
+static int conclude(const call_t *call, const char *name, int error, MPI_Request *request)
+{
+    fs_handover_t *handover = !error && call->setup ? fs_exchange_add(*request) : NULL;
+    if (handover) {
+        keep_types(call, SEND, call->setup);
+        keep_types(call, RECEIVE, call->setup);
+        join(call, handover, *request);
+        return MPI_SUCCESS;
+    }
+    if (call->setup)
+        fs_setup_release(call->setup);
+    if (!error && call->votes)
+        abstain(call->comm);
+    if (error || !call->setup)
+        return error;
+    fs_host.Request_free(request);
+    return fs_raise_on_comm(call->comm, name,
+                            FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another request"));
 }
 
 /* One definition serves a call and its large-count form, which ranks may mix. */
@@ -235,11 +294,13 @@ static void consider(call_t call, MPI_Request request)
     { \
         side_t send = {sendbuf, &sendcount, NULL, &sendtype}; \
         side_t receive = {recvbuf, &recvcount, NULL, &recvtype}; \
-        int error = fs_host.name(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, \
-                                 info, request); \
+        call_t call = {UNIFORM, large, {send, receive}, comm, .info = info}; \
+        int error = prepare(&call, __func__); \
         if (!error) \
-            consider((call_t){UNIFORM, large, {send, receive}, comm, .info = info}, *request); \
-        return error; \
+            error = \
+                fs_host.name(for_host(&call, SEND), sendcount, sendtype, for_host(&call, RECEIVE), \
+                             recvcount, recvtype, comm, info, request); \
+        return conclude(&call, __func__, error, request); \
     }
 
 #define DEFINE_VARYING(name, large, count_t, displacement_t) \
@@ -250,11 +311,13 @@ static void consider(call_t call, MPI_Request request)
     { \
         side_t send = {sendbuf, sendcounts, sdispls, &sendtype}; \
         side_t receive = {recvbuf, recvcounts, rdispls, &recvtype}; \
-        int error = fs_host.name(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, \
-                                 rdispls, recvtype, comm, info, request); \
+        call_t call = {VARYING, large, {send, receive}, comm, .info = info}; \
+        int error = prepare(&call, __func__); \
         if (!error) \
-            consider((call_t){VARYING, large, {send, receive}, comm, .info = info}, *request); \
-        return error; \
+            error = fs_host.name(for_host(&call, SEND), sendcounts, sdispls, sendtype, \
+                                 for_host(&call, RECEIVE), recvcounts, rdispls, recvtype, comm, \
+                                 info, request); \
+        return conclude(&call, __func__, error, request); \
     }
 
 #define DEFINE_TYPED(name, large, count_t, displacement_t) \
@@ -266,11 +329,13 @@ static void consider(call_t call, MPI_Request request)
     { \
         side_t send = {sendbuf, sendcounts, sdispls, sendtypes}; \
         side_t receive = {recvbuf, recvcounts, rdispls, recvtypes}; \
-        int error = fs_host.name(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, \
-                                 rdispls, recvtypes, comm, info, request); \
+        call_t call = {TYPED, large, {send, receive}, comm, .info = info}; \
+        int error = prepare(&call, __func__); \
         if (!error) \
-            consider((call_t){TYPED, large, {send, receive}, comm, .info = info}, *request); \
-        return error; \
+            error = fs_host.name(for_host(&call, SEND), sendcounts, sdispls, sendtypes, \
+                                 for_host(&call, RECEIVE), recvcounts, rdispls, recvtypes, comm, \
+                                 info, request); \
+        return conclude(&call, __func__, error, request); \
     }
 
 DEFINE_UNIFORM(Alltoall_init, false, int)

@@ -1,4 +1,4 @@
-/* A vote that costs a rank no wait unless it wants the outcome. */
+/* A vote for which no rank has to wait. */
 #ifndef FS_PMPI_BALLOT_H
 #define FS_PMPI_BALLOT_H
 
@@ -6,11 +6,17 @@
 
 #include "base/compiler.h"
 
-/* Collective: returns the bits that all ranks have set; none if the host fails. */
-unsigned fs_ballot_count(MPI_Comm comm, unsigned bits);
+typedef struct fs_ballot fs_ballot_t;
 
-/* Takes part in the same vote with no bit set, and returns at once. */
-void fs_ballot_cast_blank(MPI_Comm comm);
+/* Collective, but returns at once. Null if that fails; the rank has then set no bit. */
+fs_ballot_t *fs_ballot_cast(MPI_Comm comm, unsigned bits);
+
+/* If the vote has ended, frees it and gives the bits that all ranks set; none if the host failed.
+ */
+bool fs_ballot_test(fs_ballot_t *ballot, unsigned *bits);
+
+/* For a rank that does not want the outcome. */
+void fs_ballot_abandon(fs_ballot_t *ballot);
 
 /* Such votes are left running, and each holds on to its communicator. */
 extern FS_HIDDEN atomic_int fs_ballots_left;
@@ -18,7 +24,7 @@ extern FS_HIDDEN atomic_int fs_ballots_left;
 /* Frees those that have ended, up to the first that has not. */
 void fs_ballots_drop_ended(void);
 
-/* Waits for them all, before the host ends. */
-void fs_ballots_finish(void);
+/* Waits for those of `*comm`, or with null for all. */
+void fs_ballots_finish(const MPI_Comm *comm);
 
 #endif

@@ -5,16 +5,12 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "pmpi/errors.h"
-#include "pmpi/lifetime.h"
-#include "pmpi/progress.h"
 #include "pmpi/request.h"
 
 struct fs_served {
     fs_list_t node;
     MPI_Request hosts;
-    MPI_Comm comm; /* the host's request keeps it alive */
-    farside_exchange_t *plan;
-    bool uses_collectives;
+    fs_handover_t handover;
     MPI_Request run; /* ours, from a start until that is finished; otherwise null */
 };
 
@@ -23,7 +19,6 @@ atomic_int fs_exchanges_served;
 static fs_mutex_t lock;
 static fs_map_t by_handle;
 static fs_list_t all = {&all, &all};
-static atomic_int collective_users;
 
 static uint64_t key_of(MPI_Request request)
 {
@@ -40,21 +35,23 @@ static fs_served_t *find(MPI_Request request)
     return served;
 }
 
-fs_served_t *fs_served_new(MPI_Request request, MPI_Comm comm)
+fs_handover_t *fs_exchange_add(MPI_Request request)
 {
     fs_served_t *served = malloc(sizeof *served);
     if (!served)
         return NULL;
-    *served = (fs_served_t){.hosts = request, .comm = comm, .run = MPI_REQUEST_NULL};
+    *served = (fs_served_t){.hosts = request, .run = MPI_REQUEST_NULL};
     fs_runtime_lock(&lock);
     bool listed = fs_map_put(&by_handle, key_of(request), served) == FARSIDE_OK;
     if (listed)
         fs_list_append(&all, &served->node);
     fs_runtime_unlock(&lock);
-    if (listed)
-        return served;
-    free(served);
-    return NULL;
+    if (!listed) {
+        free(served);
+        return NULL;
+    }
+    fs_exchanges_served++;
+    return &served->handover;
 }
 
 static void drop(fs_served_t *served)
@@ -65,26 +62,8 @@ static void drop(fs_served_t *served)
     if (fs_list_empty(&all))
         fs_map_destroy(&by_handle);
     fs_runtime_unlock(&lock);
+    fs_exchanges_served--;
     free(served);
-}
-
-void fs_served_adopt(fs_served_t *served, farside_exchange_t *plan)
-{
-    if (!plan) {
-        drop(served);
-        return;
-    }
-    farside_exchange_info_t info = {.struct_size = sizeof info};
-    (void)farside_exchange_query(plan, &info);
-    served->plan = plan;
-    served->uses_collectives = info.backend != FARSIDE_EXCHANGE_RMA;
-    collective_users += served->uses_collectives;
-    fs_exchanges_served++;
-}
-
-bool fs_exchanges_use_collectives(void)
-{
-    return collective_users > 0;
 }
 
 static void retire(fs_served_t *served)
@@ -93,14 +72,8 @@ static void retire(fs_served_t *served)
         (void)fs_request_finish(served->run, "MPI_Request_free");
         fs_runtime.running_plans--;
     }
-    /* Over TCP, MPICH hangs in MPI_Finalize if it has run its loop since a peer got there. */
-    fs_progress_spare_host(true);
-    (void)farside_exchange_retire(served->plan);
-    fs_progress_spare_host(false);
-    collective_users -= served->uses_collectives;
-    fs_exchanges_served--;
+    fs_handover_destroy(&served->handover);
     drop(served);
-    fs_runtime_drop_window();
 }
 
 void fs_exchange_forget(MPI_Request request)
@@ -116,21 +89,39 @@ void fs_exchanges_forget_all(void)
         retire(FS_CONTAINER_OF(node, fs_served_t, node));
 }
 
-static int start(fs_served_t *served, const char *call)
+void fs_exchanges_finish(const MPI_Comm *comm)
 {
-    int error = served->run == MPI_REQUEST_NULL
-                    ? fs_request_start_run(served->plan, served->comm, &served->run)
-                    : FS_MPI_FAIL(MPI_ERR_REQUEST, "the request is active already");
-    if (error)
-        return fs_raise_on_comm(served->comm, call, error);
-    fs_runtime.running_plans++;
-    return MPI_SUCCESS;
+    fs_setups_finish(comm);
+    fs_ballots_finish(comm);
+}
+
+/* MPICH waits here until no request holds the communicator. */
+int fs_MPI_Comm_disconnect(MPI_Comm *comm)
+{
+    if (comm)
+        fs_exchanges_finish(comm);
+    return fs_host.Comm_disconnect(comm);
+}
+
+static int start(fs_served_t *served, MPI_Request *request, const char *call)
+{
+    if (served->run != MPI_REQUEST_NULL)
+        return fs_raise_on_comm(served->handover.setup->comm, call,
+                                FS_MPI_FAIL(MPI_ERR_REQUEST, "the request is active already"));
+    if (fs_handover_is_needless(&served->handover)) {
+        retire(served);
+        return fs_host.Start(request);
+    }
+    int error = fs_request_start_run(&served->handover, call, &served->run);
+    if (!error)
+        fs_runtime.running_plans++;
+    return error;
 }
 
 int fs_MPI_Start(MPI_Request *request)
 {
     fs_served_t *served = FS_UNLIKELY(fs_exchanges_served) && request ? find(*request) : NULL;
-    return served ? start(served, __func__) : fs_host.Start(request);
+    return served ? start(served, request, __func__) : fs_host.Start(request);
 }
 
 int fs_MPI_Startall(int count, MPI_Request requests[])

@@ -1,14 +1,13 @@
 /*
- * Persistent all-to-alls that a plan serves. The program holds the host's own request, because Open
- * MPI's Fortran bindings look inside it. That is never started, and MPICH would wait for it for
- * ever. So a call that tests or waits finds a stand-in: a request of ours while the plan runs, or
- * else null.
+ * Persistent all-to-alls that have a plan, or may get one. The program holds the host's own
+ * request, because Open MPI's Fortran bindings look inside it. That is not started once there is a
+ * plan, and MPICH would wait for it for ever. So a call that tests or waits finds a stand-in: a
+ * request of ours during a run, or else null.
  */
 #ifndef FS_PMPI_EXCHANGE_H
 #define FS_PMPI_EXCHANGE_H
 
-#include <farside/exchange.h>
-
+#include "pmpi/handover.h"
 #include "pmpi/runtime.h"
 
 typedef struct fs_served fs_served_t;
@@ -16,18 +15,17 @@ typedef struct fs_served fs_served_t;
 /* How many requests are served. */
 extern FS_HIDDEN atomic_int fs_exchanges_served;
 
-/* Room for one more, so that a rank can vote on it; null if there is no memory. */
-fs_served_t *fs_served_new(MPI_Request request, MPI_Comm comm);
-
-/* Gives it its plan, and one count of the runtime's windows. With null it is dropped. */
-void fs_served_adopt(fs_served_t *served, farside_exchange_t *plan);
-
-/* Whether a request goes through NCCL or RCCL. */
-bool fs_exchanges_use_collectives(void);
+/* Puts the host's `request` in the charge of a handover, which the caller fills in. Null without
+ * memory. */
+fs_handover_t *fs_exchange_add(MPI_Request request);
 
 /* Retires the plan of a request that is about to be freed, if it has one. */
 void fs_exchange_forget(MPI_Request request);
 void fs_exchanges_forget_all(void);
+
+/* Waits for the votes and set-ups that freed requests have left: on `*comm`, or with null on any.
+ */
+void fs_exchanges_finish(const MPI_Comm *comm);
 
 /* The stand-in of a served request; any other is its own. */
 MPI_Request fs_exchange_stand_in(MPI_Request request);

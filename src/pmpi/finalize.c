@@ -1,6 +1,5 @@
 /* What has to end before the host does. The context ends later, in a callback of the host's. */
 #include "mpi/portable/comm.h"
-#include "pmpi/ballot.h"
 #include "pmpi/exchange.h"
 #include "pmpi/host.h"
 #include "pmpi/progress.h"
@@ -8,8 +7,8 @@
 
 int fs_MPI_Finalize(void)
 {
-    fs_ballots_finish();
     fs_exchanges_forget_all();
+    fs_exchanges_finish(NULL);
     fs_report_finish();
     fs_hook_before_finalize();
     int error = fs_host.Finalize();
@@ -20,7 +19,7 @@ int fs_MPI_Finalize(void)
 #if MPI_VERSION >= 4
 int fs_MPI_Session_finalize(MPI_Session *session)
 {
-    fs_ballots_finish();
+    fs_exchanges_finish(NULL);
     fs_hook_before_finalize();
     return fs_host.Session_finalize(session);
 }

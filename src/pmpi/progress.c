@@ -3,6 +3,7 @@
 #include <farside/exchange.h>
 
 #include "mpi/polling.h"
+#include "pmpi/fiber.h"
 #include "pmpi/host.h"
 #include "pmpi/runtime.h"
 
@@ -22,6 +23,8 @@ void fs_mpi_host_progress(void *unused)
 {
     (void)unused;
     int done;
+    if (fs_fiber_yield()) /* whoever resumes it polls the host */
+        return;
     if (atomic_load_explicit(&active, memory_order_acquire) && !spared)
         fs_host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
 }

@@ -10,13 +10,9 @@ enum { CHUNK_RECORDS = 1 << 10 };
 
 typedef struct record {
     farside_request_t *pending; /* null once the operation has ended */
-    farside_exchange_t *run;    /* the same, in place of an operation */
+    fs_handover_t *run;         /* in place of an operation; it keeps its own error */
     char *cause;                /* of `error` */
-    bool is_run;
-    union {
-        MPI_Win win;
-        MPI_Comm comm;
-    };
+    MPI_Win win;
     int error;
     int next_spare; /* or IN_USE */
 } record_t;
@@ -73,14 +69,15 @@ static inline int take_index(void)
     return index;
 }
 
-int fs_request_start_run(farside_exchange_t *plan, MPI_Comm comm, MPI_Request *handle)
+int fs_request_start_run(fs_handover_t *run, const char *call, MPI_Request *handle)
 {
     int index = take_index();
     if (!index)
-        return FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another request");
+        return fs_raise_on_comm(run->setup->comm, call,
+                                FS_MPI_FAIL(MPI_ERR_NO_MEM, "no room for another request"));
     MPI_Request made = FS_HANDLE(MPI_Request, FS_FIRST_REQUEST, index);
-    *record_at(index) = (record_t){.run = plan, .is_run = true, .comm = comm, .next_spare = IN_USE};
-    int error = fs_mpi_result(farside_exchange_start(plan));
+    *record_at(index) = (record_t){.run = run, .next_spare = IN_USE};
+    int error = fs_handover_start(run, call);
     if (error)
         give_back(made, record_at(index));
     else
@@ -102,7 +99,6 @@ int fs_request_wrap(const fs_window_t *window, const char *call, farside_request
 static void note_end(record_t *record, farside_status_t status)
 {
     record->pending = NULL;
-    record->run = NULL;
     if (FS_LIKELY(status == FARSIDE_OK))
         return;
     record->error = fs_mpi_error_class(status);
@@ -112,11 +108,10 @@ static void note_end(record_t *record, farside_status_t status)
 bool fs_request_test(MPI_Request handle)
 {
     record_t *record = record_of(handle);
-    if (!record || !(record->pending || record->run))
-        return true;
+    if (!record || !record->pending)
+        return !record || !record->run || fs_handover_test(record->run);
     bool done = false;
-    farside_status_t status = record->run ? farside_exchange_test(record->run, &done)
-                                          : farside_request_test(record->pending, &done);
+    farside_status_t status = farside_request_test(record->pending, &done);
     if (done)
         note_end(record, status);
     return done;
@@ -127,8 +122,7 @@ static FS_COLD int raise_failure(record_t failed, const char *call)
 {
     fs_mpi_set_error_text("%s", failed.cause ? failed.cause : "the operation failed");
     free(failed.cause);
-    return failed.is_run ? fs_raise_on_comm(failed.comm, call, failed.error)
-                         : fs_raise(fs_window_of(failed.win), call, failed.error);
+    return fs_raise(fs_window_of(failed.win), call, failed.error);
 }
 
 int fs_request_finish(MPI_Request handle, const char *call)
@@ -140,11 +134,11 @@ int fs_request_finish(MPI_Request handle, const char *call)
         fs_report_add_calls(1);
         note_end(record, farside_request_wait(record->pending));
         fs_report_add_calls(-1);
-    } else if (FS_UNLIKELY(record->run)) {
-        note_end(record, farside_exchange_wait(record->run));
     }
     record_t ended = *record;
     give_back(handle, record);
+    if (FS_UNLIKELY(ended.run))
+        return fs_handover_finish(ended.run, call);
     return FS_LIKELY(!ended.error) ? MPI_SUCCESS : raise_failure(ended, call);
 }
 

@@ -2,9 +2,9 @@
 #ifndef FS_PMPI_REQUEST_H
 #define FS_PMPI_REQUEST_H
 
-#include <farside/exchange.h>
 #include <farside/request.h>
 
+#include "pmpi/handover.h"
 #include "pmpi/window.h"
 
 enum { FS_MOST_REQUESTS = 1 << 25 };
@@ -27,8 +27,8 @@ static inline bool fs_is_our_request(MPI_Request handle)
 int fs_request_wrap(const fs_window_t *window, const char *call, farside_request_t *pending,
                     MPI_Request *handle);
 
-/* Starts a plan, and gives its run a handle. It returns an error class. */
-int fs_request_start_run(farside_exchange_t *plan, MPI_Comm comm, MPI_Request *handle);
+/* Starts an all-to-all, and gives its run a handle. It raises its error. */
+int fs_request_start_run(fs_handover_t *run, const char *call, MPI_Request *handle);
 
 /* Makes progress, and says whether the operation has ended. The handle stays valid. */
 bool fs_request_test(MPI_Request handle);

@@ -1,4 +1,5 @@
 /* Persistent all-to-alls, which a preload may serve from a plan. alltoalls.py runs them. */
+#include <glob.h>
 #include <stdio.h>
 
 #include "harness.h"
@@ -14,6 +15,7 @@ typedef struct exchange {
     int rank, size, run;
     int *send, *receive, *counts, *offsets;
     MPI_Datatype *types;
+    bool has_freed_types;
     void *large_arrays[2];
     MPI_Request request;
 } exchange_t;
@@ -106,7 +108,35 @@ static MPI_Info info_with(const char *choice)
     return info;
 }
 
-static exchange_t open_exchange(kind_t kind, MPI_Comm comm, const char *choice)
+static bool is_making_a_plan(void)
+{
+    glob_t threads;
+    bool found = false;
+    CHECK_EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char name[32];
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        found |= file && fgets(name, sizeof name, file) && strcmp(name, "farside-plan\n") == 0;
+        if (file)
+            fclose(file);
+    }
+    globfree(&threads);
+    return found;
+}
+
+/* Uses up the runs that the host carries. After the set-up there is one more. */
+static void warm_up(MPI_Request *request)
+{
+    for (int making = true, made = false; !made;) {
+        made = !making;
+        MPI_Start(request);
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+        making = is_making_a_plan();
+        MPI_Allreduce(MPI_IN_PLACE, &making, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    }
+}
+
+static exchange_t open_cold(kind_t kind, MPI_Comm comm, const char *choice)
 {
     exchange_t e = {.kind = kind, .comm = comm};
     MPI_Info info = info_with(choice);
@@ -124,11 +154,20 @@ static exchange_t open_exchange(kind_t kind, MPI_Comm comm, const char *choice)
     return e;
 }
 
+/* The cases run twice: on the first runs, and with WARM_ALLTOALLS on those of the plan. */
+static exchange_t open_exchange(kind_t kind, MPI_Comm comm, const char *choice)
+{
+    exchange_t e = open_cold(kind, comm, choice);
+    if (getenv("WARM_ALLTOALLS"))
+        warm_up(&e.request);
+    return e;
+}
+
 static void close_exchange(exchange_t *e)
 {
     MPI_Request_free(&e->request);
     CHECK(e->request == MPI_REQUEST_NULL);
-    for (int peer = 0; peer < e->size; peer++)
+    for (int peer = 0; peer < e->size && !e->has_freed_types; peer++)
         MPI_Type_free(&e->types[e->size + peer]);
     void *arrays[] = {e->send,  e->receive,         e->counts,         e->offsets,
                       e->types, e->large_arrays[0], e->large_arrays[1]};
@@ -243,7 +282,9 @@ static void large_alltoall(void)
     long peak = process_status("VmHWM:");
     MPI_Alltoall_init(send, BLOCK_BYTES, MPI_BYTE, receive, BLOCK_BYTES, MPI_BYTE, MPI_COMM_WORLD,
                       info, &request);
+    warm_up(&request);
     CHECK(process_status("VmHWM:") - peak < BLOCK_KIB);
+    receive[0] = receive[bytes - 1] = UNTOUCHED;
     start_rank_0_first(&request);
     if (rank > 0)
         MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -280,22 +321,32 @@ static void sparse_alltoall(void)
     free(receive);
 }
 
-/* Each rank makes and frees its request before the next one begins. */
-static void open_and_close_in_turn(MPI_Comm comm)
+static void await_turn(void)
 {
     if (rank > 0)
         MPI_Recv(NULL, 0, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    exchange_t e = open_exchange(UNIFORM, comm, NULL);
-    close_exchange(&e);
+}
+
+static void pass_turn(void)
+{
     if (next > 0)
         MPI_Send(NULL, 0, MPI_INT, next, 0, MPI_COMM_WORLD);
+}
+
+/* Each rank makes and frees its request before the next one begins. */
+static void open_and_close_in_turn(MPI_Comm comm, const char *choice)
+{
+    await_turn();
+    exchange_t e = open_cold(UNIFORM, comm, choice);
+    close_exchange(&e);
+    pass_turn();
 }
 
 /* MPI would let the set-up wait for the other ranks, but that of the stock MPIs does not. */
 static void unasked_alltoall_waits_for_nobody(void)
 {
     long threads = process_status("Threads:");
-    open_and_close_in_turn(MPI_COMM_WORLD);
+    open_and_close_in_turn(MPI_COMM_WORLD, NULL);
     CHECK_EQUAL(process_status("Threads:"), threads);
 }
 
@@ -325,9 +376,117 @@ static void unasked_alltoall_before_a_disconnect(void)
 {
     MPI_Comm comm;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    open_and_close_in_turn(comm);
+    open_and_close_in_turn(comm, NULL);
     MPI_Comm_disconnect(&comm);
     CHECK(comm == MPI_COMM_NULL);
+}
+
+/* Each rank makes, starts and tests its request before the next one begins. */
+static void asked_alltoall_waits_for_nobody(void)
+{
+    int done = 0;
+    await_turn();
+    exchange_t e = open_cold(UNIFORM, MPI_COMM_WORLD, "always");
+    fill(&e);
+    MPI_Startall(1, &e.request);
+    MPI_Test(&e.request, &done, MPI_STATUS_IGNORE);
+    CHECK(!done || next == 0);
+    pass_turn();
+    if (!done)
+        MPI_Wait(&e.request, MPI_STATUS_IGNORE);
+    verify(&e);
+    warm_up(&e.request);
+    run_once(&e);
+    close_exchange(&e);
+}
+
+static void alltoalls_made_in_any_order(void)
+{
+    MPI_Comm comms[2] = {MPI_COMM_WORLD};
+    exchange_t pair[2];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+    for (int i = rank; i < rank + 2; i++)
+        pair[i % 2] = open_cold(TYPED, comms[i % 2], "always");
+    for (int i = 0; i < 2; i++) {
+        run_once(&pair[i]);
+        warm_up(&pair[i].request);
+        run_once(&pair[i]);
+        close_exchange(&pair[i]);
+    }
+    MPI_Comm_free(&comms[1]);
+}
+
+static void alltoalls_never_started(void)
+{
+    static exchange_t left;
+    open_and_close_in_turn(MPI_COMM_WORLD, "always");
+    await_turn();
+    left = open_cold(UNIFORM, MPI_COMM_WORLD, "always");
+    pass_turn();
+    CHECK(left.request != MPI_REQUEST_NULL && !is_making_a_plan());
+}
+
+static void alltoall_outlives_its_arguments(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    exchange_t e = open_cold(TYPED, comm, "always");
+    /* The array itself has to stay as it is. */
+    for (int peer = 0; peer < e.size; peer++)
+        MPI_Type_free(&(MPI_Datatype){e.types[e.size + peer]});
+    e.has_freed_types = true;
+    MPI_Comm_free(&comm);
+    run_once(&e);
+    warm_up(&e.request);
+    run_once(&e);
+    close_exchange(&e);
+}
+
+/* Unlike a wait, a test gives the set-up no time beyond the run's. */
+static void run_by_tests(exchange_t *e, int runs)
+{
+    for (int run = 0; run < runs; run++) {
+        e->run %= 100;
+        fill(e);
+        MPI_Start(&e->request);
+        for (int done = 0; !done;)
+            MPI_Test(&e->request, &done, MPI_STATUS_IGNORE);
+        verify(e);
+    }
+}
+
+/* alltoalls.py counts the plan's puts. */
+static void plan_takes_over_between_tests(void)
+{
+    exchange_t e = open_cold(UNIFORM, MPI_COMM_WORLD, "always");
+    run_by_tests(&e, 1);
+    for (int making = true; making;) {
+        making = is_making_a_plan();
+        MPI_Allreduce(MPI_IN_PLACE, &making, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+        run_by_tests(&e, 1);
+    }
+    run_by_tests(&e, 100);
+    close_exchange(&e);
+}
+
+static void abandon_after(int runs, MPI_Comm comm)
+{
+    exchange_t e = open_cold(UNIFORM, comm, "always");
+    run_by_tests(&e, runs);
+    await_turn();
+    close_exchange(&e);
+    pass_turn();
+}
+
+/* What is left of the set-ups ends in MPI_Comm_disconnect, and in MPI_Finalize. */
+static void alltoalls_freed_during_the_set_up(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (int runs = 1; runs <= 32; runs++)
+        abandon_after(runs, comm);
+    MPI_Comm_disconnect(&comm);
+    abandon_after(2, MPI_COMM_WORLD);
 }
 
 enum { WAITALL, WAITANY, WAITSOME, TEST, TESTALL, TESTANY, TESTSOME, GET_STATUS, ENDINGS };
@@ -476,12 +635,10 @@ static void alltoalls_in_any_order(void)
         MPI_Wait(&pair[(rank + i) % 2].request, MPI_STATUS_IGNORE);
         verify(&pair[(rank + i) % 2]);
     }
-    if (rank > 0)
-        MPI_Recv(NULL, 0, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    await_turn();
     for (int i = 0; i < 2; i++)
         close_exchange(&pair[(rank + i) % 2]);
-    if (next > 0)
-        MPI_Send(NULL, 0, MPI_INT, next, 0, MPI_COMM_WORLD);
+    pass_turn();
     MPI_Comm_free(&comm);
 }
 
@@ -552,6 +709,11 @@ const test_case_t alltoall_cases[] = {
     CASE(unasked_alltoall_lets_its_communicator_go, ONE_FLAVOR | BY_NAME),
     CASE(unasked_alltoall_before_a_disconnect, ONE_FLAVOR | BY_NAME),
     CASE(unasked_alltoall_waits_for_nobody, ONE_FLAVOR | BY_NAME),
+    CASE(asked_alltoall_waits_for_nobody, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_made_in_any_order, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_never_started, ONE_FLAVOR | BY_NAME),
+    CASE(alltoall_outlives_its_arguments, ONE_FLAVOR | BY_NAME),
+    CASE(plan_takes_over_between_tests, ONE_FLAVOR | BY_NAME),
     CASE(alltoalls_end_in_any_call, ONE_FLAVOR | BY_NAME),
     CASE(inactive_alltoalls_end_at_once, ONE_FLAVOR | BY_NAME),
     CASE(ended_alltoall_is_passed_over, ONE_FLAVOR | BY_NAME),
@@ -559,6 +721,7 @@ const test_case_t alltoall_cases[] = {
     CASE(alltoalls_advance_in_other_calls, ONE_FLAVOR | BY_NAME),
     CASE(alltoall_in_place, ONE_FLAVOR | BY_NAME),
     CASE(alltoall_left_to_finalize, ONE_FLAVOR | BY_NAME),
+    CASE(alltoalls_freed_during_the_set_up, ONE_FLAVOR | BY_NAME),
     {0}};
 
 #else
