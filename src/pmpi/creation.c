@@ -1,5 +1,4 @@
-#include "pmpi/creation.h"
-
+/* Making a window, or leaving that to the host. */
 #include <limits.h>
 
 #include "mpi/modes.h"
@@ -12,7 +11,7 @@
 
 /* The arguments of any of the four ways to make a window. */
 typedef struct call {
-    const char *name; /* null unless the program has called */
+    const char *name;
     fs_mpi_recipe_t recipe;
     MPI_Info info;
     MPI_Comm comm;
@@ -83,21 +82,9 @@ static int vote_and_serve(call_t *call, MPI_Win *win)
     comm.roll_call = fs_minimum_with_roll_call;
     int error = earlier == FS_MPI_DECLINE ? FS_MPI_DECLINED : admit(call, &comm, win);
     fs_comm_remember(&comm, earlier);
-    if (comm.group.rank == 0 && error <= MPI_SUCCESS && call->name)
+    if (comm.group.rank == 0 && error <= MPI_SUCCESS)
         fs_report_count_window(error == MPI_SUCCESS);
     return error;
-}
-
-bool fs_admit_without_window(MPI_Comm comm)
-{
-    MPI_Win trial = MPI_WIN_NULL;
-    call_t call = {NULL, {FARSIDE_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1}, MPI_INFO_NULL, comm, NULL};
-    if (vote_and_serve(&call, &trial) != MPI_SUCCESS)
-        return false;
-    fs_window_t *window = fs_window_of(trial);
-    (void)farside_win_free(window->core);
-    fs_window_delete(window);
-    return true;
 }
 
 /* Returns FS_MPI_DECLINED, or an error class that it has raised. */
