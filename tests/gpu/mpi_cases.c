@@ -93,13 +93,23 @@ static void exchange(kind_t kind, kind_t receive_kind)
     int block = COUNT / ranks;
     double *send = ramp(kind, rank, 0), *receive = ramp(receive_kind, -1, 0);
     MPI_Request request;
+    if (rank > 0) /* so the call may wait for nobody */
+        MPI_Recv(NULL, 0, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Alltoall_init(send, block, MPI_DOUBLE, receive, block, MPI_DOUBLE, MPI_COMM_WORLD,
                       MPI_INFO_NULL, &request);
+    if (next > 0)
+        MPI_Send(NULL, 0, MPI_INT, next, 0, MPI_COMM_WORLD);
     expect("before the start", receive, COUNT, -1, 0, -1);
-    MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (int peer = 0; peer < ranks; peer++)
-        expect("alltoall", receive + (ptrdiff_t)peer * block, block, peer, 0, peer);
+    /* The host carries the first runs, and a plan the rest. */
+    for (int run = 0; run < 100; run++) {
+        double *fresh = ramp(PAGEABLE, rank + run, 0);
+        runtime_copy(send, fresh, COUNT * sizeof *fresh);
+        runtime_free(PAGEABLE, fresh);
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        for (int peer = 0; peer < ranks; peer++)
+            expect("alltoall", receive + (ptrdiff_t)peer * block, block, peer + run, 0, peer + run);
+    }
     MPI_Request_free(&request);
     runtime_free(kind, send);
     runtime_free(receive_kind, receive);
