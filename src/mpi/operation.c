@@ -52,20 +52,6 @@ int fs_mpi_translate(fs_mpi_operation_t *o)
     return error;
 }
 
-int fs_mpi_find_rare_element(MPI_Datatype datatype, farside_element_t *element)
-{
-    const farside_type_t *type;
-    int error = fs_mpi_type_find(datatype, &type);
-    if (error)
-        return error;
-    farside_type_info_t info = fs_mpi_type_info(type);
-    *element = info.element;
-    if (info.element == FARSIDE_ELEMENT_MIXED || info.true_lower_bound != 0 ||
-        info.size != fs_mpi_type_info(farside_type_of(info.element)).size)
-        return FS_MPI_FAIL(MPI_ERR_TYPE, "the datatype is not one predefined element");
-    return MPI_SUCCESS;
-}
-
 /* The arguments that all calls share. */
 #define LOCAL(side) (void *)(side).address, (side).count, (side).type
 #define TARGET(o) (o)->rank, (o)->disp, (o)->target.count, (o)->target.type
@@ -122,4 +108,45 @@ farside_status_t fs_mpi_start(farside_win_t *win, const fs_mpi_operation_t *o,
     default:
         return get_accumulate(win, o, pending);
     }
+}
+
+/* The types of MPI_Type_create_f90_* are in no table. */
+static int find_element(MPI_Datatype datatype, farside_element_t *element)
+{
+    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
+    if (predefined) {
+        *element = predefined->element;
+        return MPI_SUCCESS;
+    }
+    const farside_type_t *type;
+    int error = fs_mpi_host_type(datatype, &type);
+    if (error)
+        return error;
+    farside_type_info_t info = fs_mpi_type_info(type);
+    *element = info.element;
+    if (info.element == FARSIDE_ELEMENT_MIXED || info.true_lower_bound != 0 ||
+        info.size != fs_mpi_type_info(farside_type_of(info.element)).size)
+        return FS_MPI_FAIL(MPI_ERR_TYPE, "the datatype is not one predefined element");
+    return MPI_SUCCESS;
+}
+
+int fs_mpi_fetch_and_op(farside_win_t *win, FS_FETCH_AND_OP)
+{
+    farside_element_t element;
+    int error = find_element(datatype, &element);
+    if (error)
+        return error;
+    return fs_mpi_result(
+        farside_fetch_and_op(win, origin_addr, result_addr, element, rank, disp, fs_mpi_op(op)));
+}
+
+int fs_mpi_compare_and_swap(farside_win_t *win, FS_COMPARE_AND_SWAP)
+{
+    farside_element_t element;
+    int error = find_element(datatype, &element);
+    if (error)
+        return error;
+    farside_status_t status = farside_compare_and_swap(win, origin_addr, compare_addr, result_addr,
+                                                       fs_mpi_compared_as(element), rank, disp);
+    return fs_mpi_result(fs_mpi_swap_status(status));
 }

@@ -29,43 +29,39 @@ typedef struct fs_mpi_operation {
     fs_mpi_side_t origin, result, target;
 } fs_mpi_operation_t;
 
-/* Its initialiser, from parameters that have the names that MPI gives them. */
+/* The parameters of MPI's calls, as declarations and as arguments. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are types */
+#define FS_ORIGIN(buffer_t, count_t) \
+    buffer_t *origin_addr, count_t origin_count, MPI_Datatype origin_datatype
+#define FS_RESULT(count_t) void *result_addr, count_t result_count, MPI_Datatype result_datatype
+#define FS_TARGET(count_t) \
+    int rank, MPI_Aint disp, count_t target_count, MPI_Datatype target_datatype
+#define FS_FETCH_AND_OP \
+    const void *origin_addr, void *result_addr, MPI_Datatype datatype, int rank, MPI_Aint disp, \
+        MPI_Op op
+#define FS_COMPARE_AND_SWAP \
+    const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, \
+        int rank, MPI_Aint disp
+
+#define FS_ORIGIN_ARGS origin_addr, origin_count, origin_datatype
+#define FS_RESULT_ARGS result_addr, result_count, result_datatype
+#define FS_TARGET_ARGS rank, disp, target_count, target_datatype
+#define FS_FETCH_AND_OP_ARGS origin_addr, result_addr, datatype, rank, disp, op
+#define FS_COMPARE_AND_SWAP_ARGS origin_addr, compare_addr, result_addr, datatype, rank, disp
+
+/* An operation's initialiser, from those parameters. */
 #define FS_MPI_OPERATION(target_rank, target_disp, ...) \
     (&(fs_mpi_operation_t){.rank = (target_rank), \
                            .disp = (target_disp), \
-                           .origin = {origin_addr, origin_count, origin_datatype, NULL}, \
+                           .origin = {FS_ORIGIN_ARGS, NULL}, \
                            .target = {NULL, target_count, target_datatype, NULL}, \
                            __VA_ARGS__})
-#define FS_MPI_WITH_RESULT .result = {result_addr, result_count, result_datatype, NULL}
+#define FS_MPI_WITH_RESULT .result = {FS_RESULT_ARGS, NULL}
 
 /* These return an error class. The flavour is MPI's. */
 int fs_mpi_check_target(int flavor, int rank, MPI_Aint disp);
 int fs_mpi_check_op(MPI_Op op, bool fetches);
 int fs_mpi_check(const fs_mpi_operation_t *operation, int flavor);
-
-/* The type of the commonest call, with one count of one predefined type on two sides; else null. */
-FS_INLINE const fs_mpi_predefined_t *fs_mpi_plain(int64_t count, MPI_Datatype datatype,
-                                                  int64_t other_count, MPI_Datatype other_datatype)
-{
-    const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(datatype);
-    if (FS_LIKELY(datatype == other_datatype) && FS_LIKELY(count == other_count) &&
-        FS_LIKELY(type->handle == datatype) && FS_LIKELY(type->bytes) &&
-        FS_LIKELY((uint64_t)count < INT64_MAX / 64))
-        return type;
-    return NULL;
-}
-
-int fs_mpi_find_rare_element(MPI_Datatype datatype, farside_element_t *element);
-
-/* For an atomic on one element. The types of MPI_Type_create_f90_* are in no table. */
-static inline int fs_mpi_find_element(MPI_Datatype datatype, farside_element_t *element)
-{
-    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(datatype);
-    if (FS_UNLIKELY(!predefined))
-        return fs_mpi_find_rare_element(datatype, element);
-    *element = predefined->element;
-    return MPI_SUCCESS;
-}
 
 /* A compare-and-swap has no operation to blame for an element that cannot be compared. */
 static inline farside_status_t fs_mpi_swap_status(farside_status_t status)
@@ -79,5 +75,9 @@ int fs_mpi_translate(fs_mpi_operation_t *operation);
 /* Issues it, once translated. `pending` is null unless a request is wanted. It may wait. */
 farside_status_t fs_mpi_start(farside_win_t *win, const fs_mpi_operation_t *operation,
                               farside_request_t **pending);
+
+/* The atomics, on any datatype that is one element. They return an error class, and may wait. */
+int fs_mpi_fetch_and_op(farside_win_t *win, FS_FETCH_AND_OP);
+int fs_mpi_compare_and_swap(farside_win_t *win, FS_COMPARE_AND_SWAP);
 
 #endif

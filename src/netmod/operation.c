@@ -18,44 +18,34 @@ int fs_mpich_issue(fs_mpi_operation_t *operation, MPIR_Win *win, MPIR_Request **
 
 #define ISSUE(...) fs_mpich_issue(FS_MPI_OPERATION(rank, disp, __VA_ARGS__), win, request)
 
-int fs_mpich_Rput(const void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype,
-                  int rank, MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype,
-                  MPIR_Win *win, MPIR_Request **request)
+int fs_mpich_Rput(FS_ORIGIN(const void, MPI_Aint), FS_TARGET(MPI_Aint), MPIR_Win *win,
+                  MPIR_Request **request)
 {
     return ISSUE(.verb = FS_MPI_PUT);
 }
 
-int fs_mpich_Rget(void *origin_addr, MPI_Aint origin_count, MPI_Datatype origin_datatype, int rank,
-                  MPI_Aint disp, MPI_Aint target_count, MPI_Datatype target_datatype, MPIR_Win *win,
+int fs_mpich_Rget(FS_ORIGIN(void, MPI_Aint), FS_TARGET(MPI_Aint), MPIR_Win *win,
                   MPIR_Request **request)
 {
     return ISSUE(.verb = FS_MPI_GET);
 }
 
-int fs_mpich_Raccumulate(const void *origin_addr, MPI_Aint origin_count,
-                         MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
-                         MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
+int fs_mpich_Raccumulate(FS_ORIGIN(const void, MPI_Aint), FS_TARGET(MPI_Aint), MPI_Op op,
                          MPIR_Win *win, MPIR_Request **request)
 {
     return ISSUE(.verb = FS_MPI_ACCUMULATE, .op = op);
 }
 
-int fs_mpich_Rget_accumulate(const void *origin_addr, MPI_Aint origin_count,
-                             MPI_Datatype origin_datatype, void *result_addr, MPI_Aint result_count,
-                             MPI_Datatype result_datatype, int rank, MPI_Aint disp,
-                             MPI_Aint target_count, MPI_Datatype target_datatype, MPI_Op op,
-                             MPIR_Win *win, MPIR_Request **request)
+int fs_mpich_Rget_accumulate(FS_ORIGIN(const void, MPI_Aint), FS_RESULT(MPI_Aint),
+                             FS_TARGET(MPI_Aint), MPI_Op op, MPIR_Win *win, MPIR_Request **request)
 {
     return ISSUE(.verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT);
 }
 
-int fs_mpich_Compare_and_swap(const void *origin_addr, const void *compare, void *result_addr,
-                              MPI_Datatype type, int rank, MPI_Aint disp, MPIR_Win *win)
+int fs_mpich_Compare_and_swap(FS_COMPARE_AND_SWAP, MPIR_Win *win)
 {
-    const fs_mpi_predefined_t *predefined = fs_mpi_predefined(FS_MPICH_AS_GIVEN(type));
-    farside_element_t element = predefined ? predefined->element : FARSIDE_ELEMENT_MIXED;
+    datatype = FS_MPICH_AS_GIVEN(datatype);
     fs_mpich_leave();
-    return fs_mpich_return(win,
-                           farside_compare_and_swap(fs_mpich_farside(win), origin_addr, compare,
-                                                    result_addr, element, rank, disp));
+    return fs_mpich_return_class(
+        win, fs_mpi_compare_and_swap(fs_mpich_farside(win), FS_COMPARE_AND_SWAP_ARGS));
 }

@@ -1,17 +1,31 @@
 /*
- * The public calls that programs make by the million. Where the arguments are plainly valid and of
- * one predefined datatype, they go straight to farside, without MPICH's checks and without its
- * lock. Anything else goes to MPICH's own binding, and so to the rest
- * of the glue.
+ * The public calls that programs make by the million. Where the arguments are plainly valid they go
+ * straight to farside, without MPICH's checks and without its lock. Anything else goes to MPICH's
+ * own binding, and so to the rest of the glue.
  *
  * Two faults of those bindings are mended on the way: they do not know that the datatypes of
  * MPI_Type_create_f90_* are predefined, and they give a bad lock type the class MPI_ERR_ARG.
  */
 #include "netmod/glue.h"
 
+typedef MPIR_Win fs_fast_window_t;
+#define FS_FAST_ENTRY(name) fs_mpich_quick_##name
+#define FS_FAST_IS_CHECKED false
+#define FS_FAST_IS_BUFFER(buffer) ((buffer) != NULL)
+
+#include "mpi/fast_path.h"
 #include "mpi/modes.h"
 #include "mpi/notify.h"
-#include "mpi/predefined.h"
+
+FS_INLINE MPIR_Win *fs_fast_find(MPI_Win win)
+{
+    return fs_mpich_find_window(win);
+}
+
+FS_INLINE farside_win_t *fs_fast_core(const MPIR_Win *window)
+{
+    return fs_mpich_farside(window);
+}
 
 static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status)
 {
@@ -20,9 +34,9 @@ static FS_COLD int fail(MPIR_Win *win, const char *call, farside_status_t status
     return code;
 }
 
-FS_INLINE int finish(MPIR_Win *win, const char *call, farside_status_t status)
+FS_INLINE int fs_fast_finish(MPIR_Win *window, const char *call, farside_status_t status)
 {
-    return FS_LIKELY(status == FARSIDE_OK) ? MPI_SUCCESS : fail(win, call, status);
+    return FS_LIKELY(status == FARSIDE_OK) ? MPI_SUCCESS : fail(window, call, status);
 }
 
 static FS_NOINLINE int publish(MPIR_Win *win, const char *call, farside_request_t *pending,
@@ -38,165 +52,39 @@ static FS_NOINLINE int publish(MPIR_Win *win, const char *call, farside_request_
     return code;
 }
 
-FS_INLINE int finish_request(MPIR_Win *win, const char *call, farside_status_t status,
-                             farside_request_t *pending, MPI_Request *handle)
+FS_INLINE int fs_fast_finish_request(MPIR_Win *window, const char *call, farside_status_t status,
+                                     farside_request_t *pending, MPI_Request *request)
 {
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
-        *handle = MPI_REQUEST_NULL;
-        return fail(win, call, status);
+        *request = MPI_REQUEST_NULL;
+        return fail(window, call, status);
     }
     if (pending)
-        return publish(win, call, pending, handle);
-    *handle = fs_mpich_complete_request()->handle;
+        return publish(window, call, pending, request);
+    *request = fs_mpich_complete_request()->handle;
     return MPI_SUCCESS;
 }
 
-/* A negative rank may be MPI_PROC_NULL; the other negatives have error classes of their own. */
-FS_INLINE bool none_negative(int count, int rank, MPI_Aint disp)
+#define general_Put fs_mpich_checked_Put
+#define general_Get fs_mpich_checked_Get
+#define general_Rput fs_mpich_checked_Rput
+#define general_Rget fs_mpich_checked_Rget
+#define general_Accumulate fs_mpich_checked_Accumulate
+#define general_Get_accumulate fs_mpich_checked_Get_accumulate
+
+static FS_NOINLINE int general_Fetch_and_op(FS_FETCH_AND_OP, MPI_Win win)
 {
-    return ((count | rank) | disp) >= 0;
+    datatype = fs_mpich_builtin_for_f90(datatype);
+    return fs_mpich_checked_Fetch_and_op(FS_FETCH_AND_OP_ARGS, win);
 }
 
-/* Both sides are the same run of a built-in datatype, whose handle holds its size. */
-FS_INLINE bool same_bytes(int count, MPI_Datatype type, int target_count, MPI_Datatype target_type)
+static FS_NOINLINE int general_Compare_and_swap(FS_COMPARE_AND_SWAP, MPI_Win win)
 {
-    return type == target_type && count == target_count && type >> 16 == MPI_BYTE >> 16;
+    datatype = fs_mpich_builtin_for_f90(datatype);
+    return fs_mpich_checked_Compare_and_swap(FS_COMPARE_AND_SWAP_ARGS, win);
 }
 
-FS_INLINE int64_t bytes_of(int count, MPI_Datatype type)
-{
-    return (int64_t)(unsigned)count * MPIR_Datatype_get_basic_size(type);
-}
-
-FS_INLINE bool is_element(const fs_mpi_predefined_t *guess, MPI_Datatype type)
-{
-    return guess->handle == type && guess->type;
-}
-
-FS_INLINE bool is_integer(farside_element_t element)
-{
-    return element >= FARSIDE_ELEMENT_INT8 && element <= FARSIDE_ELEMENT_UINT64;
-}
-
-/* The operations of most programs. Others are translated out of line, so they take the long way. */
-FS_INLINE bool is_common_update(MPI_Op op)
-{
-    return op == MPI_SUM || op == MPI_REPLACE;
-}
-
-#define PARAMETERS(buffer_t) \
-    buffer_t origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, \
-        MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win
-#define ARGUMENTS \
-    origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, \
-        target_datatype, win
-#define ARE_BYTES(object) \
-    ((object) && origin_addr && none_negative(origin_count, target_rank, target_disp) && \
-     same_bytes(origin_count, origin_datatype, target_count, target_datatype))
-#define BYTES(object) \
-    fs_mpich_farside(object), origin_addr, bytes_of(origin_count, origin_datatype), target_rank, \
-        target_disp
-
-#define DEFINE_TRANSFER(name, buffer_t, move_bytes) \
-    int fs_mpich_quick_##name(PARAMETERS(buffer_t)) \
-    { \
-        MPIR_Win *object = fs_mpich_find_window(win); \
-        if (FS_UNLIKELY(!ARE_BYTES(object))) \
-            return fs_mpich_checked_##name(ARGUMENTS); \
-        return finish(object, "MPI_" #name, move_bytes(BYTES(object))); \
-    }
-
-#define DEFINE_RTRANSFER(name, buffer_t, move_bytes) \
-    int fs_mpich_quick_##name(PARAMETERS(buffer_t), MPI_Request *request) \
-    { \
-        MPIR_Win *object = fs_mpich_find_window(win); \
-        if (FS_UNLIKELY(!ARE_BYTES(object) || !request)) \
-            return fs_mpich_checked_##name(ARGUMENTS, request); \
-        farside_request_t *pending = NULL; \
-        farside_status_t status = move_bytes(BYTES(object), &pending); \
-        return finish_request(object, "MPI_" #name, status, pending, request); \
-    }
-
-DEFINE_TRANSFER(Put, const void *, farside_put_bytes)
-DEFINE_TRANSFER(Get, void *, farside_get_bytes)
-DEFINE_RTRANSFER(Rput, const void *, farside_rput_bytes)
-DEFINE_RTRANSFER(Rget, void *, farside_rget_bytes)
-
-int fs_mpich_quick_Accumulate(const void *origin_addr, int origin_count,
-                              MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                              int target_count, MPI_Datatype target_datatype, MPI_Op op,
-                              MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
-    if (FS_UNLIKELY(!object || !origin_addr ||
-                    !none_negative(origin_count, target_rank, target_disp) ||
-                    origin_datatype != target_datatype || origin_count != target_count ||
-                    !is_element(guess, target_datatype) || !is_common_update(op)))
-        return fs_mpich_checked_Accumulate(origin_addr, origin_count, origin_datatype, target_rank,
-                                           target_disp, target_count, target_datatype, op, win);
-    return finish(object, "MPI_Accumulate",
-                  farside_accumulate(fs_mpich_farside(object), origin_addr, origin_count,
-                                     guess->type, target_rank, target_disp, origin_count,
-                                     guess->type, fs_mpi_op(op)));
-}
-
-int fs_mpich_quick_Get_accumulate(const void *origin_addr, int origin_count,
-                                  MPI_Datatype origin_datatype, void *result_addr, int result_count,
-                                  MPI_Datatype result_datatype, int target_rank,
-                                  MPI_Aint target_disp, int target_count,
-                                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(target_datatype);
-    bool updates = is_common_update(op) && origin_addr && origin_datatype == target_datatype &&
-                   origin_count == target_count;
-    if (FS_UNLIKELY(!object || !result_addr ||
-                    !none_negative(target_count, target_rank, target_disp) ||
-                    result_datatype != target_datatype || result_count != target_count ||
-                    !is_element(guess, target_datatype) || !(op == MPI_NO_OP || updates)))
-        return fs_mpich_checked_Get_accumulate(
-            origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype,
-            target_rank, target_disp, target_count, target_datatype, op, win);
-    return finish(object, "MPI_Get_accumulate",
-                  farside_get_accumulate(fs_mpich_farside(object), origin_addr, target_count,
-                                         guess->type, result_addr, target_count, guess->type,
-                                         target_rank, target_disp, target_count, guess->type,
-                                         fs_mpi_op(op)));
-}
-
-int fs_mpich_quick_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
-                                int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
-    if (FS_UNLIKELY(!object || !result_addr || !none_negative(0, target_rank, target_disp) ||
-                    !is_element(guess, datatype) ||
-                    !((is_common_update(op) && origin_addr) || op == MPI_NO_OP)))
-        return fs_mpich_checked_Fetch_and_op(origin_addr, result_addr,
-                                             fs_mpich_builtin_for_f90(datatype), target_rank,
-                                             target_disp, op, win);
-    return finish(object, "MPI_Fetch_and_op",
-                  farside_fetch_and_op(fs_mpich_farside(object), origin_addr, result_addr,
-                                       guess->element, target_rank, target_disp, fs_mpi_op(op)));
-}
-
-int fs_mpich_quick_Compare_and_swap(const void *origin_addr, const void *compare_addr,
-                                    void *result_addr, MPI_Datatype datatype, int target_rank,
-                                    MPI_Aint target_disp, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    const fs_mpi_predefined_t *guess = fs_mpi_predefined_guess(datatype);
-    if (FS_UNLIKELY(!object || !origin_addr || !compare_addr || !result_addr ||
-                    !none_negative(0, target_rank, target_disp) || guess->handle != datatype ||
-                    !is_integer(guess->element)))
-        return fs_mpich_checked_Compare_and_swap(origin_addr, compare_addr, result_addr,
-                                                 fs_mpich_builtin_for_f90(datatype), target_rank,
-                                                 target_disp, win);
-    return finish(object, "MPI_Compare_and_swap",
-                  farside_compare_and_swap(fs_mpich_farside(object), origin_addr, compare_addr,
-                                           result_addr, guess->element, target_rank, target_disp));
-}
+FS_MPI_FAST_ENTRIES
 
 int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
@@ -206,9 +94,9 @@ int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
                                  FS_MPI_FAIL(MPI_ERR_LOCKTYPE, "%d is not a lock type", lock_type));
     if (FS_UNLIKELY(!object || rank < 0 || (assert & ~FS_MPI_ACCESS_MODES)))
         return fs_mpich_checked_Win_lock(lock_type, rank, assert, win);
-    return finish(object, "MPI_Win_lock",
-                  farside_win_lock(fs_mpich_farside(object), fs_mpi_lock_kind(lock_type), rank,
-                                   fs_mpi_assertions(assert)));
+    return fs_fast_finish(object, "MPI_Win_lock",
+                          farside_win_lock(fs_mpich_farside(object), fs_mpi_lock_kind(lock_type),
+                                           rank, fs_mpi_assertions(assert)));
 }
 
 #define DEFINE_FOR_RANK(name, function) \
@@ -217,7 +105,7 @@ int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!object || rank < 0)) \
             return fs_mpich_checked_##name(rank, win); \
-        return finish(object, "MPI_" #name, function(fs_mpich_farside(object), rank)); \
+        return fs_fast_finish(object, "MPI_" #name, function(fs_mpich_farside(object), rank)); \
     }
 
 #define DEFINE_FOR_WINDOW(name, function) \
@@ -226,7 +114,7 @@ int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
         MPIR_Win *object = fs_mpich_find_window(win); \
         if (FS_UNLIKELY(!object)) \
             return fs_mpich_checked_##name(win); \
-        return finish(object, "MPI_" #name, function(fs_mpich_farside(object))); \
+        return fs_fast_finish(object, "MPI_" #name, function(fs_mpich_farside(object))); \
     }
 
 DEFINE_FOR_RANK(Win_unlock, farside_win_unlock)

@@ -7,7 +7,7 @@ get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 get_property(portable GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES)
 
 set(sources
-    alltoall.c atomic.c attributes.c ballot.c creation.c devices.c entry.c errors.c exchange.c
+    alltoall.c attributes.c ballot.c creation.c devices.c entry.c errors.c exchange.c
     finalize.c hook.c host.c imports.c info.c lifetime.c
     lookup.c memory.c notify.c operation.c progress.c report.c request.c roll_call.c runtime.c spawn.c
     summary.c sync.c transfer.c wait.c window.c window_memory.c ${portable}

@@ -1,157 +1,139 @@
-/*
- * Put, get and accumulate. Each entry point takes the commonest case, one predefined type and one
- * count on all sides, straight to farside. The rest is left to a function with the same parameters,
- * so that getting there is a jump and the short path saves no registers for it.
- */
-#include "mpi/predefined.h"
+/* The entry points of the one-sided operations: the fast path, and the general one behind it. */
 #include "pmpi/operation.h"
 
-/* The type of a call in the commonest case, else null. */
-FS_INLINE const fs_mpi_predefined_t *plain(const fs_window_t *window, int64_t origin_count,
-                                           MPI_Datatype origin_datatype, int rank, MPI_Aint disp,
-                                           int64_t target_count, MPI_Datatype target_datatype)
+typedef fs_window_t fs_fast_window_t;
+#define FS_FAST_ENTRY(name) fs_MPI_##name
+#define FS_FAST_IS_CHECKED false
+#define FS_FAST_IS_BUFFER(buffer) ((void)(buffer), true)
+
+#include "mpi/fast_path.h"
+
+FS_INLINE fs_window_t *fs_fast_find(MPI_Win win)
 {
-    if (FS_LIKELY(window) && FS_LIKELY((rank | disp) >= 0))
-        return fs_mpi_plain(origin_count, origin_datatype, target_count, target_datatype);
-    return NULL;
+    return fs_window_of(win);
 }
 
-/* The parameters that all these calls share, as a declaration and as arguments. */
-#define ORIGIN(count_t) count_t origin_count, MPI_Datatype origin_datatype
-#define TARGET(count_t) int rank, MPI_Aint disp, count_t target_count, MPI_Datatype target_datatype
-#define RESULT(count_t) void *result_addr, count_t result_count, MPI_Datatype result_datatype
-#define ORIGIN_ARGS origin_addr, origin_count, origin_datatype
-#define TARGET_ARGS rank, disp, target_count, target_datatype
-#define RESULT_ARGS result_addr, result_count, result_datatype
-#define PLAIN(window) plain(window, origin_count, origin_datatype, TARGET_ARGS)
+FS_INLINE farside_win_t *fs_fast_core(const fs_window_t *window)
+{
+    return window->core;
+}
+
+FS_INLINE int fs_fast_finish(fs_window_t *window, const char *call, farside_status_t status)
+{
+    return fs_finish(window, call, status);
+}
+
+FS_INLINE int fs_fast_finish_request(fs_window_t *window, const char *call, farside_status_t status,
+                                     farside_request_t *pending, MPI_Request *request)
+{
+    return fs_finish_request(window, call, status, pending, request);
+}
+
+static FS_NOINLINE int general_Fetch_and_op(FS_FETCH_AND_OP, MPI_Win win)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return fs_host.Fetch_and_op(FS_FETCH_AND_OP_ARGS, fs_host_window(win));
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    int error = fs_mpi_check_target(window->flavor, rank, disp);
+    if (!error)
+        error = fs_mpi_check_op(op, true);
+    if (!error)
+        error = fs_mpi_fetch_and_op(window->core, FS_FETCH_AND_OP_ARGS);
+    return error ? fs_raise(window, "MPI_Fetch_and_op", error) : MPI_SUCCESS;
+}
+
+static FS_NOINLINE int general_Compare_and_swap(FS_COMPARE_AND_SWAP, MPI_Win win)
+{
+    fs_window_t *window = fs_window_of(win);
+    if (!window)
+        return fs_host.Compare_and_swap(FS_COMPARE_AND_SWAP_ARGS, fs_host_window(win));
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    int error = fs_mpi_check_target(window->flavor, rank, disp);
+    if (!error)
+        error = fs_mpi_compare_and_swap(window->core, FS_COMPARE_AND_SWAP_ARGS);
+    return error ? fs_raise(window, "MPI_Compare_and_swap", error) : MPI_SUCCESS;
+}
+
 #define ISSUE(name, ...) fs_issue(window, "MPI_" #name, FS_MPI_OPERATION(rank, disp, __VA_ARGS__))
 #define ISSUE_WITH_REQUEST(name, ...) \
     fs_issue_with_request(window, "MPI_" #name, FS_MPI_OPERATION(rank, disp, __VA_ARGS__), request)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+/* Each defines the general function of a call, and of its request form. */
 
-#define DEFINE_TRANSFER(name, count_t, buffer_t, VERB, move_bytes) \
-    static FS_NOINLINE int general_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), \
+#define DEFINE_TRANSFER(name, request_form, count_t, buffer_t, VERB) \
+    static FS_NOINLINE int general_##name(FS_ORIGIN(buffer_t, count_t), FS_TARGET(count_t), \
                                           MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win)); \
-        return ISSUE(name, .verb = VERB); \
+            return fs_host.name(FS_ORIGIN_ARGS, FS_TARGET_ARGS, fs_host_window(win)); \
+        return ISSUE(name, .verb = (VERB)); \
     } \
-    int fs_MPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win) \
-    { \
-        fs_window_t *window = fs_window_of(win); \
-        const fs_mpi_predefined_t *type = PLAIN(window); \
-        if (!type) \
-            return general_##name(ORIGIN_ARGS, TARGET_ARGS, win); \
-        int64_t bytes = origin_count * type->bytes; \
-        return fs_finish(window, __func__, \
-                         move_bytes(window->core, origin_addr, bytes, rank, disp)); \
-    }
-
-#define DEFINE_RTRANSFER(name, count_t, buffer_t, VERB, move_bytes) \
-    static FS_NOINLINE int general_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), \
-                                          MPI_Win win, MPI_Request *request) \
+    static FS_NOINLINE int general_##request_form( \
+        FS_ORIGIN(buffer_t, count_t), FS_TARGET(count_t), MPI_Win win, MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, fs_host_window(win), request); \
-        return ISSUE_WITH_REQUEST(name, .verb = VERB); \
-    } \
-    int fs_MPI_##name(buffer_t *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Win win, \
-                      MPI_Request *request) \
-    { \
-        fs_window_t *window = fs_window_of(win); \
-        const fs_mpi_predefined_t *type = PLAIN(window); \
-        if (!type || FS_UNLIKELY(!request)) \
-            return general_##name(ORIGIN_ARGS, TARGET_ARGS, win, request); \
-        farside_request_t *pending = NULL; \
-        farside_status_t status = move_bytes(window->core, origin_addr, \
-                                             origin_count * type->bytes, rank, disp, &pending); \
-        return fs_finish_request(window, __func__, status, pending, request); \
+            return fs_host.request_form(FS_ORIGIN_ARGS, FS_TARGET_ARGS, fs_host_window(win), \
+                                        request); \
+        return ISSUE_WITH_REQUEST(request_form, .verb = (VERB)); \
     }
 
-#define DEFINE_ACCUMULATE(name, count_t) \
-    static FS_NOINLINE int general_##name(const void *origin_addr, ORIGIN(count_t), \
-                                          TARGET(count_t), MPI_Op op, MPI_Win win) \
+/* These request forms have no fast path, so they are the entry points. */
+
+#define DEFINE_ACCUMULATE(name, request_form, count_t) \
+    static FS_NOINLINE int general_##name(FS_ORIGIN(const void, count_t), FS_TARGET(count_t), \
+                                          MPI_Op op, MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
+            return fs_host.name(FS_ORIGIN_ARGS, FS_TARGET_ARGS, op, fs_host_window(win)); \
         return ISSUE(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
     } \
-    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
-                      MPI_Win win) \
-    { \
-        fs_window_t *window = fs_window_of(win); \
-        const fs_mpi_predefined_t *type = PLAIN(window); \
-        if (!type || FS_UNLIKELY(op != MPI_SUM && op != MPI_REPLACE)) \
-            return general_##name(ORIGIN_ARGS, TARGET_ARGS, op, win); \
-        return fs_finish(window, __func__, \
-                         farside_accumulate(window->core, origin_addr, origin_count, type->type, \
-                                            rank, disp, origin_count, type->type, fs_mpi_op(op))); \
-    }
-
-#define DEFINE_RACCUMULATE(name, count_t) \
-    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), TARGET(count_t), MPI_Op op, \
-                      MPI_Win win, MPI_Request *request) \
+    int fs_MPI_##request_form(FS_ORIGIN(const void, count_t), FS_TARGET(count_t), MPI_Op op, \
+                              MPI_Win win, MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, TARGET_ARGS, op, fs_host_window(win), request); \
-        return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_ACCUMULATE, .op = op); \
+            return fs_host.request_form(FS_ORIGIN_ARGS, FS_TARGET_ARGS, op, fs_host_window(win), \
+                                        request); \
+        return ISSUE_WITH_REQUEST(request_form, .verb = FS_MPI_ACCUMULATE, .op = op); \
     }
 
-#define DEFINE_GET_ACCUMULATE(name, count_t) \
-    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
-                      MPI_Op op, MPI_Win win) \
+#define DEFINE_GET_ACCUMULATE(name, request_form, count_t) \
+    static FS_NOINLINE int general_##name(FS_ORIGIN(const void, count_t), FS_RESULT(count_t), \
+                                          FS_TARGET(count_t), MPI_Op op, MPI_Win win) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win)); \
-        const fs_mpi_predefined_t *type = \
-            plain(window, result_count, result_datatype, TARGET_ARGS); \
-        bool same_origin = origin_count == result_count && origin_datatype == result_datatype; \
-        if (!type || !(op == MPI_NO_OP || (same_origin && (op == MPI_SUM || op == MPI_REPLACE)))) \
-            return ISSUE(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT); \
-        return fs_finish(window, __func__, \
-                         farside_get_accumulate(window->core, origin_addr, result_count, \
-                                                type->type, result_addr, result_count, type->type, \
-                                                rank, disp, result_count, type->type, \
-                                                fs_mpi_op(op))); \
-    }
-
-#define DEFINE_RGET_ACCUMULATE(name, count_t) \
-    int fs_MPI_##name(const void *origin_addr, ORIGIN(count_t), RESULT(count_t), TARGET(count_t), \
-                      MPI_Op op, MPI_Win win, MPI_Request *request) \
+            return fs_host.name(FS_ORIGIN_ARGS, FS_RESULT_ARGS, FS_TARGET_ARGS, op, \
+                                fs_host_window(win)); \
+        return ISSUE(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT); \
+    } \
+    int fs_MPI_##request_form(FS_ORIGIN(const void, count_t), FS_RESULT(count_t), \
+                              FS_TARGET(count_t), MPI_Op op, MPI_Win win, MPI_Request *request) \
     { \
         fs_window_t *window = fs_window_of(win); \
         if (!window) \
-            return fs_host.name(ORIGIN_ARGS, RESULT_ARGS, TARGET_ARGS, op, fs_host_window(win), \
-                                request); \
-        return ISSUE_WITH_REQUEST(name, .verb = FS_MPI_GET_ACCUMULATE, .op = op, \
+            return fs_host.request_form(FS_ORIGIN_ARGS, FS_RESULT_ARGS, FS_TARGET_ARGS, op, \
+                                        fs_host_window(win), request); \
+        return ISSUE_WITH_REQUEST(request_form, .verb = FS_MPI_GET_ACCUMULATE, .op = op, \
                                   FS_MPI_WITH_RESULT); \
     }
 
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-DEFINE_TRANSFER(Put, int, const void, FS_MPI_PUT, farside_put_bytes)
-DEFINE_TRANSFER(Get, int, void, FS_MPI_GET, farside_get_bytes)
-DEFINE_RTRANSFER(Rput, int, const void, FS_MPI_PUT, farside_rput_bytes)
-DEFINE_RTRANSFER(Rget, int, void, FS_MPI_GET, farside_rget_bytes)
-DEFINE_ACCUMULATE(Accumulate, int)
-DEFINE_RACCUMULATE(Raccumulate, int)
-DEFINE_GET_ACCUMULATE(Get_accumulate, int)
-DEFINE_RGET_ACCUMULATE(Rget_accumulate, int)
+DEFINE_TRANSFER(Put, Rput, int, const void, FS_MPI_PUT)
+DEFINE_TRANSFER(Get, Rget, int, void, FS_MPI_GET)
+DEFINE_ACCUMULATE(Accumulate, Raccumulate, int)
+DEFINE_GET_ACCUMULATE(Get_accumulate, Rget_accumulate, int)
+FS_MPI_FAST_ENTRIES
 
 #if MPI_VERSION >= 4
-DEFINE_TRANSFER(Put_c, MPI_Count, const void, FS_MPI_PUT, farside_put_bytes)
-DEFINE_TRANSFER(Get_c, MPI_Count, void, FS_MPI_GET, farside_get_bytes)
-DEFINE_RTRANSFER(Rput_c, MPI_Count, const void, FS_MPI_PUT, farside_rput_bytes)
-DEFINE_RTRANSFER(Rget_c, MPI_Count, void, FS_MPI_GET, farside_rget_bytes)
-DEFINE_ACCUMULATE(Accumulate_c, MPI_Count)
-DEFINE_RACCUMULATE(Raccumulate_c, MPI_Count)
-DEFINE_GET_ACCUMULATE(Get_accumulate_c, MPI_Count)
-DEFINE_RGET_ACCUMULATE(Rget_accumulate_c, MPI_Count)
+DEFINE_TRANSFER(Put_c, Rput_c, MPI_Count, const void, FS_MPI_PUT)
+DEFINE_TRANSFER(Get_c, Rget_c, MPI_Count, void, FS_MPI_GET)
+DEFINE_ACCUMULATE(Accumulate_c, Raccumulate_c, MPI_Count)
+DEFINE_GET_ACCUMULATE(Get_accumulate_c, Rget_accumulate_c, MPI_Count)
+FS_MPI_FAST_COUNTED(_c, MPI_Count)
 #endif
