@@ -26,10 +26,10 @@ static void stop_what_is_unused(void)
     if (windows > 0 || awaiting_finalize)
         return;
     /* It may wait for other ranks to retire their plans, and those for the host's progress. */
-    if (finalizing && allocations == 0 && fs_runtime.context) {
-        if (farside_context_destroy(fs_runtime.context) != FARSIDE_OK)
+    if (finalizing && allocations == 0 && fs_mpi_context) {
+        if (farside_context_destroy(fs_mpi_context) != FARSIDE_OK)
             farside_log("%s", farside_last_error());
-        fs_runtime.context = NULL;
+        fs_mpi_context = NULL;
     }
     if (serving) {
         fs_progress_stop();
@@ -63,11 +63,11 @@ static void await_finalize(void)
 /* The context outlasts MPI if the program uses sessions, or leaves windows or memory behind. */
 __attribute__((destructor)) static void on_exit_of_process(void)
 {
-    if (!fs_runtime.context || owner != getpid() || awaiting_finalize)
+    if (!fs_mpi_context || owner != getpid() || awaiting_finalize)
         return;
     /* With windows left this fails, but still prints the statistics. */
-    if (farside_context_destroy(fs_runtime.context) == FARSIDE_OK)
-        fs_runtime.context = NULL;
+    if (farside_context_destroy(fs_mpi_context) == FARSIDE_OK)
+        fs_mpi_context = NULL;
 }
 
 static int create_context(void)
@@ -88,7 +88,9 @@ static int create_context(void)
     farside_context_options_t options = {.struct_size = sizeof options,
                                          .flags = fs_runtime.threaded ? FARSIDE_CONTEXT_THREADS : 0,
                                          .idle = fs_mpi_host_progress};
-    error = fs_mpi_result(farside_context_create(&options, &fs_runtime.context));
+    farside_context_t *context = NULL;
+    error = fs_mpi_result(farside_context_create(&options, &context));
+    fs_mpi_context = context;
     owner = getpid();
     if (!error && has_world)
         await_finalize();
@@ -99,9 +101,9 @@ static int create_context(void)
 static int start_context(void)
 {
     static char failure[512];
-    if (!fs_runtime.context && !*failure && create_context() != MPI_SUCCESS)
+    if (!fs_mpi_context && !*failure && create_context() != MPI_SUCCESS)
         snprintf(failure, sizeof failure, "%s", fs_mpi_error_text());
-    return fs_runtime.context ? MPI_SUCCESS : FS_MPI_FAIL(MPI_ERR_OTHER, "%s", failure);
+    return fs_mpi_context ? MPI_SUCCESS : FS_MPI_FAIL(MPI_ERR_OTHER, "%s", failure);
 }
 
 /* Made from `comm`, since a program that uses sessions has no MPI_COMM_SELF. It is a local call. */
@@ -162,7 +164,7 @@ bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory)
 {
     pthread_mutex_lock(&lock);
     bool done = start_context() == MPI_SUCCESS &&
-                farside_alloc(fs_runtime.context, size, alignment, memory) == FARSIDE_OK;
+                farside_alloc(fs_mpi_context, size, alignment, memory) == FARSIDE_OK;
     allocations += done;
     pthread_mutex_unlock(&lock);
     return done;
@@ -171,7 +173,7 @@ bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory)
 bool fs_runtime_free(void *memory)
 {
     pthread_mutex_lock(&lock);
-    bool ours = memory && allocations > 0 && farside_free(fs_runtime.context, memory) == FARSIDE_OK;
+    bool ours = memory && allocations > 0 && farside_free(fs_mpi_context, memory) == FARSIDE_OK;
     if (ours) {
         allocations--;
         stop_what_is_unused();
@@ -185,7 +187,7 @@ bool fs_runtime_is_on_device(const void *address)
     bool on_device = false;
     pthread_mutex_lock(&lock);
     if (start_context() == MPI_SUCCESS)
-        (void)farside_is_on_device(fs_runtime.context, address, &on_device);
+        (void)farside_is_on_device(fs_mpi_context, address, &on_device);
     pthread_mutex_unlock(&lock);
     return on_device;
 }

@@ -33,7 +33,7 @@ void fs_mpi_host_progress(void *unused)
 static FS_NOINLINE void send_blocks(void)
 {
     spared = true;
-    (void)farside_exchange_progress(fs_runtime.context);
+    (void)farside_exchange_progress(fs_mpi_context);
     spared = false;
 }
 
@@ -42,7 +42,7 @@ bool fs_progress_windows(void)
     bool busy = false;
     if (!atomic_load_explicit(&active, memory_order_acquire))
         return false;
-    fs_mpi_poll(fs_runtime.context, &busy);
+    fs_mpi_poll(fs_mpi_context, &busy);
     if (FS_UNLIKELY(atomic_load_explicit(&fs_runtime.running_plans, memory_order_relaxed)))
         send_blocks();
     return busy;

@@ -63,7 +63,7 @@ static fs_summary_t own_summary(void)
                             .call_ns = report.call_ns,
                             .busiest_call_ns = report.call_ns,
                             .busiest_rank = report.rank};
-    farside_context_t *context = __atomic_load_n(&fs_runtime.context, __ATOMIC_ACQUIRE);
+    farside_context_t *context = fs_mpi_context;
     if (context)
         fs_summary_read(&summary, context);
     snprintf(summary.objection, sizeof summary.objection, "%s", fs_mpi_first_objection());

@@ -9,7 +9,6 @@
 #include "mpi/error.h"
 
 typedef struct fs_runtime {
-    farside_context_t *context;
     MPI_Comm self;            /* a private communicator of this process, while windows are served */
     MPI_Status empty_status;  /* the host's */
     bool threaded;            /* whether several threads may be in MPI at once */
@@ -18,6 +17,7 @@ typedef struct fs_runtime {
 } fs_runtime_t;
 
 extern FS_HIDDEN fs_runtime_t fs_runtime;
+extern FS_HIDDEN farside_context_t *_Atomic fs_mpi_context;
 
 /* After a bad value, which keeps the context from starting, the later ones are zero. */
 const fs_settings_t *fs_runtime_settings(void);

@@ -67,7 +67,7 @@ static bool all_are_willing(fs_setup_t *setup)
     fs_channel_range(&setup->channel, hash_of_host_name(), &least, &most);
     if (least == 0)
         return false;
-    bool objects = setup->released || (least != most && fs_has_foreign_fabric(fs_runtime.context));
+    bool objects = setup->released || (least != most && fs_has_foreign_fabric(fs_mpi_context));
     fs_channel_range(&setup->channel, !objects, &least, &most);
     return least != 0;
 }
@@ -91,7 +91,7 @@ static void make_plan(void *arg)
     if (!setup->has_collectives)
         options.flags |= FARSIDE_EXCHANGE_NO_COLLECTIVES;
     if (all_are_willing(setup))
-        (void)farside_exchange_create(fs_runtime.context, &group, setup->send.base,
+        (void)farside_exchange_create(fs_mpi_context, &group, setup->send.base,
                                       setup->send.blocks, setup->receive.base,
                                       setup->receive.blocks, &options, &setup->plan);
     if (!uses_collectives(setup->plan))

@@ -28,7 +28,7 @@ static int copy(const fs_side_t *side, void *to, const void *from)
 {
     farside_status_t status = FARSIDE_OK;
     for (int i = 0; side->mirror && i < side->count && status == FARSIDE_OK; i++)
-        status = farside_exchange_copy_block(fs_runtime.context, to, from, &side->blocks[i]);
+        status = farside_exchange_copy_block(fs_mpi_context, to, from, &side->blocks[i]);
     return fs_mpi_result(status);
 }
 
