@@ -1,6 +1,6 @@
 # These depend on the host's mpi.h, so each integration compiles them for itself.
-set(sources admission.c darray.c datatype.c decode.c error.c hardware.c hints.c notify.c operation.c
-            optional.c polling.c predefined.c settings.c window.c)
+set(sources admission.c context.c darray.c datatype.c decode.c error.c hardware.c hints.c notify.c
+            operation.c optional.c polling.c predefined.c settings.c window.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
 

@@ -110,8 +110,10 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
         const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(result_datatype); \
+        bool updates = fs_fast_is_update(op) && FS_FAST_IS_BUFFER(origin_addr) && \
+                       origin_count == result_count && origin_datatype == result_datatype; \
         if (!fs_fast_is_target(window, rank, disp) || !FS_FAST_IS_RUN(result) || \
-            !(op == MPI_NO_OP || (fs_fast_is_update(op) && FS_FAST_IS_RUN(origin)))) \
+            !(op == MPI_NO_OP || updates)) \
             return general_##name(FS_ORIGIN_ARGS, FS_RESULT_ARGS, FS_TARGET_ARGS, op, win); \
         return fs_fast_finish(window, "MPI_" #name, \
                               farside_get_accumulate(fs_fast_core(window), origin_addr, \

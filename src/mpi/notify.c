@@ -3,6 +3,8 @@
 
 #include <farside/mpix.h>
 
+#include "mpi/context.h"
+
 #define NOTIFIED(...) FS_MPI_OPERATION(target_rank, target_disp, .counter = &counter, __VA_ARGS__)
 
 static int finish(const char *call, MPI_Win win, int error)

@@ -14,7 +14,4 @@ int fs_mpi_host_raise(const char *call, MPI_Win win, int error);
 int fs_mpi_host_issue(const char *call, MPI_Win win, fs_mpi_operation_t *operation,
                       MPI_Request *request);
 
-/* Polls the host once. It is the context's idle callback too. */
-void fs_mpi_host_progress(void *unused);
-
 #endif

@@ -1,41 +1,29 @@
 #include "mpi/polling.h"
 
-#include <time.h>
-
-enum {
-    QUIET_POLLS = 1024, /* before any turn is skipped */
-    POLLS_PER_CLOCK = 8,
-    LONGEST_GAP_NS = 2000, /* between two polls */
-    MOST_SKIPPED = 47
-};
+#include "mpi/context.h"
+#include "mpi/thresholds.h"
 
 atomic_int fs_mpi_turns_to_skip;
 
-static _Thread_local struct {
-    unsigned quiet_polls;
-    int skipped;
-    int64_t timed_at;
-} pace;
+static atomic_int empty_polls; /* in a row */
 
-static void adjust_pace(void)
+void fs_mpi_expect_traffic(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t now = time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-    int64_t turn = (now - pace.timed_at) / POLLS_PER_CLOCK / (pace.skipped + 1);
-    pace.skipped = (int)fs_min(fs_max(LONGEST_GAP_NS / (turn + 1) - 1, 0), MOST_SKIPPED);
-    pace.timed_at = now;
+    atomic_store_explicit(&empty_polls, 0, memory_order_relaxed);
+    atomic_store_explicit(&fs_mpi_turns_to_skip, 0, memory_order_relaxed);
 }
 
-farside_status_t fs_mpi_poll_now(farside_context_t *context, bool *busy)
+bool fs_mpi_poll_now(void)
 {
-    farside_status_t status = farside_progress(context, busy);
-    if (*busy) {
-        pace.quiet_polls = 0;
-        pace.skipped = 0;
-    } else if (++pace.quiet_polls >= QUIET_POLLS && pace.quiet_polls % POLLS_PER_CLOCK == 0) {
-        adjust_pace();
-    }
-    atomic_store_explicit(&fs_mpi_turns_to_skip, pace.skipped, memory_order_relaxed);
-    return status;
+    bool busy = false;
+    (void)farside_progress(fs_mpi_context, &busy);
+    int empty = atomic_load_explicit(&empty_polls, memory_order_relaxed);
+    if (busy)
+        fs_mpi_expect_traffic();
+    else if (empty < FS_MPI_POLLS_UNTIL_QUIET)
+        atomic_store_explicit(&empty_polls, empty + 1, memory_order_relaxed);
+    else
+        atomic_store_explicit(&fs_mpi_turns_to_skip, FS_MPI_TURNS_PER_QUIET_POLL - 1,
+                              memory_order_relaxed);
+    return busy;
 }

@@ -14,7 +14,7 @@
 #include <farside/farside.h>
 #include <farside_bindings.h>
 
-#include "mpi/error.h"
+#include "mpi/context.h"
 #include "mpi/operation.h"
 
 /* From 5.0 on, the bindings hand the device internal datatypes in place of the predefined ones. */
@@ -87,9 +87,6 @@ FS_INLINE MPIR_Win *fs_mpich_find_window(MPI_Win handle)
     return FS_LIKELY(fs_mpich_farside(win)) ? win : NULL;
 }
 
-/* The process's context, made on first use. If there is none, fs_mpi_error_text() says why. */
-farside_context_t *fs_mpich_context(void);
-
 /* Frees farside's part of a window. That is gone even after an error, unless an epoch is open. */
 int fs_mpich_close_window(MPIR_Win *win);
 
@@ -97,9 +94,6 @@ static inline void fs_mpich_add_users(long count)
 {
     __atomic_fetch_add(&fs_mpich_users, count, __ATOMIC_RELEASE);
 }
-
-/* Blocks from MPI_Alloc_mem that are farside's and not yet freed. */
-extern FS_HIDDEN _Atomic int64_t fs_mpich_allocations;
 
 /* Its datatypes are valid and committed. `request` is null unless one is wanted. */
 int fs_mpich_issue(fs_mpi_operation_t *operation, MPIR_Win *win, MPIR_Request **request);

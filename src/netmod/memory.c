@@ -4,8 +4,6 @@
 #include "mpi/hints.h"
 #include "mpi/settings.h"
 
-_Atomic int64_t fs_mpich_allocations;
-
 static void *allocate_shareable(MPI_Aint bytes, const MPIR_Info *info)
 {
     fs_mpi_hints_t hints = {0};
@@ -15,12 +13,7 @@ static void *allocate_shareable(MPI_Aint bytes, const MPIR_Info *info)
             return NULL;
         fs_mpi_hints_set(&hints, info->entries[i].key, info->entries[i].value, true);
     }
-    farside_context_t *context = fs_mpi_settings()->disable ? NULL : fs_mpich_context();
-    void *memory;
-    if (!context || farside_alloc(context, bytes, hints.alignment, &memory) != FARSIDE_OK)
-        return NULL;
-    fs_mpich_allocations += memory != NULL;
-    return memory;
+    return fs_mpi_settings()->disable ? NULL : fs_mpi_allocate(bytes, hints.alignment);
 }
 
 /* Ordinary memory is as correct, so it serves where shared memory has run out. */
@@ -32,8 +25,5 @@ void *fs_mpich_Alloc_mem(MPI_Aint bytes, MPIR_Info *info)
 
 int fs_mpich_Free_mem(void *memory)
 {
-    if (!memory || !fs_mpich_allocations || farside_free(fs_mpich_context(), memory) != FARSIDE_OK)
-        return MPID_Free_mem(memory);
-    fs_mpich_allocations--;
-    return MPI_SUCCESS;
+    return fs_mpi_free(memory) ? MPI_SUCCESS : MPID_Free_mem(memory);
 }

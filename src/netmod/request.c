@@ -37,7 +37,7 @@ int fs_mpich_request(MPIR_Win *win, farside_request_t *pending, MPIR_Request **r
     MPIR_Status_set_empty(&(*request)->status);
     (*request)->u.rma.win = (MPIR_Win *)((uintptr_t)(unsigned)win->handle << 1 | 1);
     fs_mpich_add_users(1);
-    fs_mpi_poll_next_turn();
+    fs_mpi_expect_traffic();
     return fs_mpich_code(win, farside_request_on_completion(pending, complete, *request));
 }
 

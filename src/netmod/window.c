@@ -90,14 +90,12 @@ static MPIR_Win *new_object(MPIR_Comm *comm)
     win->name[0] = '\0';
     win->model = MPI_WIN_UNIFIED;
     win->dev.farside.hints = hints;
-    fs_mpich_add_users(1);
     return win;
 }
 
 static void free_object(MPIR_Win *win)
 {
     int error;
-    fs_mpich_add_users(-1);
     MPID_Thread_mutex_destroy(&win->mutex, &error);
     free(win->dev.farside.hints);
     win->dev.farside.hints = NULL;
@@ -140,7 +138,7 @@ static int make_window(fs_mpi_recipe_t recipe, MPIR_Info *info, MPIR_Comm *comm,
     if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
         return fs_mpich_error(
             NULL, FS_MPI_FAIL(MPI_ERR_COMM, "a window cannot be made on an intercommunicator"));
-    fs_mpi_creation_t creation = {.context = fs_mpich_context(), .recipe = recipe};
+    fs_mpi_creation_t creation = {.context = fs_mpi_context_hold(comm), .recipe = recipe};
     MPIR_Win *win = creation.context ? new_object(comm) : NULL;
     if (win) {
         read_hints(win->dev.farside.hints, info, true);
@@ -153,6 +151,8 @@ static int make_window(fs_mpi_recipe_t recipe, MPIR_Info *info, MPIR_Comm *comm,
     if (error_class || !win) {
         if (win)
             free_object(win);
+        if (creation.context)
+            fs_mpi_context_release();
         return error_class == FS_MPI_DECLINED ? error_class : fs_mpich_error(NULL, error_class);
     }
     fill_in(win, core, &creation.recipe);
@@ -211,9 +211,11 @@ int fs_mpich_close_window(MPIR_Win *win)
 int fs_mpich_Win_free(MPIR_Win **win_p)
 {
     int code = fs_mpich_close_window(*win_p);
-    if (code == MPI_SUCCESS)
-        free_object(*win_p);
-    return code;
+    if (code != MPI_SUCCESS)
+        return code;
+    free_object(*win_p);
+    fs_mpi_context_release();
+    return MPI_SUCCESS;
 }
 
 int fs_mpich_Win_attach(MPIR_Win *win, void *base, MPI_Aint size)

@@ -1,11 +1,9 @@
-/* The component: being chosen, the context's life, and each side driving the other's progress. */
+/* The component: being chosen, and each side driving the other's progress. */
 #include "osc/osc.h"
 
 #include <ompi/communicator/communicator.h>
 #include <ompi/mca/osc/base/base.h>
 #include <opal/runtime/opal_progress.h>
-#include <pthread.h>
-#include <stdio.h>
 
 #include "mpi/admission.h"
 #include "mpi/polling.h"
@@ -16,61 +14,36 @@
 /* Above those of Open MPI's own components, apart from its monitor. */
 enum { PRIORITY = 1000, NOT_AVAILABLE = -1 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static farside_context_t *_Atomic context;
-static int windows;
-
 bool fs_osc_threaded;
+
+int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
+{
+    *traits = (fs_mpi_host_traits_t){.threaded = fs_osc_threaded, .announces_end = true};
+    int error = fs_libraries_load(FS_UCX_SONAME);
+    return error ? error : fs_types_start();
+}
 
 static int on_host_progress(void)
 {
-    bool busy = false;
-    (void)fs_mpi_poll(context, &busy);
-    return busy;
+    return fs_mpi_poll();
 }
 
-static void poll_host(void *unused)
+int fs_mpi_host_start_polling(void *comm)
+{
+    (void)comm;
+    opal_progress_register(on_host_progress);
+    return MPI_SUCCESS;
+}
+
+void fs_mpi_host_stop_polling(void)
+{
+    opal_progress_unregister(on_host_progress);
+}
+
+void fs_mpi_host_progress(void *unused)
 {
     (void)unused;
     opal_progress();
-}
-
-static int create_context(void)
-{
-    farside_context_options_t options = {.struct_size = sizeof options,
-                                         .flags = fs_osc_threaded ? FARSIDE_CONTEXT_THREADS : 0,
-                                         .idle = poll_host};
-    farside_context_t *made = NULL;
-    int error = fs_libraries_load(FS_UCX_SONAME);
-    if (!error)
-        error = fs_types_start();
-    if (!error)
-        error = fs_mpi_result(farside_context_create(&options, &made));
-    context = made;
-    return error;
-}
-
-farside_context_t *fs_osc_context(void)
-{
-    static char failure[512];
-    pthread_mutex_lock(&lock);
-    if (!context && !*failure && create_context() != MPI_SUCCESS)
-        snprintf(failure, sizeof failure, "%s", fs_mpi_error_text());
-    pthread_mutex_unlock(&lock);
-    if (!context)
-        fs_mpi_set_error_text("%s", failure);
-    return context;
-}
-
-void fs_osc_add_windows(int count)
-{
-    pthread_mutex_lock(&lock);
-    if (windows == 0)
-        opal_progress_register(on_host_progress);
-    windows += count;
-    if (windows == 0)
-        opal_progress_unregister(on_host_progress);
-    pthread_mutex_unlock(&lock);
 }
 
 int fs_osc_fail(const ompi_win_t *win, int error_class)
@@ -87,16 +60,12 @@ static int init(bool progress_threads, bool mpi_threads)
     return OMPI_SUCCESS;
 }
 
-/* A context with windows that the program never freed refuses, and ends with the process. */
 static int finalize(void)
 {
     fs_osc_end_fallback();
-    if (windows > 0)
-        opal_progress_unregister(on_host_progress);
-    if (context && farside_context_destroy(context) == FARSIDE_OK) {
-        context = NULL;
-        fs_types_stop();
-    }
+    fs_mpi_host_stop_polling(); /* for windows that the program never freed */
+    fs_mpi_context_end();
+    fs_types_stop();
     return OMPI_SUCCESS;
 }
 

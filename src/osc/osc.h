@@ -8,6 +8,7 @@
 #include <ompi/mca/osc/osc.h>
 #include <ompi/win/win.h>
 
+#include "mpi/context.h"
 #include "mpi/hints.h"
 
 typedef struct fs_osc_window {
@@ -43,12 +44,6 @@ static inline int fs_osc_finish(const ompi_win_t *win, farside_status_t status)
 }
 
 extern FS_HIDDEN bool fs_osc_threaded;
-
-/* The process's context, made on first use. If there is none, fs_mpi_error_text() says why. */
-farside_context_t *fs_osc_context(void);
-
-/* Open MPI polls farside only while there are windows. */
-void fs_osc_add_windows(int count);
 
 /* Collective. On success the module is set; otherwise it returns a class or FS_MPI_DECLINED. */
 int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,

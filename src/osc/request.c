@@ -38,6 +38,6 @@ int fs_osc_request(ompi_win_t *win, farside_request_t *pending, ompi_request_t *
     made->req_free = release;
     OBJ_RETAIN(made);
     fs_osc_window(win)->requests++;
-    fs_mpi_poll_next_turn();
+    fs_mpi_expect_traffic();
     return fs_osc_finish(win, farside_request_on_completion(pending, complete, made));
 }

@@ -51,12 +51,12 @@ static int free_window(ompi_win_t *win)
         window->core = NULL;
     /* Requests may outlive the window, and after the last one Open MPI polls no more. */
     while (!window->core && window->requests > 0)
-        (void)farside_progress(fs_osc_context(), NULL);
+        (void)farside_progress(fs_mpi_context, NULL);
     if (status != FARSIDE_OK)
         return fs_osc_finish(win, status);
     free(window);
     win->w_osc_module = NULL;
-    fs_osc_add_windows(-1);
+    fs_mpi_context_release();
     OBJ_RELEASE(win);
     return OMPI_SUCCESS;
 }
@@ -119,7 +119,7 @@ int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_C
         return FS_MPI_DECLINED;
     fs_osc_window_t *window = calloc(1, sizeof *window);
     fs_mpi_creation_t creation = {
-        .context = fs_osc_context(),
+        .context = fs_mpi_context_hold(comm),
         .recipe = {flavor_of(flavor), flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
                    (MPI_Aint)bytes, disp_unit},
         .hints = window ? &window->hints : NULL,
@@ -128,14 +128,12 @@ int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_C
         read_hints(&window->hints, win->super.s_info);
     else
         creation.error = FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
-    if (creation.context)
-        fs_osc_add_windows(1);
     farside_win_t *core = NULL;
     int error = fs_mpi_admit(&described, &creation, &core);
     fs_comm_remember(&described, earlier);
     if (error || !window) {
         if (creation.context)
-            fs_osc_add_windows(-1);
+            fs_mpi_context_release();
         free(window);
         return error;
     }

@@ -51,10 +51,10 @@ static void hand_over(const call_t *call, fs_window_t *window, MPI_Win *win)
 
 static int admit(call_t *call, fs_mpi_comm_t *comm, MPI_Win *win)
 {
-    fs_mpi_creation_t creation = {.recipe = call->recipe};
+    fs_mpi_creation_t creation = {.context = fs_runtime_add_window(call->comm),
+                                  .recipe = call->recipe};
     fs_window_t *window = NULL;
-    if (fs_runtime_add_window(call->comm) == MPI_SUCCESS) {
-        creation.context = fs_mpi_context;
+    if (creation.context) {
         window = fs_window_new();
         creation.error =
             win ? prepare(call, window) : FS_MPI_FAIL(MPI_ERR_ARG, "win is a null pointer");

@@ -1,16 +1,12 @@
-/* The life of the context. */
+/* What the context needs of a host that is reached through MPI's public calls. */
 #ifndef FS_PMPI_LIFETIME_H
 #define FS_PMPI_LIFETIME_H
 
 #include "pmpi/runtime.h"
 
-/* Counts a window that is about to be made over `comm`, and starts all that it needs. */
-int fs_runtime_add_window(MPI_Comm comm);
+/* fs_mpi_context_hold() for a window over `comm`, and its release. */
+farside_context_t *fs_runtime_add_window(MPI_Comm comm);
 void fs_runtime_drop_window(void);
-
-/* Memory that ranks on this host can map. These say whether it was to be had, and was ours. */
-bool fs_runtime_allocate(MPI_Aint size, int64_t alignment, void **memory);
-bool fs_runtime_free(void *memory);
 
 /* False too if farside cannot tell. It starts no thread and no UCX context. */
 bool fs_runtime_is_on_device(const void *address);

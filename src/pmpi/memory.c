@@ -4,7 +4,7 @@
 #include "mpi/hardware.h"
 #include "pmpi/host.h"
 #include "pmpi/info.h"
-#include "pmpi/lifetime.h"
+#include "pmpi/runtime.h"
 
 /* The launchers of MPICH and Open MPI say so. */
 static bool is_alone_on_host(void)
@@ -32,14 +32,17 @@ static bool might_be_mapped(void)
 int fs_MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
     fs_mpi_hints_t hints = {0};
+    void *memory = NULL;
     if (size > 0 && baseptr && fs_info_read(info, true, &hints) == MPI_SUCCESS &&
-        (hints.alignment || might_be_mapped()) &&
-        fs_runtime_allocate(size, hints.alignment, baseptr))
-        return MPI_SUCCESS;
-    return fs_host.Alloc_mem(size, info, baseptr);
+        (hints.alignment || might_be_mapped()))
+        memory = fs_mpi_allocate(size, hints.alignment);
+    if (!memory)
+        return fs_host.Alloc_mem(size, info, baseptr);
+    *(void **)baseptr = memory;
+    return MPI_SUCCESS;
 }
 
 int fs_MPI_Free_mem(void *base)
 {
-    return fs_runtime_free(base) ? MPI_SUCCESS : fs_host.Free_mem(base);
+    return fs_mpi_free(base) ? MPI_SUCCESS : fs_host.Free_mem(base);
 }

@@ -39,10 +39,9 @@ static FS_NOINLINE void send_blocks(void)
 
 bool fs_progress_windows(void)
 {
-    bool busy = false;
     if (!atomic_load_explicit(&active, memory_order_acquire))
         return false;
-    fs_mpi_poll(fs_mpi_context, &busy);
+    bool busy = fs_mpi_poll();
     if (FS_UNLIKELY(atomic_load_explicit(&fs_runtime.running_plans, memory_order_relaxed)))
         send_blocks();
     return busy;

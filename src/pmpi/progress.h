@@ -2,7 +2,7 @@
 #ifndef FS_PMPI_PROGRESS_H
 #define FS_PMPI_PROGRESS_H
 
-#include "mpi/notify.h"
+#include "mpi/context.h"
 
 void fs_progress_start(void);
 void fs_progress_stop(void);

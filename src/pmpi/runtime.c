@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 fs_runtime_t fs_runtime;
-farside_context_t *_Atomic fs_mpi_context;
 
 static fs_settings_t settings;
 

@@ -2,11 +2,9 @@
 #ifndef FS_PMPI_RUNTIME_H
 #define FS_PMPI_RUNTIME_H
 
-#include <farside/context.h>
-
 #include "base/mutex.h"
 #include "base/settings.h"
-#include "mpi/error.h"
+#include "mpi/context.h"
 
 typedef struct fs_runtime {
     MPI_Comm self;            /* a private communicator of this process, while windows are served */
@@ -17,7 +15,6 @@ typedef struct fs_runtime {
 } fs_runtime_t;
 
 extern FS_HIDDEN fs_runtime_t fs_runtime;
-extern FS_HIDDEN farside_context_t *_Atomic fs_mpi_context;
 
 /* After a bad value, which keeps the context from starting, the later ones are zero. */
 const fs_settings_t *fs_runtime_settings(void);

@@ -61,7 +61,8 @@ int fs_types_start(void)
 
 void fs_types_stop(void)
 {
-    PMPI_Type_free_keyval(&keyval);
+    if (keyval != MPI_KEYVAL_INVALID)
+        PMPI_Type_free_keyval(&keyval);
     fs_mpi_type_forget();
 }
 
