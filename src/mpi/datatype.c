@@ -9,14 +9,12 @@
 #include <string.h>
 
 #include "mpi/decode.h"
+#include "mpi/thresholds.h"
 
 enum {
     SET_BITS = 6,
-    WAYS = 4,              /* least recently used goes first, so the types of one call all stay */
-    KEY_NUMBERS = 14,      /* enough for a subarray of four dimensions */
-    LISTED_NUMBERS = 2048, /* in a type that is too long for a key, but cheap to make again */
-    LISTS_PER_KEEP = 7,
-    LOANS_PER_KEEP = 128 /* keeping costs a one-shot type about as much as three loans */
+    WAYS = 4,        /* least recently used goes first, so the types of one call all stay */
+    KEY_NUMBERS = 14 /* enough for a subarray of four dimensions */
 };
 
 typedef struct memo_key {
@@ -30,15 +28,12 @@ typedef struct entry {
     uint64_t hash;
     uint64_t last_use;
     farside_type_t *type;
-    unsigned loans;
+    unsigned lookups;
     memo_key_t key;
 } entry_t;
 
 typedef struct memo {
     uint64_t uses;
-    unsigned lists_seen;
-    unsigned list_loans;
-    farside_type_t *lists[WAYS]; /* lent once each */
     entry_t sets[1 << SET_BITS][WAYS];
 } memo_t;
 
@@ -52,8 +47,6 @@ static void free_memo(void *memory)
     for (size_t set = 0; memo && set < FS_COUNT_OF(memo->sets); set++)
         for (int way = 0; way < WAYS; way++)
             farside_type_free(memo->sets[set][way].type);
-    for (int way = 0; memo && way < WAYS; way++)
-        farside_type_free(memo->lists[way]);
     free(memo);
     thread_memo = NULL;
 }
@@ -130,32 +123,18 @@ static entry_t *claim_entry(memo_t *memo, const memo_key_t *key, uint64_t hash)
     return oldest;
 }
 
-/* A list is seldom made twice alike, so it is not looked for. */
-static farside_type_t **place_for_list(memo_t *memo, const fs_mpi_contents_t *contents)
+/* Where the memo has the type, or is to have it; null if the caller is to own it. */
+static farside_type_t **place_in_memo(const fs_mpi_contents_t *contents)
 {
-    if (contents->type_count != 1 || !fs_mpi_predefined(contents->types[0]) ||
-        contents->integer_count + contents->address_count + contents->large_count >
-            LISTED_NUMBERS ||
-        ++memo->lists_seen % LISTS_PER_KEEP == 0)
-        return NULL;
-    farside_type_t **place = &memo->lists[memo->list_loans++ % WAYS];
-    farside_type_free(*place);
-    *place = NULL;
-    return place;
-}
-
-/* Where the type to lend is, or is to go; null if the caller is to own it. */
-static farside_type_t **lender(const fs_mpi_contents_t *contents)
-{
-    memo_t *memo = thread_memo ? thread_memo : create_memo();
-    if (!memo)
-        return NULL;
     memo_key_t key;
     uint64_t hash;
     if (!make_key(contents, &key, &hash))
-        return place_for_list(memo, contents);
+        return NULL;
+    memo_t *memo = thread_memo ? thread_memo : create_memo();
+    if (!memo)
+        return NULL;
     entry_t *entry = claim_entry(memo, &key, hash);
-    return ++entry->loans % LOANS_PER_KEEP ? &entry->type : NULL;
+    return ++entry->lookups % FS_MPI_MEMO_LOOKUPS_PER_KEEP ? &entry->type : NULL;
 }
 
 int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
@@ -166,7 +145,7 @@ int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
     int error = fs_mpi_host_contents(datatype, &contents);
     if (error)
         return error;
-    farside_type_t **home = lender(&contents);
+    farside_type_t **home = place_in_memo(&contents);
     if (!home)
         home = owned;
     if (!*home)

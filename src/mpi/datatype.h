@@ -8,10 +8,10 @@
  * Translates a datatype that fs_mpi_predefined() does not know, from any thread.
  *
  * If `*owned` is not null it is `*type`, and the caller keeps it with the datatype and gives it to
- * farside_type_free() when the datatype ends. If it is null, `*type` is on loan from this thread's
- * memo of small types, which serves programs that make a datatype for each operation. A loan
- * outlasts the thread's next three translations, so it is good for one call of farside. A small
- * datatype that keeps coming back is soon given as owned.
+ * farside_type_free() when the datatype ends. If it is null, `*type` belongs to this thread's memo
+ * of small types, which serves programs that make a datatype for each operation. It then outlasts
+ * the thread's next three translations, so it is good for one call of farside. A small datatype
+ * that keeps coming back is soon given as owned.
  */
 int fs_mpi_type_translate(MPI_Datatype datatype, const farside_type_t **type,
                           farside_type_t **owned);

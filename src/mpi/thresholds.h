@@ -11,6 +11,13 @@ enum {
      */
     FS_MPI_POLLS_UNTIL_QUIET = 1024,
     FS_MPI_TURNS_PER_QUIET_POLL = 16,
+
+    /*
+     * A type that is kept with its datatype is found faster than one in the memo, but keeping it is
+     * wasted on a datatype that is used once, and costs about three look-ups. The memo cannot tell
+     * the two apart, so one look-up in this many keeps the type.
+     */
+    FS_MPI_MEMO_LOOKUPS_PER_KEEP = 128
 };
 
 #endif
