@@ -12,7 +12,7 @@
 typedef struct ballot {
     int64_t objector; /* the rank, or NOBODY; after a failure, the blame is in the upper half */
     int64_t can_remember;
-    int64_t trial, negated_trial;
+    int64_t check_id, negated_check_id; /* opposites, if all ranks gave the same id */
 } ballot_t;
 
 #define NOBODY INT64_MAX
@@ -31,13 +31,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char first_objection[512];
 
 /*
- * A communicator's first window is on trial, to show whether farside shares memory as the host
- * does. This is the largest that the process has passed: ranks that all name one need no other.
+ * A communicator's first window is checked: farside must share memory among the same ranks as the
+ * host does. This is the largest check that the process has passed. If all ranks of a communicator
+ * passed the same one, it needs no other.
  */
 static struct {
     int64_t id;
     int ranks;
-} passed_trial;
+} passed_check;
 
 const char *fs_mpi_first_objection(void)
 {
@@ -57,10 +58,10 @@ static void explain(int rank)
 
 /* If the host fails, the outcome is this rank's own ballot. */
 static ballot_t vote(const fs_mpi_comm_t *comm, fs_mpi_minimum_t *minimum, int64_t objection,
-                     int64_t trial)
+                     int64_t check_id)
 {
     ballot_t own = {objection == NOBODY ? NOBODY : objection | comm->group.rank, comm->can_remember,
-                    trial, -trial};
+                    check_id, -check_id};
     ballot_t outcome = own;
     if (comm->group.size > 1 && minimum(comm->group.arg, &own, &outcome, BALLOT_FIELDS))
         return own;
@@ -78,19 +79,19 @@ static bool settle(fs_mpi_comm_t *comm, const ballot_t *outcome)
     return serves;
 }
 
-/* Returns whether to go on. For a trial, `neighbours` is then set. */
+/* Returns whether to go on. If the window is to be checked, `neighbours` is then set. */
 static bool vote_before_window(fs_mpi_comm_t *comm, farside_context_t *context, int *neighbours)
 {
     pthread_mutex_lock(&lock);
-    int64_t trial = passed_trial.id;
+    int64_t check_id = passed_check.id;
     pthread_mutex_unlock(&lock);
     farside_context_watch_creation(comm->roll_call ? NULL : context, &comm->group);
-    ballot_t outcome =
-        vote(comm, comm->roll_call ? comm->roll_call : comm->minimum, context ? NOBODY : 0, trial);
+    ballot_t outcome = vote(comm, comm->roll_call ? comm->roll_call : comm->minimum,
+                            context ? NOBODY : 0, check_id);
     farside_context_watch_creation(context, NULL);
-    bool tried = comm->group.size == 1 || comm->has_no_fallback ||
-                 (outcome.trial > 0 && outcome.trial == -outcome.negated_trial);
-    if (outcome.objector != NOBODY || tried)
+    bool skips_check = comm->group.size == 1 || comm->has_no_fallback ||
+                       (outcome.check_id > 0 && outcome.check_id == -outcome.negated_check_id);
+    if (outcome.objector != NOBODY || skips_check)
         return settle(comm, &outcome);
     *neighbours = comm->count_neighbours(comm->group.arg);
     bool objects = *neighbours < comm->group.size && fs_has_foreign_fabric(context);
@@ -108,21 +109,21 @@ static bool misses_neighbours(farside_win_t *win, int neighbours)
     return reached < neighbours;
 }
 
-/* Zero if there is no randomness to be had; the trial then serves no other communicator. */
-static int64_t new_trial_id(void)
+/* Zero if there is no randomness to be had; the check then counts for no other communicator. */
+static int64_t new_check_id(void)
 {
     uint64_t id;
     return getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id ? (int64_t)(id >> 1) : 0;
 }
 
-static bool passes_trial(fs_mpi_comm_t *comm, farside_win_t *win, int neighbours)
+static bool passes_sharing_check(fs_mpi_comm_t *comm, farside_win_t *win, int neighbours)
 {
     ballot_t outcome =
-        vote(comm, comm->minimum, misses_neighbours(win, neighbours) ? 0 : NOBODY, new_trial_id());
+        vote(comm, comm->minimum, misses_neighbours(win, neighbours) ? 0 : NOBODY, new_check_id());
     pthread_mutex_lock(&lock);
-    if (outcome.objector == NOBODY && comm->group.size >= passed_trial.ranks) {
-        passed_trial.id = outcome.trial;
-        passed_trial.ranks = comm->group.size;
+    if (outcome.objector == NOBODY && comm->group.size >= passed_check.ranks) {
+        passed_check.id = outcome.check_id;
+        passed_check.ranks = comm->group.size;
     }
     pthread_mutex_unlock(&lock);
     return settle(comm, &outcome);
@@ -193,7 +194,7 @@ int fs_mpi_admit(fs_mpi_comm_t *comm, fs_mpi_creation_t *creation, farside_win_t
          !vote_before_window(comm, creation->context, &neighbours)))
         return FS_MPI_DECLINED;
     int error = creation->context ? make(comm, creation, win) : MPI_ERR_OTHER;
-    if (error || !neighbours || passes_trial(comm, *win, neighbours))
+    if (error || !neighbours || passes_sharing_check(comm, *win, neighbours))
         return error;
     (void)farside_win_free(*win);
     *win = NULL;
