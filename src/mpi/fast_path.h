@@ -28,25 +28,26 @@ FS_INLINE int fs_fast_finish_request(fs_fast_window_t *window, const char *call,
                                      farside_status_t status, farside_request_t *pending,
                                      MPI_Request *request);
 
-/* A negative rank may be MPI_PROC_NULL, and a negative displacement has an error of its own. */
-FS_INLINE bool fs_fast_is_target(const fs_fast_window_t *window, int rank, MPI_Aint disp)
+/*
+ * A negative rank may be MPI_PROC_NULL, and the other negatives have errors of their own. A count
+ * that fits an int cannot overflow in bytes.
+ */
+FS_INLINE bool fs_fast_is_valid(const fs_fast_window_t *window, int64_t count, int rank,
+                                MPI_Aint disp)
 {
-    return FS_FAST_IS_CHECKED || (FS_LIKELY(window) && FS_LIKELY((rank | disp) >= 0));
+    return FS_FAST_IS_CHECKED || (FS_LIKELY(window) && FS_LIKELY((count | rank | disp) >= 0) &&
+                                  FS_LIKELY(count <= INT32_MAX));
 }
 
-FS_INLINE bool fs_fast_is_element(const fs_mpi_predefined_t *guess, MPI_Datatype datatype)
+FS_INLINE bool fs_fast_is_predefined(const fs_mpi_predefined_t *guess, MPI_Datatype datatype)
 {
     return FS_LIKELY(guess->handle == datatype) && FS_LIKELY(guess->type);
 }
 
-/* Whether both sides are one run of bytes, whose length cannot overflow. */
-FS_INLINE bool fs_fast_is_run(const fs_mpi_predefined_t *guess, const void *buffer, int64_t count,
-                              MPI_Datatype datatype, int64_t target_count,
-                              MPI_Datatype target_datatype)
+/* The same, for a type without padding. */
+FS_INLINE bool fs_fast_is_bytes(const fs_mpi_predefined_t *guess, MPI_Datatype datatype)
 {
-    return FS_LIKELY(FS_FAST_IS_BUFFER(buffer)) && FS_LIKELY(datatype == target_datatype) &&
-           FS_LIKELY(count == target_count) && FS_LIKELY(guess->handle == datatype) &&
-           FS_LIKELY(guess->bytes) && FS_LIKELY((uint64_t)count < INT64_MAX / 64);
+    return FS_LIKELY(guess->handle == datatype) && FS_LIKELY(guess->bytes);
 }
 
 /* Other operations are left to the general function to check. */
@@ -55,8 +56,10 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
     return FS_FAST_IS_CHECKED || FS_LIKELY(op == MPI_SUM || op == MPI_REPLACE);
 }
 
-#define FS_FAST_IS_RUN(side) \
-    fs_fast_is_run(type, side##_addr, side##_count, side##_datatype, target_count, target_datatype)
+/* `side` is origin or result, and `is_kind` is one of the two tests of a type above. */
+#define FS_FAST_IS_PLAIN(side, is_kind) \
+    (FS_LIKELY(side##_datatype == target_datatype) && FS_LIKELY(side##_count == target_count) && \
+     is_kind(type, target_datatype) && FS_LIKELY(FS_FAST_IS_BUFFER(side##_addr)))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
@@ -65,8 +68,9 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
     int FS_FAST_ENTRY(name)(FS_ORIGIN(buffer_t, count_t), FS_TARGET(count_t), MPI_Win win) \
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
-        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(origin_datatype); \
-        if (!fs_fast_is_target(window, rank, disp) || !FS_FAST_IS_RUN(origin)) \
+        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(target_datatype); \
+        if (!fs_fast_is_valid(window, origin_count, rank, disp) || \
+            !FS_FAST_IS_PLAIN(origin, fs_fast_is_bytes)) \
             return general_##name(FS_ORIGIN_ARGS, FS_TARGET_ARGS, win); \
         return fs_fast_finish(window, "MPI_" #name, \
                               move_bytes(fs_fast_core(window), origin_addr, \
@@ -79,9 +83,9 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
                             MPI_Request * request) \
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
-        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(origin_datatype); \
-        if (!fs_fast_is_target(window, rank, disp) || !FS_FAST_IS_RUN(origin) || \
-            FS_UNLIKELY(!request)) \
+        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(target_datatype); \
+        if (!fs_fast_is_valid(window, origin_count, rank, disp) || \
+            !FS_FAST_IS_PLAIN(origin, fs_fast_is_bytes) || FS_UNLIKELY(!request)) \
             return general_##name(FS_ORIGIN_ARGS, FS_TARGET_ARGS, win, request); \
         farside_request_t *pending = NULL; \
         farside_status_t status = move_bytes(fs_fast_core(window), origin_addr, \
@@ -94,9 +98,9 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
                             MPI_Win win) \
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
-        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(origin_datatype); \
-        if (!fs_fast_is_target(window, rank, disp) || !FS_FAST_IS_RUN(origin) || \
-            !fs_fast_is_update(op)) \
+        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(target_datatype); \
+        if (!fs_fast_is_valid(window, origin_count, rank, disp) || \
+            !FS_FAST_IS_PLAIN(origin, fs_fast_is_predefined) || !fs_fast_is_update(op)) \
             return general_##name(FS_ORIGIN_ARGS, FS_TARGET_ARGS, op, win); \
         return fs_fast_finish(window, "MPI_" #name, \
                               farside_accumulate(fs_fast_core(window), origin_addr, origin_count, \
@@ -109,11 +113,11 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
                             FS_TARGET(count_t), MPI_Op op, MPI_Win win) \
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
-        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(result_datatype); \
-        bool updates = fs_fast_is_update(op) && FS_FAST_IS_BUFFER(origin_addr) && \
-                       origin_count == result_count && origin_datatype == result_datatype; \
-        if (!fs_fast_is_target(window, rank, disp) || !FS_FAST_IS_RUN(result) || \
-            !(op == MPI_NO_OP || updates)) \
+        const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(target_datatype); \
+        if (!fs_fast_is_valid(window, result_count, rank, disp) || \
+            !FS_FAST_IS_PLAIN(result, fs_fast_is_predefined) || \
+            !(op == MPI_NO_OP || \
+              (fs_fast_is_update(op) && FS_FAST_IS_PLAIN(origin, fs_fast_is_predefined)))) \
             return general_##name(FS_ORIGIN_ARGS, FS_RESULT_ARGS, FS_TARGET_ARGS, op, win); \
         return fs_fast_finish(window, "MPI_" #name, \
                               farside_get_accumulate(fs_fast_core(window), origin_addr, \
@@ -129,7 +133,7 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
         const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(datatype); \
-        if (!fs_fast_is_target(window, rank, disp) || !fs_fast_is_element(type, datatype) || \
+        if (!fs_fast_is_valid(window, 1, rank, disp) || !fs_fast_is_predefined(type, datatype) || \
             !FS_FAST_IS_BUFFER(result_addr) || \
             !((fs_fast_is_update(op) && FS_FAST_IS_BUFFER(origin_addr)) || op == MPI_NO_OP)) \
             return general_##name(FS_FETCH_AND_OP_ARGS, win); \
@@ -143,7 +147,7 @@ FS_INLINE bool fs_fast_is_update(MPI_Op op)
     { \
         fs_fast_window_t *window = fs_fast_find(win); \
         const fs_mpi_predefined_t *type = fs_mpi_predefined_guess(datatype); \
-        if (!fs_fast_is_target(window, rank, disp) || !fs_fast_is_element(type, datatype) || \
+        if (!fs_fast_is_valid(window, 1, rank, disp) || !fs_fast_is_predefined(type, datatype) || \
             !FS_FAST_IS_BUFFER(origin_addr) || !FS_FAST_IS_BUFFER(compare_addr) || \
             !FS_FAST_IS_BUFFER(result_addr)) \
             return general_##name(FS_COMPARE_AND_SWAP_ARGS, win); \
