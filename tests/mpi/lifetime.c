@@ -102,6 +102,17 @@ static void run_in_world(const char *scene)
     MPI_Finalize();
 }
 
+static void read_after_finalize(void)
+{
+    MPI_Init(NULL, NULL);
+    int rank = world_rank();
+    open_window(MPI_COMM_WORLD);
+    swap_ranks(rank);
+    MPI_Win_free(&win);
+    MPI_Finalize();
+    right &= *cell == 1 - rank;
+}
+
 static void run_in_session(void)
 {
 #if MPI_VERSION >= 4
@@ -132,6 +143,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     if (strcmp(argv[1], "session") == 0)
         run_in_session();
+    else if (strcmp(argv[1], "read-after-finalize") == 0)
+        read_after_finalize();
     else
         run_in_world(argv[1]);
     puts(right ? "passed" : "FAILED");

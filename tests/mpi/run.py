@@ -56,7 +56,7 @@ def lifetimes(suite: Suite) -> None:
     program = suite.program("lifetime")
     if suite.args.component:  # MPI_Alloc_mem is then Open MPI's, which no other rank can map
         suite = replace(suite, host=replace(suite.host, route="frames"))
-    for scene in "plain", "cleanup-in-finalize", "leak", "session":
+    for scene in "plain", "cleanup-in-finalize", "leak", "read-after-finalize", "session":
         run = suite.host.run(2, program, scene)
         if "no sessions" not in run.out:
             suite.passes(run)
