@@ -25,6 +25,7 @@ struct farside_context {
     atomic_bool started;
     fs_backoff_t backoff;
     fs_backoff_t progress_backoff; /* of farside_progress, which may run inside a wait */
+    uint8_t idle_calls;            /* of farside_progress; wraps */
     uint8_t short_waits;           /* wraps; at zero even a short wait lets the host run */
     bool threaded;
     uintptr_t first_origin;      /* the thread that first wrote short records */

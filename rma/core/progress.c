@@ -4,7 +4,7 @@
 #include "net/poll.h"
 #include "rma/core/request.h"
 
-enum { LINGERING_POLLS = 48, MOST_LINGERING_POLLS = 1024 };
+enum { LINGERING_POLLS = 48, MOST_LINGERING_POLLS = 1024, IDLE_CALLS_PER_VISIT = 4 };
 
 /* A same-host origin's next frame often comes sooner than the host's loop would come back. */
 static void linger(farside_context_t *context)
@@ -27,10 +27,11 @@ static bool progress(farside_context_t *context)
         return false;
     }
     bool worked = fs_net_poll(&context->net);
-    if (worked) {
+    /* A host may call this in only some turns of its loop, and is still not away. */
+    if (worked || ++context->idle_calls % IDLE_CALLS_PER_VISIT == 0)
         fs_net_note_visit(&context->net);
+    if (worked)
         linger(context);
-    }
     fs_pause_t pause = fs_backoff_after_poll(&context->progress_backoff, &context->net, worked);
     if (!fs_list_empty(&context->finished))
         worked |= fs_requests_call_back(context);

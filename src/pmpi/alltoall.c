@@ -106,7 +106,8 @@ static bool is_too_sparse(const call_t *call)
     return bytes && upper - lower > SMALL_SPAN + SPARSEST * bytes;
 }
 
-/* A translated type is only on loan, so each block gets its own. Returns an error class. */
+/* A translated type lasts only until the next, so each block gets its own. Returns an error class.
+ */
 static int translate(const call_t *call, int which, fs_side_t *side)
 {
     *side = (fs_side_t){.base = (void *)call->sides[which].buffer,
