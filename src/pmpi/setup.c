@@ -91,9 +91,9 @@ static void make_plan(void *arg)
     if (!setup->has_collectives)
         options.flags |= FARSIDE_EXCHANGE_NO_COLLECTIVES;
     if (all_are_willing(setup))
-        (void)farside_exchange_create(fs_mpi_context, &group, setup->send.base,
-                                      setup->send.blocks, setup->receive.base,
-                                      setup->receive.blocks, &options, &setup->plan);
+        (void)farside_exchange_create(fs_mpi_context, &group, setup->send.base, setup->send.blocks,
+                                      setup->receive.base, setup->receive.blocks, &options,
+                                      &setup->plan);
     if (!uses_collectives(setup->plan))
         give_up_collectives(setup);
     /* Retiring needs an answer from the peers' windows, so none may still be in the making. */
