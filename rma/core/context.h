@@ -6,7 +6,7 @@
 
 #include "base/host_memory.h"
 #include "gpu/memory.h"
-#include "net/backoff.h"
+#include "net/progress/backoff.h"
 #include "rma/core/stats.h"
 
 /* What the exchange plans of one context share. It starts as zeros, and owns nothing. */

@@ -1,6 +1,6 @@
 #include "rma/core/control.h"
 
-#include "net/local.h"
+#include "net/shm/local.h"
 
 int fs_evict_if_dead(_Atomic fs_holder_t *word, const fs_peer_t *owner_of_heap)
 {

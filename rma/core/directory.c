@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "net/membership.h"
+#include "net/progress/membership.h"
 
 enum { MOST_KEPT = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef FS_RMA_CORE_DYNAMIC_H
 #define FS_RMA_CORE_DYNAMIC_H
 
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 /* An attachment, or a gap between them that the target lets origins access. */
 typedef struct fs_stretch {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "gpu/device.h"
-#include "net/rails.h"
-#include "net/registration.h"
+#include "net/ucx/rails.h"
+#include "net/ucx/registration.h"
 
 struct fs_gpudirect {
     struct fs_gpudirect *next;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "net/registration.h"
+#include "net/ucx/registration.h"
 #include "rma/core/context.h"
 #include "rma/core/control.h"
 

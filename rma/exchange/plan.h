@@ -3,7 +3,7 @@
 #define FS_RMA_EXCHANGE_PLAN_H
 
 #include "gpu/collective.h"
-#include "rma/core/wait.h"
+#include "rma/link/wait.h"
 #include "rma/window/vote.h"
 
 /*

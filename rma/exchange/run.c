@@ -5,9 +5,9 @@
  */
 #include "rma/exchange/plan.h"
 
-#include "net/membership.h"
+#include "net/progress/membership.h"
 #include "net/wakeup.h"
-#include "rma/core/link_table.h"
+#include "rma/link/link_table.h"
 
 /* A shorter run does not ask whether its peers are alive. */
 #define WATCH_PERIOD (100 * FS_MILLISECOND)

@@ -4,14 +4,14 @@
 
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/core/link_table.h"
-#include "rma/core/stream.h"
-#include "rma/epoch/epoch.h"
-#include "rma/epoch/flush.h"
-#include "rma/epoch/order.h"
-#include "rma/epoch/region.h"
-#include "rma/ops/route_queued.h"
-#include "rma/ops/route_rdma.h"
+#include "rma/link/epoch.h"
+#include "rma/link/flush.h"
+#include "rma/link/link_table.h"
+#include "rma/link/order.h"
+#include "rma/link/region.h"
+#include "rma/link/stream.h"
+#include "rma/route/device.h"
+#include "rma/route/rdma.h"
 
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
 {

@@ -2,8 +2,8 @@
 #ifndef FS_RMA_OPS_ISSUE_H
 #define FS_RMA_OPS_ISSUE_H
 
-#include "rma/ops/route_direct.h"
-#include "rma/ops/route_frames.h"
+#include "rma/route/direct.h"
+#include "rma/route/frames.h"
 
 /* These are called without the mutex. */
 farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operation);

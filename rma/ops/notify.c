@@ -1,8 +1,8 @@
 /* Notified access: the operations, and the counters at their target. */
-#include "net/membership.h"
+#include "net/progress/membership.h"
 #include "rma/core/exposure.h"
-#include "rma/core/link_table.h"
-#include "rma/core/wait.h"
+#include "rma/link/link_table.h"
+#include "rma/link/wait.h"
 #include "rma/ops/issue.h"
 
 static farside_status_t run(farside_win_t *win, fs_record_kind_t kind, fs_side_t origin, int rank,

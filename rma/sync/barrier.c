@@ -1,9 +1,9 @@
 #include "rma/sync/barrier.h"
 
-#include "rma/core/link_table.h"
 #include "rma/core/member.h"
-#include "rma/core/pending.h"
-#include "rma/core/wait.h"
+#include "rma/link/link_table.h"
+#include "rma/link/pending.h"
+#include "rma/link/wait.h"
 
 /* Once a rank is known to be dead, the others may be in different barriers, or in none. */
 static farside_status_t await_signal(fs_link_t *link, const char *what)

@@ -1,9 +1,9 @@
 /* The fence: a flush of the dirty targets, and a barrier. */
 #include "rma/core/exposure.h"
 #include "rma/core/tally.h"
-#include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
-#include "rma/epoch/flush.h"
+#include "rma/link/epoch.h"
+#include "rma/link/flush.h"
+#include "rma/link/wait.h"
 #include "rma/sync/barrier.h"
 
 static farside_status_t fence(farside_win_t *win, unsigned assertions)

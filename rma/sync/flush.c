@@ -1,9 +1,9 @@
 /* The flush calls, and sync. */
-#include "rma/epoch/flush.h"
+#include "rma/link/flush.h"
 
 #include "rma/core/exposure.h"
 #include "rma/core/tally.h"
-#include "rma/core/wait.h"
+#include "rma/link/wait.h"
 
 static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach_t reach)
 {

@@ -1,14 +1,14 @@
 /* Passive-target epochs, at the origin: lock, lock_all and their ends. */
-#include "net/membership.h"
+#include "net/progress/membership.h"
 #include "rma/core/exposure.h"
-#include "rma/core/link_table.h"
-#include "rma/core/stream.h"
-#include "rma/core/wait.h"
-#include "rma/epoch/epoch.h"
-#include "rma/epoch/flush.h"
-#include "rma/epoch/gate.h"
-#include "rma/epoch/order.h"
-#include "rma/epoch/region.h"
+#include "rma/link/epoch.h"
+#include "rma/link/flush.h"
+#include "rma/link/gate.h"
+#include "rma/link/link_table.h"
+#include "rma/link/order.h"
+#include "rma/link/region.h"
+#include "rma/link/stream.h"
+#include "rma/link/wait.h"
 
 /* A lock must cover the loads and stores that follow it there. */
 static bool is_loaded_from(const farside_win_t *win, int rank)

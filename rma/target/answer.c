@@ -1,9 +1,9 @@
 /* What a target sends back to us. */
 #include "rma/target/records.h"
 
-#include "rma/core/pending.h"
-#include "rma/core/region_table.h"
-#include "rma/core/type_cache.h"
+#include "rma/link/pending.h"
+#include "rma/link/region_table.h"
+#include "rma/link/type_cache.h"
 
 static farside_status_t take_gap(const fs_pending_t *pending, const char *body, size_t bytes)
 {

@@ -2,7 +2,7 @@
 #ifndef FS_RMA_TARGET_DISPATCH_H
 #define FS_RMA_TARGET_DISPATCH_H
 
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 void fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes);
 

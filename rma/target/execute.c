@@ -3,14 +3,14 @@
 
 #include <inttypes.h>
 
-#include "net/cma.h"
-#include "net/message.h"
+#include "net/shm/cma.h"
+#include "net/ucx/message.h"
 #include "net/wakeup.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/core/stream.h"
-#include "rma/core/type_cache.h"
+#include "rma/link/stream.h"
+#include "rma/link/type_cache.h"
 
 /* The stream that a record acts on. */
 typedef struct access {

@@ -1,7 +1,7 @@
 #include "rma/target/lock_queue.h"
 
-#include "net/membership.h"
-#include "net/poll.h"
+#include "net/progress/membership.h"
+#include "net/progress/poll.h"
 
 #define SHORTEST_PATIENCE (2 * FS_MILLISECOND)
 

@@ -2,7 +2,7 @@
 #ifndef FS_RMA_TARGET_LOCK_QUEUE_H
 #define FS_RMA_TARGET_LOCK_QUEUE_H
 
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 /* Its gate has opened. Its records run later, so that one grant cannot recurse into the next. */
 void fs_target_unblock(fs_link_t *link);

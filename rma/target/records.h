@@ -2,7 +2,7 @@
 #ifndef FS_RMA_TARGET_RECORDS_H
 #define FS_RMA_TARGET_RECORDS_H
 
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 /* Executes a record with data, and answers it unless it fails; or sets `awaited_lock` instead. */
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);

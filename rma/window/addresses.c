@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "net/mapping.h"
-#include "net/membership.h"
-#include "net/net.h"
+#include "net/progress/membership.h"
+#include "net/progress/net.h"
+#include "net/shm/mapping.h"
 #include "rma/core/directory.h"
 #include "rma/core/member.h"
 

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-#include "net/mailbox.h"
+#include "net/shm/mailbox.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/core/pending.h"
-#include "rma/core/wait.h"
-#include "rma/epoch/flush.h"
+#include "rma/link/flush.h"
+#include "rma/link/pending.h"
+#include "rma/link/wait.h"
 
 typedef struct attachment {
     fs_exposure_t exposure;

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
-#include "net/membership.h"
-#include "net/net.h"
-#include "rma/core/device_queue.h"
+#include "net/progress/membership.h"
+#include "net/progress/net.h"
 #include "rma/core/directory.h"
 #include "rma/core/gpudirect.h"
-#include "rma/core/pending.h"
+#include "rma/link/device_queue.h"
+#include "rma/link/pending.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
 

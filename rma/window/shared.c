@@ -3,10 +3,10 @@
 
 #include <unistd.h>
 
-#include "net/mapping.h"
+#include "net/shm/mapping.h"
 #include "rma/core/exposure.h"
-#include "rma/core/link_table.h"
-#include "rma/epoch/region.h"
+#include "rma/link/link_table.h"
+#include "rma/link/region.h"
 
 _Static_assert(sizeof(fs_share_t) == FS_VOTE_BYTES, "rank 0 announces the block as its vote");
 

@@ -1,5 +1,7 @@
 target_sources(
   farside_objects
-  PRIVATE arrival.c cma.c endpoint.c fd_server.c frame.c helper.c local.c mailbox.c mapping.c
-          membership.c message.c net.c outbox.c parting.c peer.c poll.c rails.c rdma.c registration.c
-          ring.c trial.c ucx.c wakeup.c)
+  PRIVATE frame.c parting.c peer.c trial.c wakeup.c
+          shm/cma.c shm/fd_server.c shm/local.c shm/mailbox.c shm/mapping.c shm/outbox.c shm/ring.c
+          ucx/arrival.c ucx/endpoint.c ucx/message.c ucx/rails.c ucx/rdma.c ucx/registration.c
+          ucx/ucx.c
+          progress/helper.c progress/membership.c progress/net.c progress/poll.c)

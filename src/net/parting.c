@@ -1,9 +1,9 @@
 #include "net/parting.h"
 
-#include "net/endpoint.h"
 #include "net/frame.h"
-#include "net/mapping.h"
-#include "net/ring.h"
+#include "net/shm/mapping.h"
+#include "net/shm/ring.h"
+#include "net/ucx/endpoint.h"
 
 /* For the other side's flush, which UCX would report as an error if we closed first. */
 #define GRACE (150 * FS_MILLISECOND)

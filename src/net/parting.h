@@ -8,7 +8,7 @@
 #ifndef FS_NET_PARTING_H
 #define FS_NET_PARTING_H
 
-#include "net/message.h"
+#include "net/ucx/message.h"
 
 /* Each link is one user. */
 static inline void fs_peer_retain(fs_peer_t *peer)

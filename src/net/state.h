@@ -15,8 +15,8 @@
 #include "base/settings.h"
 #include "base/topology.h"
 #include "net/address.h"
-#include "net/fd_server.h"
-#include "net/outbox.h"
+#include "net/shm/fd_server.h"
+#include "net/shm/outbox.h"
 
 /* How often slow checks, such as those for dead peers, are made. */
 #define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)

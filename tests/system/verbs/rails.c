@@ -2,13 +2,13 @@
  * rails DEVICE...: the read that flushes a GPU's memory goes through each of these RDMA devices,
  * as their own packet counters show. Host memory stands in for the GPU's.
  */
-#include "net/rails.h"
+#include "net/ucx/rails.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "net/ucx.h"
+#include "net/ucx/ucx.h"
 
 enum { FLUSHES = 100, PACKETS_IN_A_READ = 2 };
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "net/fd_server.h"
+#include "net/shm/fd_server.h"
 #include "unit.h"
 
 static fs_fd_server_t server;

@@ -1,6 +1,6 @@
 /* The allocation of an outbox's blocks. */
 #include "base/quantity.h"
-#include "net/outbox.h"
+#include "net/shm/outbox.h"
 #include "unit.h"
 
 enum { BYTES = 64 << 10, READERS = 3, BLOCKS = 30 };

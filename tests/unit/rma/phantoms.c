@@ -1,6 +1,6 @@
 #include "phantoms.h"
 
-#include "net/message.h"
+#include "net/ucx/message.h"
 #include "rma/core/member.h"
 
 /* Phantom r's context and worker are both known by this plus r. */

@@ -1,6 +1,6 @@
 /* What a context holds for its peers has one bound, however many they are. */
 #include "cluster.h"
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 enum { RANKS = 8, WORDS = 1 << 17, BOUND = 256 << 10, ONE_ANSWER = 256 << 10, TURNS = 500 };
 

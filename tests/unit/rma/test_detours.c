@@ -1,6 +1,6 @@
 /* What cannot go the usual way goes another, and nobody waits for ever. */
 #include "cluster.h"
-#include "rma/core/link.h"
+#include "rma/link/link.h"
 
 enum { WORDS = 8192, FEW = 64 };
 

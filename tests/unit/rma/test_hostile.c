@@ -1,8 +1,8 @@
 /* Records that no honest origin sends: each gives its origin an error, and touches nothing. */
 #include "cluster.h"
-#include "net/message.h"
-#include "rma/core/link_table.h"
-#include "rma/core/stream.h"
+#include "net/ucx/message.h"
+#include "rma/link/link_table.h"
+#include "rma/link/stream.h"
 
 enum { WORDS = 64, BYTES = 8 * WORDS, GOOD_SLOT = 1, WORD = FARSIDE_ELEMENT_INT64 };
 

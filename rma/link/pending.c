@@ -1,0 +1,101 @@
+#include "rma/link/pending.h"
+
+#include "rma/core/action.h"
+#include "rma/link/device_queue.h"
+
+farside_status_t fs_pending_fill(fs_pending_t *pending, const void *data, int64_t bytes)
+{
+    int64_t position = pending->position;
+    pending->position += bytes;
+    pending->bytes -= bytes;
+    fs_buffer_t from = fs_host_bytes(data);
+    if (FS_UNLIKELY(pending->result.device) && bytes <= FS_LARGEST_STAGED &&
+        fs_link_enqueue(pending->link, pending->request, &pending->result, position,
+                        &(fs_buffer_t){from.view, NULL}, 0, bytes))
+        return FARSIDE_OK;
+    return fs_copy(pending->result, position, from, 0, bytes);
+}
+
+void fs_pending_finish(fs_pending_t *pending, farside_status_t status)
+{
+    fs_link_t *link = pending->link;
+    fs_pending_report(pending, status);
+    fs_list_remove(&pending->node);
+    fs_stream_of(link->peer)->pendings--;
+    link->reply_bytes -= pending->reserved;
+    if (pending->result.view.type)
+        fs_type_release(pending->result.view.type);
+    if (pending->request)
+        fs_request_end_part(pending->request, FARSIDE_OK);
+    fs_pool_put(&link->win->context->pendings, pending);
+}
+
+void fs_link_break(fs_link_t *link, farside_status_t status)
+{
+    fs_fault_keep(&link->broken, status);
+    /* The next flush of all then tells a caller whose operations needed nothing from the rank. */
+    if (link->paths & FS_PATH_DIRECT)
+        fs_link_owe(link, 0);
+    fs_access_withdraw(&link->access);
+    fs_batch_discard(link);
+    for (fs_list_t *node; (node = fs_list_pop(&link->replies));)
+        fs_pending_finish(FS_CONTAINER_OF(node, fs_pending_t, node), fs_link_health(link));
+    link->answered = link->asked;
+}
+
+static void on_transferred(fs_rdma_op_t *transfer, farside_status_t status)
+{
+    fs_pending_t *pending = transfer->arg;
+    int rank = pending->link->rank;
+    const char *data = transfer->bounce ? transfer->bounce : (char *)&transfer->fetched;
+    if (status == FARSIDE_ERR_PEER_FAILED)
+        status = FS_FAIL(status, "rank %d has failed: %s", rank, farside_last_error());
+    else if (status != FARSIDE_OK)
+        status = FS_FAIL(status, "on rank %d: %s", rank, farside_last_error());
+    else if (pending->bytes > 0)
+        status = fs_pending_fill(pending, data, pending->bytes);
+    fs_pending_finish(pending, status);
+}
+
+farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *request,
+                                        bool with_bounce, fs_rdma_op_t **transfer)
+{
+    if (link->peer->fault.status != FARSIDE_OK)
+        return fs_link_lost(link);
+    farside_status_t status = fs_rdma_op_begin(link->peer, with_bounce, transfer);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_pending_t *pending;
+    status = fs_pending_create(link, request, &pending);
+    if (status != FARSIDE_OK) {
+        fs_rdma_op_free(*transfer);
+        return status;
+    }
+    (*transfer)->done = on_transferred;
+    (*transfer)->arg = pending;
+    pending->ticket = ++link->transfers_begun;
+    fs_list_append(&link->transfers, &pending->node);
+    fs_link_owe(link, 0);
+    return FARSIDE_OK;
+}
+
+farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
+                             fs_range_t *gap)
+{
+    farside_request_t *request;
+    farside_status_t status = fs_link_health(link);
+    if (status == FARSIDE_OK)
+        status = fs_request_create(link, &request);
+    if (status != FARSIDE_OK)
+        return status;
+    fs_pending_t *pending;
+    status = fs_pending_create(link, request, &pending);
+    if (status == FARSIDE_OK && fs_link_append(link, question, 0)) {
+        pending->result = fs_host_bytes(gap);
+        fs_link_expect_answer(link, pending);
+    } else if (status == FARSIDE_OK) {
+        fs_pending_finish(pending, fs_link_lost(link));
+    }
+    fs_request_end_part(request, status);
+    return fs_request_await(request, what);
+}

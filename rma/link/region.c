@@ -1,0 +1,235 @@
+#include "rma/link/region.h"
+
+#include "net/progress/poll.h"
+#include "net/shm/mapping.h"
+#include "net/shm/ring.h"
+#include "net/ucx/endpoint.h"
+#include "rma/core/exposure.h"
+#include "rma/core/member.h"
+#include "rma/link/gate.h"
+#include "rma/link/pending.h"
+
+static bool is_self(const fs_link_t *link)
+{
+    return link->rank == link->win->rank;
+}
+
+static bool allowed(const fs_link_t *link, farside_route_t route)
+{
+    if (link->peer->only_frames)
+        return route == FARSIDE_ROUTE_FRAMES;
+    return fs_route_allowed(&link->win->context->settings, route);
+}
+
+static bool may_map(const fs_link_t *link)
+{
+    if (!allowed(link, FARSIDE_ROUTE_DIRECT))
+        return false;
+    return link->win->flavor == FARSIDE_FLAVOR_SHARED ? link->peer->same_host
+                                                      : link->peer->shm_allowed;
+}
+
+static farside_status_t map_memory(fs_link_t *link, fs_region_t *region)
+{
+    const fs_description_t *description = &region->description;
+    farside_win_t *win = link->win;
+    fs_gpu_t *gpu = win->context->gpu;
+    char **base = &region->memory.view.base;
+    if (win->block) {
+        *base = win->block + description->memory.offset;
+        return FARSIDE_OK;
+    }
+    if (is_self(link)) {
+        *base = (char *)(uintptr_t)description->address;
+        return description->on_device ? fs_gpu_locate(gpu, *base, &region->memory.device)
+                                      : FARSIDE_OK;
+    }
+    if (description->memory.extent_bytes)
+        return fs_mapping_acquire(link->peer, &description->memory, description->bytes,
+                                  &region->mapping, base);
+    if (description->ipc_bytes && fs_gpu_possible(gpu)) {
+        fs_ipc_handle_t handle;
+        memcpy(&handle, region->credentials, sizeof handle);
+        return fs_gpu_import(gpu, link->peer->id, &handle, &region->ipc, &region->memory);
+    }
+    return description->bytes ? FARSIDE_ERR_UNSUPPORTED : FARSIDE_OK;
+}
+
+/* Without hardware UCX would send a message for each operation, which frames beat. */
+static bool takes_rdma(const fs_link_t *link)
+{
+    const fs_peer_t *peer = link->peer;
+    return allowed(link, FARSIDE_ROUTE_RDMA) &&
+           (!allowed(link, FARSIDE_ROUTE_FRAMES) || (peer->hardware && !peer->shm_allowed));
+}
+
+static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
+{
+    fs_peer_t *peer = link->peer;
+    const char *packed = region->credentials + region->description.ipc_bytes;
+    farside_status_t status = FARSIDE_OK;
+    if (link->win->word_atomics && !region->atomic_key) {
+        status = fs_endpoint_open_atomic(peer);
+        if (status == FARSIDE_OK)
+            status = fs_key_unpack(peer->atomic_endpoint, packed, &region->atomic_key);
+    }
+    bool forced = !allowed(link, FARSIDE_ROUTE_FRAMES);
+    if (status != FARSIDE_OK || region->direct || !allowed(link, FARSIDE_ROUTE_RDMA) ||
+        (peer->shm_allowed && !forced))
+        return status;
+    status = fs_endpoint_open(peer);
+    if (status == FARSIDE_OK && takes_rdma(link) &&
+        (peer->hardware || !region->description.on_device))
+        status = fs_key_unpack(peer->endpoint, packed, &region->key);
+    return status;
+}
+
+static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
+{
+    unsigned *reasons = &link->win->slow_reasons;
+    if (region->direct || region->range.bytes == 0)
+        return;
+    if (link->peer->same_host && !allowed(link, FARSIDE_ROUTE_DIRECT))
+        *reasons |= FS_SLOW_ROUTES;
+    else if (link->peer->same_host && !link->peer->shm_allowed)
+        *reasons |= FS_SLOW_NO_SHM;
+    else if (link->peer->same_host)
+        *reasons |= region->description.on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
+    else if (!region->key && link->peer->hardware && !region->description.on_device &&
+             allowed(link, FARSIDE_ROUTE_RDMA))
+        *reasons |= FS_SLOW_UNREGISTERED;
+    else if (!region->key)
+        *reasons |= FS_SLOW_NO_HARDWARE;
+}
+
+/* Memory that cannot be mapped takes another route, unless the window is shared. */
+static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
+{
+    bool shared = link->win->flavor == FARSIDE_FLAVOR_SHARED;
+    if (!region->mapped && (link->access.control || shared)) {
+        farside_status_t status = map_memory(link, region);
+        if (status != FARSIDE_OK && shared)
+            return status;
+        region->mapped = status == FARSIDE_OK;
+        region->direct = region->mapped && link->access.control;
+    }
+    farside_status_t status =
+        region->description.key_bytes ? unpack_keys(link, region) : FARSIDE_OK;
+    if (status != FARSIDE_OK)
+        return FS_FAIL(status, "cannot reach rank %d: %s", link->rank, farside_last_error());
+    note_why_slow(link, region);
+    region->prepared = true;
+    return FARSIDE_OK;
+}
+
+/* Null if it cannot be mapped. */
+static fs_control_t *map_control(fs_link_t *link)
+{
+    const fs_description_t *description = &link->whole->description;
+    char *control = NULL;
+    if (is_self(link))
+        control = (char *)link->win->control;
+    else
+        (void)fs_mapping_acquire(link->peer, &description->control,
+                                 fs_control_bytes(description->reader_slots, description->counters),
+                                 &link->control_mapping, &control);
+    return (fs_control_t *)(void *)control;
+}
+
+static farside_status_t learn_whole(fs_link_t *link)
+{
+    const farside_win_t *win = link->win;
+    const fs_member_t *member = fs_member_of(win, link->rank);
+    if (member->info.flags & FS_RANK_DESCRIBED)
+        return fs_region_learn(link, &member->description, FS_INLINE_DESCRIPTION, false);
+    if (!is_self(link))
+        return fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its keys", NULL);
+    char own[FS_LARGEST_DESCRIPTION];
+    return fs_region_learn(link, own, fs_exposure_describe(win, &win->exposure, own, sizeof own),
+                           false);
+}
+
+farside_status_t fs_link_describe_slowly(fs_link_t *link)
+{
+    farside_status_t status = link->whole ? FARSIDE_OK : learn_whole(link);
+    if (status != FARSIDE_OK || link->described)
+        return status;
+    if (!link->whole)
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
+    if (may_map(link) && !link->access.control)
+        link->access.control = map_control(link);
+    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+        link->access.detaches = fs_ring_notices(link->peer);
+    link->access.disp_unit = link->whole->description.disp_unit;
+    link->access.stripe_shift = fs_stripe_shift(link->whole->description.bytes);
+    status = prepare(link, link->whole);
+    link->described = status == FARSIDE_OK;
+    return status;
+}
+
+/* Only once the peer is connected is it known whether a card leads to it. */
+static fs_record_t query_for(fs_link_t *link, fs_query_t query, uint64_t address)
+{
+    fs_frame_connect(link->peer);
+    return (fs_record_t){FS_RECORD_QUERY, query, takes_rdma(link), .value = address};
+}
+
+static bool has_taken_all_revokes(const fs_link_t *link)
+{
+    return *link->access.detaches == fs_stream_of(link->peer)->revokes_taken;
+}
+
+bool fs_regions_catch_up(fs_link_t *link)
+{
+    enum { MOST_POLLS = 64 };
+    fs_net_t *net = link->peer->net;
+    if (link->access.detaches) {
+        for (int i = 0; i < MOST_POLLS && !has_taken_all_revokes(link); i++)
+            fs_net_poll(net);
+        return has_taken_all_revokes(link);
+    }
+    if (!takes_rdma(link))
+        return true;
+    for (int i = 0; i < MOST_POLLS; i++)
+        if (!fs_net_poll(net))
+            return !net->congested;
+    return false;
+}
+
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
+                                       fs_range_t *gap)
+{
+    *gap = (fs_range_t){0};
+    /* Behind the gate, since the target may attach at any time before it opens the epoch. */
+    if (!fs_ranges_find(&link->regions, address)) {
+        fs_link_ask_gate(link);
+        farside_status_t status =
+            fs_link_ask(link, query_for(link, FS_QUERY_ADDRESS, address), "its keys", gap);
+        if (status != FARSIDE_OK)
+            return status;
+    }
+    fs_region_t *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
+    if (!region && !fs_range_holds(gap, address, 1))
+        return FS_FAIL(FARSIDE_ERR_RANGE, "rank %d has detached the address %p", link->rank,
+                       (void *)(uintptr_t)address);
+    *found = region;
+    return !region || region->prepared ? FARSIDE_OK : prepare(link, region);
+}
+
+void fs_region_inquire(fs_link_t *link, uint64_t address)
+{
+    enum { OPERATIONS_PER_QUERY = 16 };
+    fs_pending_t *pending;
+    if (link->answered < link->query_ticket || link->unasked++ % OPERATIONS_PER_QUERY ||
+        fs_pending_create(link, NULL, &pending) != FARSIDE_OK)
+        return;
+    fs_link_ask_gate(link);
+    if (!fs_link_append(link, query_for(link, FS_QUERY_ATTACHMENT, address), 0)) {
+        fs_pending_finish(pending, FARSIDE_OK);
+        return;
+    }
+    pending->result = fs_host_bytes(NULL);
+    fs_link_expect_answer(link, pending);
+    fs_link_owe(link, 0);
+    link->query_ticket = link->asked;
+}

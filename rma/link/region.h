@@ -1,0 +1,45 @@
+/* Asking a target about its memory, and preparing the routes that reach it. */
+#ifndef FS_RMA_LINK_REGION_H
+#define FS_RMA_LINK_REGION_H
+
+#include "rma/link/region_table.h"
+
+farside_status_t fs_link_describe_slowly(fs_link_t *link);
+
+/* Sets link->whole and link->access.control. It may wait for the target. */
+static inline farside_status_t fs_link_describe(fs_link_t *link)
+{
+    return FS_LIKELY(link->described) ? FARSIDE_OK : fs_link_describe_slowly(link);
+}
+
+/*
+ * A detach does not wait for an origin that is stopped: it only leaves the news where the origin
+ * will find it. So this comes before an attachment is used. If it returns false, more news may be
+ * on its way.
+ */
+bool fs_regions_catch_up(fs_link_t *link);
+
+/*
+ * For an operation that goes in frames to an attachment that we do not know. Now and then it asks
+ * about that one, without waiting: so those in use become known, and the others cost little.
+ */
+void fs_region_inquire(fs_link_t *link, uint64_t address);
+
+farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,
+                                       fs_range_t *gap);
+
+/*
+ * The attachment of a dynamic window that holds `address`; or null and the gap that does, where the
+ * target serves those. It may wait for the target. No gap is kept, since no attach announces
+ * itself.
+ */
+static inline farside_status_t fs_region_find(fs_link_t *link, uint64_t address,
+                                              fs_region_t **region, fs_range_t *gap)
+{
+    *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
+    if (FS_LIKELY(*region && (*region)->prepared))
+        return FARSIDE_OK;
+    return fs_region_find_slowly(link, address, region, gap);
+}
+
+#endif

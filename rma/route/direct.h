@@ -1,0 +1,69 @@
+/* The direct route: the origin acts on the target's mapped memory, without the mutex. */
+#ifndef FS_RMA_ROUTE_DIRECT_H
+#define FS_RMA_ROUTE_DIRECT_H
+
+#include "rma/core/tally.h"
+#include "rma/link/wait.h"
+#include "rma/route/operation.h"
+
+/* The accumulate locks are released between pieces, so that nobody is kept out for long. */
+enum { FS_ACC_PIECE = 64 << 10 };
+
+/* Any operation that has been placed. `device` is the target's. */
+farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
+                                 const fs_operation_t *operation);
+
+/* The caller's tally, if it has one and these are known to be host memory. Null is ignored. */
+FS_INLINE fs_tally_t *fs_tally_for(farside_win_t *win, const void *one, const void *another)
+{
+    if (FS_LIKELY(win->unchecked_thread == fs_thread_id()))
+        return &win->tally;
+    fs_tally_t *tally = fs_tally_find(win);
+    bool on_host = tally && (!win->origin_may_be_device ||
+                             ((!one || fs_is_known_host(win, tally, one)) &&
+                              (!another || fs_is_known_host(win, tally, another))));
+    return on_host ? tally : NULL;
+}
+
+/*
+ * The whole of a call, for contiguous buffers that are host memory and an action that is defined on
+ * them. It returns false, having done nothing, unless the descriptor has this route open.
+ */
+FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t action,
+                             int64_t bytes, int rank, int64_t disp, farside_request_t **request)
+{
+    bool atomic = fs_record_is_atomic(action.kind);
+    if (FS_UNLIKELY(!tally || (unsigned)rank >= (unsigned)win->size ||
+                    (atomic && bytes > FS_ACC_PIECE)))
+        return false;
+    const fs_link_t *link = fs_link_at(win, rank);
+    fs_place_t place;
+    if (FS_UNLIKELY(!link || !fs_access_resolve(&link->access, atomic, FS_PATH_DIRECT, disp, 0,
+                                                (uint64_t)bytes, &place)))
+        return false;
+    fs_acc_lock_t *lock = NULL;
+    if (atomic) {
+        /* Both lines may be in another core's cache, and are best waited for together. */
+        fs_prefetch_for_write(place.address);
+        uint64_t stripe = (uint64_t)place.offset >> link->access.stripe_shift;
+        lock = &link->access.control->acc_locks[stripe % FS_STRIPES];
+        if (FS_UNLIKELY((uint64_t)(place.offset + bytes - 1) >> link->access.stripe_shift !=
+                            stripe ||
+                        !fs_acc_try_one(lock, win->holder, win->holder)))
+            return false;
+    }
+    fs_sizes_count(&tally->sizes, bytes);
+    if (request)
+        *request = NULL;
+    (void)fs_action_apply(&action, fs_host_bytes(place.address), 0, 0, bytes);
+    if (atomic)
+        fs_acc_unlock_one(lock);
+    /* A loop of these can poll a flag with no flush. */
+    if (atomic || (request && action.kind == FS_RECORD_GET)) {
+        fs_load_fence();
+        (void)fs_tally_count_down(win, tally);
+    }
+    return true;
+}
+
+#endif

@@ -1,0 +1,245 @@
+#include "rma/route/frames.h"
+
+#include "net/ucx/message.h"
+#include "rma/link/wait.h"
+
+enum { GETS_IN_FLIGHT = 4 };
+
+static void send_mark(fs_link_t *link)
+{
+    fs_link_signal(link, FS_RECORD_FLUSH, 0);
+    fs_link_expect_answer(link, NULL);
+    fs_link_owe(link, 0);
+    link->mark_ticket = link->asked;
+    link->mark_at = link->sent + FS_MARK_EVERY;
+}
+
+static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_type_t *type,
+                                                 size_t bytes, size_t reply_bytes)
+{
+    fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
+    for (;;) {
+        if (link->broken.status)
+            return fs_link_health(link);
+        if (!fs_frame_connect(link->peer))
+            return fs_link_lost(link);
+        if (type && link->types_busy) {
+            fs_wait_step(&wait);
+            continue;
+        }
+        bool allowed = fs_link_may_send(link, type, bytes);
+        /* Room for two, so that they are asked for in one frame. */
+        if (allowed && fs_link_has_credit(link, bytes, 2 * reply_bytes))
+            return FARSIDE_OK;
+        if (!allowed && fs_link_is_gated(link)) {
+            farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
+                                                  link->lock_asked ? "a lock" : "a post", NULL);
+            if (status != FARSIDE_OK)
+                return status;
+        } else if (!allowed && link->answered >= link->mark_ticket) {
+            send_mark(link);
+        } else {
+            fs_wait_step(&wait);
+        }
+    }
+}
+
+FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
+                                 size_t reply_bytes)
+{
+    if (FS_LIKELY(link->peer->carrier && !(type && link->types_busy) &&
+                  fs_link_may_send(link, type, bytes) &&
+                  fs_link_has_credit(link, bytes, reply_bytes)))
+        return FARSIDE_OK;
+    return await_slowly(link, type, bytes, reply_bytes);
+}
+
+farside_status_t fs_frames_await_room(fs_link_t *link)
+{
+    return await(link, NULL, 0, 0);
+}
+
+static int64_t unit_of(const fs_action_t *action)
+{
+    return fs_record_is_atomic(action->kind) ? fs_element_bytes[action->element] : 1;
+}
+
+/* Several gets are under way at once, so that the two sides copy at the same time. */
+static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
+{
+    int64_t bytes =
+        fs_min(FS_LARGEST_GET, (int64_t)link->peer->reply_bytes / GETS_IN_FLIGHT - FS_CACHE_LINE);
+    return bytes - bytes % unit_of(action);
+}
+
+FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
+                                         int64_t position, int64_t bytes)
+{
+    if (FS_UNLIKELY(!fs_is_host_run(&action->origin))) {
+        /* A copy from a device can fail, and must then be taken back. */
+        if (!action->origin.device)
+            to = fs_frame_place(link->peer, to, (size_t)bytes);
+        return fs_copy(fs_host_bytes(to), 0, action->origin, position, bytes);
+    }
+    fs_frame_fill(link->peer, to, action->origin.view.base + position, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operation, uint8_t slot,
+                                  int64_t position, int64_t bytes)
+{
+    const fs_action_t *action = &operation->action;
+    fs_record_t record = {
+        action->kind,    action->op,
+        action->element, slot,
+        (uint32_t)bytes, (uint64_t)operation->place.offset + (slot ? 0 : (uint64_t)position)};
+    size_t placement = slot ? sizeof(fs_placement_t) : 0;
+    size_t payload = fs_record_payloads(action->kind) * (size_t)bytes;
+    char *body = fs_link_append(link, record, placement + payload);
+    if (FS_UNLIKELY(!body))
+        return fs_link_lost(link);
+    if (slot)
+        memcpy(body, &(fs_placement_t){operation->count, position}, placement);
+    farside_status_t status =
+        payload ? write_payload(link, action, body + placement, position, (int64_t)payload)
+                : FARSIDE_OK;
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        fs_link_retract(link, placement + payload);
+    return status;
+}
+
+FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *operation, uint8_t slot,
+                                           int64_t position, int64_t bytes)
+{
+    fs_pending_t *pending;
+    farside_status_t status = fs_operation_track(link, operation);
+    if (FS_LIKELY(status == FARSIDE_OK))
+        status = fs_pending_create(link, operation->request, &pending);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    status = append(link, operation, slot, position, bytes);
+    if (FS_UNLIKELY(status != FARSIDE_OK)) {
+        fs_pending_finish(pending, FARSIDE_OK);
+        return status;
+    }
+    fs_link_owe(link, 0);
+    fs_pending_expect_reply(pending, &operation->action.result, position, bytes);
+    return FARSIDE_OK;
+}
+
+static bool may_lend(const fs_link_t *link, const fs_operation_t *operation, int64_t bytes)
+{
+    return fs_message_may_borrow(link->peer, bytes) && !operation->type &&
+           !operation->in_one_record && !fs_link_is_gated(link) &&
+           fs_is_host_run(&operation->action.origin) &&
+           !fs_record_is_answered(operation->action.kind);
+}
+
+/* It returns once the kernel has the data, so the caller's buffer is as free as after a copy. */
+static FS_NOINLINE farside_status_t lend_piece(fs_link_t *link, const fs_operation_t *operation,
+                                               int64_t *position)
+{
+    const fs_action_t *action = &operation->action;
+    fs_peer_t *peer = link->peer;
+    fs_record_t record = {action->kind, action->op, action->element,
+                          .value = (uint64_t)operation->place.offset + (uint64_t)*position};
+    int64_t bytes = fs_link_lend(link, record, action->origin.view.base + *position,
+                                 operation->span.bytes - *position, unit_of(action));
+    if (bytes == 0)
+        return fs_link_lost(link);
+    fs_link_owe(link, FS_OWES_FRAMES);
+    *position += bytes;
+    fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
+    for (uint64_t loan = peer->loans; peer->loans_returned < loan && !peer->failed;)
+        fs_wait_step(&wait);
+    return FARSIDE_OK;
+}
+
+FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operation,
+                                       int64_t *position)
+{
+    const fs_action_t *action = &operation->action;
+    bool sends = fs_record_payloads(action->kind);
+    bool answered = fs_record_is_answered(action->kind);
+    int64_t bytes = operation->span.bytes - *position;
+    if (bytes > FS_SMALLEST_FRAME)
+        bytes = fs_min(bytes, sends ? (int64_t)link->peer->frame_bytes : largest_get(link, action));
+    farside_status_t status =
+        await(link, operation->type, sends ? (size_t)bytes : 0, answered ? (size_t)bytes : 0);
+    if (status == FARSIDE_OK && may_lend(link, operation, operation->span.bytes - *position))
+        return lend_piece(link, operation, position);
+    uint8_t slot = 0;
+    if (status == FARSIDE_OK && operation->type)
+        status = fs_type_cache_define(link, operation->type, fs_frames_await_room, &slot);
+    if (FS_UNLIKELY(status != FARSIDE_OK))
+        return status;
+    if (sends && !operation->in_one_record)
+        bytes = fs_link_piece(link, operation->span.bytes - *position, unit_of(action));
+    if (answered) {
+        status = append_question(link, operation, slot, *position, bytes);
+    } else {
+        status = append(link, operation, slot, *position, bytes);
+        fs_link_owe(link, FS_OWES_FRAMES);
+    }
+    *position += bytes;
+    return status;
+}
+
+farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int64_t position)
+{
+    if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
+        return fs_link_lost(link);
+    farside_status_t status;
+    bool idle = fs_link_is_idle(link);
+    do
+        status = issue_piece(link, operation, &position);
+    while (position < operation->span.bytes && status == FARSIDE_OK);
+    if (operation->type)
+        fs_type_cache_trim(link);
+    if (idle && fs_record_is_answered(operation->action.kind))
+        fs_frames_send_question(link,
+                                operation->wanted || operation->span.bytes > FS_SMALLEST_FRAME);
+    return status;
+}
+
+bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t bytes, int64_t disp)
+{
+    fs_batch_t *batch = &link->batch;
+    fs_place_t place;
+    if (!atomic_load_explicit(&batch->records, memory_order_relaxed) ||
+        !fs_access_resolve(&link->access, fs_record_is_atomic(action->kind), FS_PATH_FRAMES, disp,
+                           0, bytes, &place))
+        return false;
+    uint32_t length = (uint32_t)(sizeof(fs_record_t) + fs_align_up(bytes, 8));
+    fs_mutex_lock(&batch->lock);
+    char *records = atomic_load_explicit(&batch->records, memory_order_acquire);
+    bool fits = records && batch->used + length <= FS_BATCH_BYTES;
+    if (fits) {
+        char *at = records + batch->used;
+        memset(at + length - 8, 0, 8);
+        fs_record_write(at, (fs_record_t){action->kind, action->op, action->element, 0,
+                                          (uint32_t)bytes, (uint64_t)place.offset});
+        fs_copy_bytes(at + sizeof(fs_record_t), action->origin.view.base, bytes);
+        batch->used += length;
+        fs_sizes_count(&batch->sizes, (int64_t)bytes);
+    }
+    fs_mutex_unlock(&batch->lock);
+    return fits;
+}
+
+void fs_frames_consider_batch(fs_link_t *link)
+{
+    farside_context_t *context = link->win->context;
+    if (FS_LIKELY(context->first_origin == fs_thread_id() && !context->several_origins))
+        return;
+    if (!context->first_origin) {
+        context->first_origin = fs_thread_id();
+        return;
+    }
+    if (!context->several_origins)
+        context->several_origins = true;
+    /* An operation that is flushed by itself never outgrows the small frame. */
+    if (link->peer->frame != link->peer->small_frame && !fs_link_is_gated(link) &&
+        link->peer->carrier->has_room(link->peer))
+        fs_batch_open(link);
+}

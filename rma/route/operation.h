@@ -1,0 +1,65 @@
+/* One put, get, accumulate or atomic. */
+#ifndef FS_RMA_ROUTE_OPERATION_H
+#define FS_RMA_ROUTE_OPERATION_H
+
+#include "rma/core/action.h"
+#include "rma/link/region_table.h"
+#include "rma/link/request.h"
+
+typedef struct fs_operation {
+    fs_action_t action;
+    int rank;
+    bool notifies;
+    int counter;
+    int64_t disp;
+    /* The target's data, from the displacement on. Contiguous data has no type. */
+    fs_span_t span;
+    const farside_type_t *type;
+    int64_t count;
+    farside_request_t **wanted; /* where a request is to go; null if none is wanted */
+
+    /* Set on the way. */
+    fs_place_t place;      /* of the type's base, or else of the data */
+    bool waits_for_device; /* it is not to be queued */
+    bool in_one_record;    /* if it goes in frames */
+    farside_request_t *request;
+} fs_operation_t;
+
+/* All but the span. Field by field, since a compiler would clear the whole with a slow loop. */
+FS_INLINE void fs_operation_init(fs_operation_t *operation, fs_record_kind_t kind, int rank,
+                                 int64_t disp, farside_request_t **wanted)
+{
+    operation->action.kind = kind;
+    operation->action.op = FARSIDE_OP_REPLACE;
+    operation->action.element = FARSIDE_ELEMENT_BYTE;
+    operation->action.origin = operation->action.result = fs_host_bytes(NULL);
+    operation->rank = rank;
+    operation->notifies = operation->waits_for_device = operation->in_one_record = false;
+    operation->disp = disp;
+    operation->type = NULL;
+    operation->wanted = wanted;
+    operation->request = NULL;
+}
+
+static inline farside_status_t fs_check_counter(int counter, int rank, uint32_t counters)
+{
+    if ((unsigned)counter >= counters)
+        return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %d on rank %d, which has %u", counter,
+                       rank, counters);
+    return FARSIDE_OK;
+}
+
+static inline farside_status_t fs_no_request(const char *call)
+{
+    return fs_return(call, FS_NULL_ARGUMENT("pointer to the request"));
+}
+
+/* Makes the operation's request, if one is wanted, for a part that is about to be pending. */
+static inline farside_status_t fs_operation_track(fs_link_t *link, fs_operation_t *operation)
+{
+    if (FS_LIKELY(!operation->wanted || operation->request))
+        return FARSIDE_OK;
+    return fs_request_create(link, &operation->request);
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* UCX's put, get, flush and atomics, and the bounce buffers. The peer's endpoint is open. */
+#ifndef FS_NET_UCX_RDMA_H
+#define FS_NET_UCX_RDMA_H
+
+#include "net/ucx/registration.h"
+
+/* Where an operation goes. */
+typedef struct fs_remote {
+    fs_key_t *key;
+    uint64_t address;
+} fs_remote_t;
+
+typedef struct fs_rdma_op fs_rdma_op_t;
+
+/* Comes once, with the last error set after a failure. The transfer is gone afterwards. */
+typedef void (*fs_rdma_op_done_t)(fs_rdma_op_t *transfer, farside_status_t status);
+
+/* Some operations whose end is reported together. */
+struct fs_rdma_op {
+    fs_rdma_op_done_t done; /* null once it has been called */
+    void *arg;
+    char *bounce;     /* null, or net->bounce_bytes of registered memory */
+    uint64_t operand; /* of an atomic */
+    uint64_t fetched;
+
+    fs_peer_t *peer;
+    fs_list_t node;
+    struct fs_bounce *buffer;
+    size_t pending;
+    int error;
+    const char *call;
+};
+
+void fs_rdma_start(fs_net_t *net);
+void fs_rdma_stop(fs_net_t *net);
+
+/* Host memory, with no transfer. If `busy` is set, the buffer is in use until a flush. */
+farside_status_t fs_rdma_put(fs_peer_t *peer, const void *from, size_t bytes, fs_remote_t to,
+                             bool *busy);
+farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_t from, bool *busy);
+
+/* Whether a transfer could have a bounce buffer now. */
+bool fs_bounce_available(const fs_net_t *net);
+
+/* The caller sets `done` and commits it, or frees it while it is empty, before the next poll. */
+farside_status_t fs_rdma_op_begin(fs_peer_t *peer, bool with_bounce, fs_rdma_op_t **begun);
+void fs_rdma_op_free(fs_rdma_op_t *transfer);
+
+/* These add to a transfer, and leave errors to its `done`. */
+void fs_rdma_op_put(fs_rdma_op_t *transfer, const void *from, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t to);
+void fs_rdma_op_get(fs_rdma_op_t *transfer, void *to, fs_memory_kind_t kind, size_t bytes,
+                    fs_remote_t from);
+void fs_rdma_op_flush(fs_rdma_op_t *transfer);
+
+typedef enum fs_word_op {
+    FS_WORD_ADD,
+    FS_WORD_AND,
+    FS_WORD_OR,
+    FS_WORD_XOR,
+    FS_WORD_SWAP,
+    FS_WORD_COMPARE_AND_SWAP /* compares with `operand`; the new value starts out in `fetched` */
+} fs_word_op_t;
+
+/* On the first 4 or 8 bytes of `operand` and `fetched`, with a key of the atomic endpoint. */
+void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word);
+
+/* The error of what UCX has refused to start. The transfer forgets it. */
+farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer);
+
+/* Nothing more is added. `done` may come inside this call. */
+void fs_rdma_op_commit(fs_rdma_op_t *transfer);
+
+/* Ends the transfers to a failed peer. Their memory stays until UCX lets go of it. */
+void fs_rdma_ops_abandon(fs_peer_t *peer);
+
+/* After the worker is gone. */
+void fs_rdma_ops_free(fs_peer_t *peer);
+
+#endif
