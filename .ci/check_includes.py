@@ -11,8 +11,13 @@ from pathlib import Path
 
 PUBLIC = "include/farside"
 
-BELOW_RMA = {"src/base", "src/layout", "gpu", "src/net"}
-ROOMS = [f"rma/{room}" for room in ("core", "target", "epoch", "ops", "sync", "window", "exchange")]
+BELOW_NET = {"src/base", "src/layout", "gpu"}
+CARRIERS = {"src/net/shm", "src/net/ucx"}
+BELOW_RMA = BELOW_NET | CARRIERS | {"src/net", "src/net/progress"}
+ROOMS = [
+    f"rma/{room}"
+    for room in ("core", "link", "target", "route", "ops", "sync", "window", "exchange")
+]
 
 # What each folder may include besides itself and the public API.
 LAYERS: dict[str, set[str]] = {
@@ -20,7 +25,9 @@ LAYERS: dict[str, set[str]] = {
     "src/base": set(),
     "src/layout": {"src/base"},
     "gpu": {"src/base", "src/layout"},
-    "src/net": {"src/base", "src/layout", "gpu"},
+    **dict.fromkeys(CARRIERS, BELOW_NET | {"src/net"}),
+    "src/net/progress": BELOW_NET | CARRIERS | {"src/net"},
+    "src/net": BELOW_NET,
     **{room: BELOW_RMA | set(ROOMS[:level]) for level, room in enumerate(ROOMS)},
     "src/launch": {"src/base"},
     "src/mpi": set(),
@@ -30,6 +37,9 @@ LAYERS: dict[str, set[str]] = {
     "src/tools": set(),
     "docs": set(),
 }
+
+# The state of the net embeds these parts of a carrier.
+EMBEDDED = {Path("src/net/shm/fd_server.h"), Path("src/net/shm/outbox.h")}
 
 # The MPI glue reaches farside through the public API, but need not copy these utilities.
 UTILITIES: dict[str, set[str]] = {
@@ -74,6 +84,8 @@ def resolve(root: Path, source: Path, name: str, quoted: bool) -> Path | None:
 def objection(root: Path, source: Path, layer: str, name: str, quoted: bool) -> str | None:
     if header := resolve(root, source, name, quoted):
         if header.parent == Path("src/base") and header.name in UTILITIES.get(layer, ()):
+            return None
+        if source == Path("src/net/state.h") and header in EMBEDDED:
             return None
         if layer_of(header) not in {layer, PUBLIC} | LAYERS[layer]:
             return f"{layer} may not include {header}"

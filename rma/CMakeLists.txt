@@ -6,7 +6,8 @@ target_sources(
           link/pending.c link/region.c link/region_table.c link/request.c link/stream.c
           link/type_cache.c link/wait.c
           target/answer.c target/dispatch.c target/execute.c target/lock_queue.c
-          route/cma.c route/device.c route/direct.c route/frames.c route/rdma.c route/word.c
+          route/choice.c route/cma.c route/direct.c route/frames.c route/place.c route/queued.c
+          route/rdma.c route/staged.c route/transfers.c route/word.c
           ops/atomic.c ops/issue.c ops/notify.c ops/transfer.c ops/typed.c
           sync/barrier.c sync/fence.c sync/flush.c sync/passive.c sync/pscw.c
           window/addresses.c window/attach.c window/bootstrap.c window/context.c window/progress.c

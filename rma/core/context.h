@@ -48,7 +48,7 @@ struct farside_context {
     fs_list_t contended; /* windows whose lock has a queue */
     fs_list_t unblocked; /* links whose parked records may run */
     fs_list_t retrying;  /* links whose next record waits for another process */
-    fs_list_t lending;   /* links whose latest answer is still being sent from the window */
+    fs_list_t sending;   /* links whose latest answer is still being sent from the window */
     fs_list_t batching;  /* links whose batch is open, the oldest first */
     fs_list_t queuing;   /* links with requests that wait for a device */
     size_t open_batches;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -152,14 +153,14 @@ farside_status_t fs_dynamic_find_gap(farside_win_t *win, uint64_t address, fs_ra
     return status;
 }
 
-farside_status_t fs_attachment_tell(fs_exposure_t *attachment, const fs_link_t *link)
+farside_status_t fs_attachment_tell(fs_exposure_t *attachment, int rank)
 {
     size_t count = attachment->told_count;
     enum { FEW = 8 };
     for (size_t i = 0; i < count && i < FEW; i++)
-        if (attachment->told[i] == link->rank)
+        if (attachment->told[i] == rank)
             return FARSIDE_OK;
-    if (fs_map_find(&attachment->told_set, (uint64_t)link->rank))
+    if (fs_map_find(&attachment->told_set, (uint64_t)rank))
         return FARSIDE_OK;
     if ((count & (count - 1)) == 0) {
         int *told = realloc(attachment->told, (count ? 2 * count : 1) * sizeof *told);
@@ -168,9 +169,8 @@ farside_status_t fs_attachment_tell(fs_exposure_t *attachment, const fs_link_t *
         attachment->told = told;
     }
     farside_status_t status =
-        count < FEW ? FARSIDE_OK
-                    : fs_map_put(&attachment->told_set, (uint64_t)link->rank, attachment);
+        count < FEW ? FARSIDE_OK : fs_map_put(&attachment->told_set, (uint64_t)rank, attachment);
     if (status == FARSIDE_OK)
-        attachment->told[attachment->told_count++] = link->rank;
+        attachment->told[attachment->told_count++] = rank;
     return status;
 }

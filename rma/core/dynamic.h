@@ -2,7 +2,7 @@
 #ifndef FS_RMA_CORE_DYNAMIC_H
 #define FS_RMA_CORE_DYNAMIC_H
 
-#include "rma/link/link.h"
+#include "rma/core/window.h"
 
 /* An attachment, or a gap between them that the target lets origins access. */
 typedef struct fs_stretch {
@@ -28,6 +28,6 @@ farside_status_t fs_dynamic_admit(farside_win_t *win, fs_buffer_t *memory, int64
 farside_status_t fs_dynamic_find_gap(farside_win_t *win, uint64_t address, fs_range_t *gap);
 
 /* Records an origin, who will be told when the attachment is detached. */
-farside_status_t fs_attachment_tell(fs_exposure_t *attachment, const fs_link_t *link);
+farside_status_t fs_attachment_tell(fs_exposure_t *attachment, int rank);
 
 #endif

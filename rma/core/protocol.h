@@ -1,6 +1,9 @@
 /*
  * What frames hold: a stream of records, each a header and a body padded to 8 bytes. Numbers are in
  * the machine's byte order. A record belongs to the link that the latest BIND named.
+ *
+ * The origin adds up the weights of the records that it sends, and the target those of the records
+ * that it executes. Every answer has the target's sum, so the origin knows how far it has got.
  */
 #ifndef FS_RMA_CORE_PROTOCOL_H
 #define FS_RMA_CORE_PROTOCOL_H
@@ -30,11 +33,11 @@ typedef enum fs_record_kind {
     FS_RECORD_START,    /* posted to this origin `value` times */
     FS_RECORD_FAREWELL, /* begun to free the window; `value` is as for a barrier */
 
-    /* The rest pass parked records. */
-    FS_RECORD_REPLY,       /* some of the data of the oldest unanswered record; none for a flush */
-    FS_RECORD_DESCRIPTION, /* answers a query, whose `op` it repeats */
-    FS_RECORD_GAP,    /* answers it with the fs_range_t of unattached memory that may be accessed */
-    FS_RECORD_ERROR,  /* status `value` and a text; with `op`, it is an answer */
+    /* The rest pass parked records. These four are answers, whose `value` is the target's sum. */
+    FS_RECORD_REPLY,       /* some of the data that was asked for, or nothing but the sum */
+    FS_RECORD_DESCRIPTION, /* to a query, whose `op` it repeats */
+    FS_RECORD_GAP,    /* to a query: the fs_range_t of unattached memory that may be accessed */
+    FS_RECORD_ERROR,  /* to any record: the status `op`, and a text */
     FS_RECORD_GONE,   /* the target has no such window */
     FS_RECORD_POST,   /* the target has posted `value` times */
     FS_RECORD_WAKE,   /* a direct origin has released the lock, and others wait for it */
@@ -42,7 +45,6 @@ typedef enum fs_record_kind {
     FS_RECORD_REVOKED,
     FS_RECORD_WATCH,   /* asks for the next one, when that is true */
     FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
-    FS_RECORD_OFFER,   /* to copy the fs_offer_t between the origin and offset `value`; `op` puts */
     FS_RECORD_SHED,    /* asks the origin to empty its type slots */
     FS_RECORD_WHO,     /* asks for the next one */
     FS_RECORD_HOLDER,  /* `value` is one more than a rank that holds the sender's lock, or zero */
@@ -83,12 +85,6 @@ typedef enum fs_query {
     FS_QUERY_ATTACHMENT /* the same, but if there is no attachment the answer is empty */
 } fs_query_t;
 
-typedef struct fs_offer {
-    uint64_t number;
-    uint64_t origin_address;
-    uint64_t bytes;
-} fs_offer_t;
-
 typedef struct fs_binding {
     uint64_t sender_window;
     int32_t sender_rank;
@@ -98,7 +94,6 @@ typedef struct fs_binding {
 enum {
     FS_LARGEST_GET = 256 << 10, /* that one record may ask for */
     FS_SPECULATION = 256 << 10, /* the most that an origin sends behind a gate */
-    FS_MARK_EVERY = 512 << 10,  /* bytes; an origin runs two such stretches ahead of its target */
     FS_TYPE_SLOTS = 16,
     FS_CACHED_TYPE_BYTES = 1 << 20, /* all slots of a link, but for one type that is in use */
     FS_LARGEST_TYPE = 1 << 30
@@ -137,6 +132,20 @@ static inline size_t fs_record_body_bytes(const fs_record_t *record)
 {
     bool placed = record->slot && fs_record_has_data(record->kind);
     return (placed ? sizeof(fs_placement_t) : 0) + fs_record_payloads(record->kind) * record->bytes;
+}
+
+/*
+ * The memory that a record ties up until it has been executed, with that of its answer. The records
+ * that end an epoch touch no memory and weigh nothing, so no later operation waits for them.
+ */
+FS_INLINE uint64_t fs_record_weight(const fs_record_t *record)
+{
+    enum { AWAITING_AN_ANSWER = 128 };
+    if (!fs_record_keeps_order(record->kind) ||
+        (record->kind >= FS_RECORD_UNLOCK && record->kind <= FS_RECORD_BARRIER))
+        return 0;
+    uint64_t length = sizeof *record + fs_align_up(fs_record_body_bytes(record), 8);
+    return length + (fs_record_is_answered(record->kind) ? AWAITING_AN_ANSWER + record->bytes : 0);
 }
 
 enum fs_device_flags {

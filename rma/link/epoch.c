@@ -30,13 +30,13 @@ void fs_epoch_end_fence(farside_win_t *win)
         return;
     win->fenced = false;
     FS_LIST_EACH (node, &win->active)
-        fs_link_close(FS_CONTAINER_OF(node, fs_link_t, active_node));
+        fs_link_close(FS_CONTAINER_OF(node, fs_link_t, origin.active_node));
 }
 
 static bool is_open_to(const farside_win_t *win, int rank)
 {
     const fs_link_t *link = fs_link_at(win, rank);
-    return win->fenced || win->locked_all || (link && link->epoch != FS_EPOCH_CLOSED);
+    return win->fenced || win->locked_all || (link && link->origin.epoch != FS_EPOCH_CLOSED);
 }
 
 farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered)
@@ -49,10 +49,10 @@ farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **
         return FS_FAIL(FARSIDE_ERR_SYNC, "no epoch is open on rank %d", rank);
     if (link->broken.status)
         return fs_link_health(link);
-    if (link->epoch == FS_EPOCH_CLOSED) {
+    if (link->origin.epoch == FS_EPOCH_CLOSED) {
         bool locks = win->locked_all && !win->unchecked;
         fs_link_open(link, FS_EPOCH_IMPLIED, locks ? FS_GATE_LOCK : FS_GATE_NONE);
-        link->lock = locks ? FS_LOCK_LATE : FS_LOCK_NONE;
+        link->origin.lock = locks ? FS_LOCK_LATE : FS_LOCK_NONE;
     }
     return fs_link_describe(link);
 }

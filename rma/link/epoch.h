@@ -14,27 +14,28 @@ void fs_epoch_end_fence(farside_win_t *win);
 
 static inline void fs_link_open(fs_link_t *link, fs_epoch_t epoch, fs_gate_t gate)
 {
-    link->epoch = epoch;
-    link->gate = gate;
-    fs_list_append(&link->win->active, &link->active_node);
+    link->origin.epoch = epoch;
+    link->origin.gate = gate;
+    fs_list_append(&link->win->active, &link->origin.active_node);
 }
 
 static inline void fs_link_close(fs_link_t *link)
 {
-    link->epoch = FS_EPOCH_CLOSED;
-    link->gate = FS_GATE_NONE;
-    link->lock = FS_LOCK_NONE;
-    link->paths = FS_PATH_NONE;
+    link->origin.epoch = FS_EPOCH_CLOSED;
+    link->origin.gate = FS_GATE_NONE;
+    link->origin.lock = FS_LOCK_NONE;
+    /* An epoch can end before its records have been executed. Later operations must follow them. */
+    link->origin.routes &= fs_link_is_executed(link) ? 0 : FS_VIA_FRAMES;
     atomic_store_explicit(&link->flush_is_noop, false, memory_order_relaxed);
     fs_access_withdraw(&link->access);
-    if (FS_UNLIKELY(!fs_list_empty(&link->retired_regions))) {
+    if (FS_UNLIKELY(!fs_list_empty(&link->origin.retired_regions))) {
         link->access.region = NULL;
         fs_regions_sweep(link);
     }
-    fs_list_remove(&link->active_node);
+    fs_list_remove(&link->origin.active_node);
     /* A broken link has had its say in this epoch. */
-    if (FS_UNLIKELY(link->broken.status) && fs_list_empty(&link->transfers))
-        fs_list_remove(&link->dirty_node);
+    if (FS_UNLIKELY(link->broken.status))
+        fs_list_remove(&link->origin.dirty_node);
 }
 
 farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered);
@@ -43,7 +44,7 @@ farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **
 static inline farside_status_t fs_link_enter(farside_win_t *win, int rank, fs_link_t **entered)
 {
     fs_link_t *link = *entered = fs_link_at(win, rank);
-    if (FS_LIKELY(link && link->epoch && link->described && !link->broken.status))
+    if (FS_LIKELY(link && link->origin.epoch && link->origin.described && !link->broken.status))
         return FARSIDE_OK;
     return fs_link_enter_slowly(win, rank, entered);
 }

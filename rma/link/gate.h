@@ -4,12 +4,6 @@
 
 #include "rma/link/region_table.h"
 
-/* Whether records that are sent now might be parked. */
-static inline bool fs_link_is_gated(const fs_link_t *link)
-{
-    return link->answered < link->gate_ticket;
-}
-
 /* Both sides work this out alike. Otherwise only frames are used, which need not know. */
 static inline bool fs_link_announces_posts(const fs_link_t *link)
 {
@@ -22,7 +16,7 @@ void fs_link_ask_gate_slowly(fs_link_t *link);
 /* For frames: records that follow will wait at the target if need be. */
 static inline void fs_link_ask_gate(fs_link_t *link)
 {
-    if (FS_UNLIKELY(link->gate != FS_GATE_NONE))
+    if (FS_UNLIKELY(link->origin.gate != FS_GATE_NONE))
         fs_link_ask_gate_slowly(link);
 }
 
@@ -31,7 +25,7 @@ farside_status_t fs_link_pass_gate_slowly(fs_link_t *link);
 /* For the other routes: waits until the target's memory may be touched. */
 static inline farside_status_t fs_link_pass_gate(fs_link_t *link)
 {
-    if (FS_LIKELY(link->gate == FS_GATE_NONE && !fs_link_is_gated(link)))
+    if (FS_LIKELY(link->origin.gate == FS_GATE_NONE && !fs_link_is_gated(link)))
         return FARSIDE_OK;
     return fs_link_pass_gate_slowly(link);
 }
@@ -40,16 +34,19 @@ static inline farside_status_t fs_link_pass_gate(fs_link_t *link)
 static inline bool fs_link_try_lock(fs_link_t *link, fs_lock_mode_t mode)
 {
     fs_control_t *control = link->access.control;
-    uint32_t slots = link->whole->description.reader_slots;
+    uint32_t slots = link->origin.whole->description.reader_slots;
     if (atomic_load(&control->waiters))
         return false;
-    link->lock_word = mode == FS_LOCK_EXCLUSIVE
-                          ? fs_lock_try_write(control, slots, link->win->holder)
-                          : fs_lock_try_read(control, slots, link->win->holder);
-    return link->lock_word != NULL;
+    link->origin.lock_word = mode == FS_LOCK_EXCLUSIVE
+                                 ? fs_lock_try_write(control, slots, link->win->holder)
+                                 : fs_lock_try_read(control, slots, link->win->holder);
+    return link->origin.lock_word != NULL;
 }
 
-/* Releases a lock that was taken directly. */
-void fs_link_release_word(fs_link_t *link);
+/* Waits for the lock or post that has been asked for, and returns the target's refusal. */
+farside_status_t fs_link_await_gate(fs_link_t *link);
+
+/* Whether so many more bytes may wait at the target, behind a gate that we have not seen open. */
+bool fs_link_fits_behind_gate(const fs_link_t *link, size_t bytes);
 
 #endif

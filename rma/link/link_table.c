@@ -1,11 +1,9 @@
 #include "rma/link/link_table.h"
 
-#include "net/parting.h"
 #include "net/progress/membership.h"
 #include "rma/core/directory.h"
 #include "rma/core/member.h"
 #include "rma/link/pending.h"
-#include "rma/link/wait.h"
 
 farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
                                 uint64_t remote_window, fs_link_t **created)
@@ -18,25 +16,17 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->rank = rank;
     link->peer = peer;
     link->remote_window = remote_window;
-    link->mark_at = FS_MARK_EVERY;
-    link->target_state.refused_for = -1;
-    fs_list_t *lists[] = {&link->retired_regions,
-                          &link->typed_node,
-                          &link->batch_node,
-                          &link->queued_requests,
-                          &link->queuing_node,
-                          &link->replies,
-                          &link->transfers,
-                          &link->active_node,
-                          &link->dirty_node,
-                          &link->target_state.lock_node,
-                          &link->target_state.unblocked_node,
-                          &link->target_state.exposed_node};
+    link->target.refused_for = -1;
+    fs_list_t *lists[] = {
+        &link->origin.retired_regions, &link->typed_node,         &link->origin.batch.node,
+        &link->origin.queue.requests,  &link->origin.queue.node,  &link->origin.replies,
+        &link->origin.active_node,     &link->origin.dirty_node,  &link->target.lock_node,
+        &link->target.blocked_node,    &link->target.exposed_node};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
     fs_list_append(&win->all_links, &link->window_node);
     fs_list_append(&fs_stream_of(peer)->links, &link->stream_node);
-    fs_peer_retain(peer);
+    peer->users++;
     if (peer->failed)
         fs_link_break(link, fs_link_lost(link));
     atomic_store_explicit(&win->links[rank], link, memory_order_release);
@@ -73,15 +63,6 @@ static farside_status_t look_up(farside_win_t *win, int rank, fs_peer_t **peer)
     return FARSIDE_OK;
 }
 
-static FS_COLD void await_parting(farside_win_t *win, fs_peer_t *peer)
-{
-    fs_wait_t wait = {win, .what = "a connection", .account = &win->stats.sync_wait_ns};
-    fs_peer_retain(peer);
-    while (fs_peer_is_parting(peer))
-        fs_wait_step(&wait);
-    fs_peer_release(peer);
-}
-
 farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **link)
 {
     if (fs_window_check_rank(win, rank) != FARSIDE_OK)
@@ -89,8 +70,6 @@ farside_status_t fs_link_find_slowly(farside_win_t *win, int rank, fs_link_t **l
     const fs_rank_info_t *info = &fs_member_of(win, rank)->info;
     fs_peer_t *peer = fs_member_peer(win, rank);
     farside_status_t status = peer ? FARSIDE_OK : look_up(win, rank, &peer);
-    if (status == FARSIDE_OK && fs_peer_is_parting(peer))
-        await_parting(win, peer);
     *link = fs_link_at(win, rank);
     if (status != FARSIDE_OK || *link)
         return status;

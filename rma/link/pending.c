@@ -22,7 +22,6 @@ void fs_pending_finish(fs_pending_t *pending, farside_status_t status)
     fs_pending_report(pending, status);
     fs_list_remove(&pending->node);
     fs_stream_of(link->peer)->pendings--;
-    link->reply_bytes -= pending->reserved;
     if (pending->result.view.type)
         fs_type_release(pending->result.view.type);
     if (pending->request)
@@ -34,49 +33,12 @@ void fs_link_break(fs_link_t *link, farside_status_t status)
 {
     fs_fault_keep(&link->broken, status);
     /* The next flush of all then tells a caller whose operations needed nothing from the rank. */
-    if (link->paths & FS_PATH_DIRECT)
-        fs_link_owe(link, 0);
+    if (link->origin.routes & FS_VIA_DIRECT)
+        fs_link_mark_dirty(link);
     fs_access_withdraw(&link->access);
     fs_batch_discard(link);
-    for (fs_list_t *node; (node = fs_list_pop(&link->replies));)
+    for (fs_list_t *node; (node = fs_list_pop(&link->origin.replies));)
         fs_pending_finish(FS_CONTAINER_OF(node, fs_pending_t, node), fs_link_health(link));
-    link->answered = link->asked;
-}
-
-static void on_transferred(fs_rdma_op_t *transfer, farside_status_t status)
-{
-    fs_pending_t *pending = transfer->arg;
-    int rank = pending->link->rank;
-    const char *data = transfer->bounce ? transfer->bounce : (char *)&transfer->fetched;
-    if (status == FARSIDE_ERR_PEER_FAILED)
-        status = FS_FAIL(status, "rank %d has failed: %s", rank, farside_last_error());
-    else if (status != FARSIDE_OK)
-        status = FS_FAIL(status, "on rank %d: %s", rank, farside_last_error());
-    else if (pending->bytes > 0)
-        status = fs_pending_fill(pending, data, pending->bytes);
-    fs_pending_finish(pending, status);
-}
-
-farside_status_t fs_link_begin_transfer(fs_link_t *link, farside_request_t *request,
-                                        bool with_bounce, fs_rdma_op_t **transfer)
-{
-    if (link->peer->fault.status != FARSIDE_OK)
-        return fs_link_lost(link);
-    farside_status_t status = fs_rdma_op_begin(link->peer, with_bounce, transfer);
-    if (status != FARSIDE_OK)
-        return status;
-    fs_pending_t *pending;
-    status = fs_pending_create(link, request, &pending);
-    if (status != FARSIDE_OK) {
-        fs_rdma_op_free(*transfer);
-        return status;
-    }
-    (*transfer)->done = on_transferred;
-    (*transfer)->arg = pending;
-    pending->ticket = ++link->transfers_begun;
-    fs_list_append(&link->transfers, &pending->node);
-    fs_link_owe(link, 0);
-    return FARSIDE_OK;
 }
 
 farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
@@ -92,7 +54,7 @@ farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *
     status = fs_pending_create(link, request, &pending);
     if (status == FARSIDE_OK && fs_link_append(link, question, 0)) {
         pending->result = fs_host_bytes(gap);
-        fs_link_expect_answer(link, pending);
+        fs_pending_expect_answer(pending);
     } else if (status == FARSIDE_OK) {
         fs_pending_finish(pending, fs_link_lost(link));
     }

@@ -3,7 +3,6 @@
 #include "net/progress/poll.h"
 #include "net/shm/mapping.h"
 #include "net/shm/ring.h"
-#include "net/ucx/endpoint.h"
 #include "rma/core/exposure.h"
 #include "rma/core/member.h"
 #include "rma/link/gate.h"
@@ -14,16 +13,9 @@ static bool is_self(const fs_link_t *link)
     return link->rank == link->win->rank;
 }
 
-static bool allowed(const fs_link_t *link, farside_route_t route)
-{
-    if (link->peer->only_frames)
-        return route == FARSIDE_ROUTE_FRAMES;
-    return fs_route_allowed(&link->win->context->settings, route);
-}
-
 static bool may_map(const fs_link_t *link)
 {
-    if (!allowed(link, FARSIDE_ROUTE_DIRECT))
+    if (!fs_link_allows(link, FARSIDE_ROUTE_DIRECT))
         return false;
     return link->win->flavor == FARSIDE_FLAVOR_SHARED ? link->peer->same_host
                                                       : link->peer->shm_allowed;
@@ -55,51 +47,51 @@ static farside_status_t map_memory(fs_link_t *link, fs_region_t *region)
     return description->bytes ? FARSIDE_ERR_UNSUPPORTED : FARSIDE_OK;
 }
 
-/* Without hardware UCX would send a message for each operation, which frames beat. */
-static bool takes_rdma(const fs_link_t *link)
+static unsigned why_slow(const fs_link_t *link, const fs_region_t *region)
 {
     const fs_peer_t *peer = link->peer;
-    return allowed(link, FARSIDE_ROUTE_RDMA) &&
-           (!allowed(link, FARSIDE_ROUTE_FRAMES) || (peer->hardware && !peer->shm_allowed));
+    bool on_device = region->description.on_device;
+    if (region->usual[0] == FS_ROUTE_DIRECT || region->range.bytes == 0)
+        return 0;
+    if (peer->same_host && !fs_link_allows(link, FARSIDE_ROUTE_DIRECT))
+        return FS_SLOW_ROUTES;
+    if (peer->same_host && !peer->shm_allowed)
+        return FS_SLOW_NO_SHM;
+    if (peer->same_host)
+        return on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
+    if (region->usual[0] != FS_ROUTE_FRAMES)
+        return 0;
+    return fs_link_takes_rdma(link) && !on_device ? FS_SLOW_UNREGISTERED : FS_SLOW_NO_HARDWARE;
 }
 
-static farside_status_t unpack_keys(fs_link_t *link, fs_region_t *region)
+static void add_route(fs_region_t *region, fs_route_id_t route, bool atomic)
 {
-    fs_peer_t *peer = link->peer;
-    const char *packed = region->credentials + region->description.ipc_bytes;
-    farside_status_t status = FARSIDE_OK;
-    if (link->win->word_atomics && !region->atomic_key) {
-        status = fs_endpoint_open_atomic(peer);
-        if (status == FARSIDE_OK)
-            status = fs_key_unpack(peer->atomic_endpoint, packed, &region->atomic_key);
+    region->routes[atomic] |= 1U << route;
+    if (region->usual[atomic] == FS_ROUTE_COUNT && !fs_routes[route]->occasional)
+        region->usual[atomic] = route;
+}
+
+/* Behind a route that takes all operations of a kind, no other is asked about that kind. */
+static farside_status_t find_routes(fs_link_t *link, fs_region_t *region)
+{
+    unsigned wanted = FS_TRANSFERS | FS_ATOMICS;
+    region->routes[0] = region->routes[1] = 0;
+    region->usual[0] = region->usual[1] = FS_ROUTE_COUNT;
+    for (fs_route_id_t route = 0; wanted; route++) {
+        unsigned kinds = wanted;
+        farside_status_t status = fs_routes[route]->prepare
+                                      ? fs_routes[route]->prepare(link, region, &kinds)
+                                      : FARSIDE_OK;
+        if (status != FARSIDE_OK)
+            return FS_FAIL(status, "cannot reach rank %d: %s", link->rank, farside_last_error());
+        if (kinds & FS_TRANSFERS)
+            add_route(region, route, false);
+        if (kinds & FS_ATOMICS)
+            add_route(region, route, true);
+        if (!fs_routes[route]->suits)
+            wanted &= ~kinds;
     }
-    bool forced = !allowed(link, FARSIDE_ROUTE_FRAMES);
-    if (status != FARSIDE_OK || region->direct || !allowed(link, FARSIDE_ROUTE_RDMA) ||
-        (peer->shm_allowed && !forced))
-        return status;
-    status = fs_endpoint_open(peer);
-    if (status == FARSIDE_OK && takes_rdma(link) &&
-        (peer->hardware || !region->description.on_device))
-        status = fs_key_unpack(peer->endpoint, packed, &region->key);
-    return status;
-}
-
-static void note_why_slow(const fs_link_t *link, const fs_region_t *region)
-{
-    unsigned *reasons = &link->win->slow_reasons;
-    if (region->direct || region->range.bytes == 0)
-        return;
-    if (link->peer->same_host && !allowed(link, FARSIDE_ROUTE_DIRECT))
-        *reasons |= FS_SLOW_ROUTES;
-    else if (link->peer->same_host && !link->peer->shm_allowed)
-        *reasons |= FS_SLOW_NO_SHM;
-    else if (link->peer->same_host)
-        *reasons |= region->description.on_device ? FS_SLOW_DEVICE : FS_SLOW_PRIVATE_MEMORY;
-    else if (!region->key && link->peer->hardware && !region->description.on_device &&
-             allowed(link, FARSIDE_ROUTE_RDMA))
-        *reasons |= FS_SLOW_UNREGISTERED;
-    else if (!region->key)
-        *reasons |= FS_SLOW_NO_HARDWARE;
+    return FARSIDE_OK;
 }
 
 /* Memory that cannot be mapped takes another route, unless the window is shared. */
@@ -111,28 +103,25 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region)
         if (status != FARSIDE_OK && shared)
             return status;
         region->mapped = status == FARSIDE_OK;
-        region->direct = region->mapped && link->access.control;
     }
-    farside_status_t status =
-        region->description.key_bytes ? unpack_keys(link, region) : FARSIDE_OK;
-    if (status != FARSIDE_OK)
-        return FS_FAIL(status, "cannot reach rank %d: %s", link->rank, farside_last_error());
-    note_why_slow(link, region);
-    region->prepared = true;
-    return FARSIDE_OK;
+    farside_status_t status = find_routes(link, region);
+    region->prepared = status == FARSIDE_OK;
+    if (region->prepared)
+        link->win->slow_reasons |= why_slow(link, region);
+    return status;
 }
 
 /* Null if it cannot be mapped. */
 static fs_control_t *map_control(fs_link_t *link)
 {
-    const fs_description_t *description = &link->whole->description;
+    const fs_description_t *description = &link->origin.whole->description;
     char *control = NULL;
     if (is_self(link))
         control = (char *)link->win->control;
     else
         (void)fs_mapping_acquire(link->peer, &description->control,
                                  fs_control_bytes(description->reader_slots, description->counters),
-                                 &link->control_mapping, &control);
+                                 &link->origin.control_mapping, &control);
     return (fs_control_t *)(void *)control;
 }
 
@@ -151,19 +140,19 @@ static farside_status_t learn_whole(fs_link_t *link)
 
 farside_status_t fs_link_describe_slowly(fs_link_t *link)
 {
-    farside_status_t status = link->whole ? FARSIDE_OK : learn_whole(link);
-    if (status != FARSIDE_OK || link->described)
+    farside_status_t status = link->origin.whole ? FARSIDE_OK : learn_whole(link);
+    if (status != FARSIDE_OK || link->origin.described)
         return status;
-    if (!link->whole)
+    if (!link->origin.whole)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
     if (may_map(link) && !link->access.control)
         link->access.control = map_control(link);
     if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)
         link->access.detaches = fs_ring_notices(link->peer);
-    link->access.disp_unit = link->whole->description.disp_unit;
-    link->access.stripe_shift = fs_stripe_shift(link->whole->description.bytes);
-    status = prepare(link, link->whole);
-    link->described = status == FARSIDE_OK;
+    link->access.disp_unit = link->origin.whole->description.disp_unit;
+    link->access.stripe_shift = fs_stripe_shift(link->origin.whole->description.bytes);
+    status = prepare(link, link->origin.whole);
+    link->origin.described = status == FARSIDE_OK;
     return status;
 }
 
@@ -171,7 +160,7 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
 static fs_record_t query_for(fs_link_t *link, fs_query_t query, uint64_t address)
 {
     fs_frame_connect(link->peer);
-    return (fs_record_t){FS_RECORD_QUERY, query, takes_rdma(link), .value = address};
+    return (fs_record_t){FS_RECORD_QUERY, query, fs_link_takes_rdma(link), .value = address};
 }
 
 static bool has_taken_all_revokes(const fs_link_t *link)
@@ -188,7 +177,7 @@ bool fs_regions_catch_up(fs_link_t *link)
             fs_net_poll(net);
         return has_taken_all_revokes(link);
     }
-    if (!takes_rdma(link))
+    if (!fs_link_takes_rdma(link))
         return true;
     for (int i = 0; i < MOST_POLLS; i++)
         if (!fs_net_poll(net))
@@ -201,14 +190,14 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
 {
     *gap = (fs_range_t){0};
     /* Behind the gate, since the target may attach at any time before it opens the epoch. */
-    if (!fs_ranges_find(&link->regions, address)) {
+    if (!fs_ranges_find(&link->origin.regions, address)) {
         fs_link_ask_gate(link);
         farside_status_t status =
             fs_link_ask(link, query_for(link, FS_QUERY_ADDRESS, address), "its keys", gap);
         if (status != FARSIDE_OK)
             return status;
     }
-    fs_region_t *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
+    fs_region_t *region = (fs_region_t *)fs_ranges_find(&link->origin.regions, address);
     if (!region && !fs_range_holds(gap, address, 1))
         return FS_FAIL(FARSIDE_ERR_RANGE, "rank %d has detached the address %p", link->rank,
                        (void *)(uintptr_t)address);
@@ -218,9 +207,9 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
 
 void fs_region_inquire(fs_link_t *link, uint64_t address)
 {
-    enum { OPERATIONS_PER_QUERY = 16 };
     fs_pending_t *pending;
-    if (link->answered < link->query_ticket || link->unasked++ % OPERATIONS_PER_QUERY ||
+    if (link->origin.executed < link->origin.queried_at ||
+        link->origin.unasked++ % FS_OPERATIONS_PER_QUERY ||
         fs_pending_create(link, NULL, &pending) != FARSIDE_OK)
         return;
     fs_link_ask_gate(link);
@@ -229,7 +218,7 @@ void fs_region_inquire(fs_link_t *link, uint64_t address)
         return;
     }
     pending->result = fs_host_bytes(NULL);
-    fs_link_expect_answer(link, pending);
-    fs_link_owe(link, 0);
-    link->query_ticket = link->asked;
+    fs_pending_expect_answer(pending);
+    fs_link_mark_dirty(link);
+    link->origin.queried_at = link->origin.sent;
 }

@@ -4,12 +4,31 @@
 
 #include "rma/link/region_table.h"
 
+/* Whether the settings let the link take a route. */
+static inline bool fs_link_allows(const fs_link_t *link, farside_route_t route)
+{
+    if (link->peer->only_frames)
+        return route == FARSIDE_ROUTE_FRAMES;
+    return fs_route_allowed(&link->win->context->settings, route);
+}
+
+/*
+ * Whether puts and gets are to use keys, once the peer is connected. Without hardware UCX would
+ * send a message for each, which frames beat.
+ */
+static inline bool fs_link_takes_rdma(const fs_link_t *link)
+{
+    const fs_peer_t *peer = link->peer;
+    return fs_link_allows(link, FARSIDE_ROUTE_RDMA) &&
+           (!fs_link_allows(link, FARSIDE_ROUTE_FRAMES) || (peer->hardware && !peer->shm_allowed));
+}
+
 farside_status_t fs_link_describe_slowly(fs_link_t *link);
 
-/* Sets link->whole and link->access.control. It may wait for the target. */
+/* Sets link->origin.whole and link->access.control. It may wait for the target. */
 static inline farside_status_t fs_link_describe(fs_link_t *link)
 {
-    return FS_LIKELY(link->described) ? FARSIDE_OK : fs_link_describe_slowly(link);
+    return FS_LIKELY(link->origin.described) ? FARSIDE_OK : fs_link_describe_slowly(link);
 }
 
 /*
@@ -36,7 +55,7 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
 static inline farside_status_t fs_region_find(fs_link_t *link, uint64_t address,
                                               fs_region_t **region, fs_range_t *gap)
 {
-    *region = (fs_region_t *)fs_ranges_find(&link->regions, address);
+    *region = (fs_region_t *)fs_ranges_find(&link->origin.regions, address);
     if (FS_LIKELY(*region && (*region)->prepared))
         return FARSIDE_OK;
     return fs_region_find_slowly(link, address, region, gap);

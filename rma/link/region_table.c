@@ -6,9 +6,10 @@
 
 static void destroy(fs_link_t *link, fs_region_t *region)
 {
-    fs_key_destroy(region->key);
-    fs_key_destroy(region->atomic_key);
-    if (region->lent && region->mapping)
+    for (int route = 0; route < FS_ROUTE_COUNT; route++)
+        if (region->route_data[route])
+            fs_routes[route]->release(region->route_data[route]);
+    if (region->handed_out && region->mapping)
         fs_forget_pages(region->memory.view.base, region->range.bytes);
     fs_mapping_release(region->mapping);
     if (region->ipc)
@@ -17,13 +18,20 @@ static void destroy(fs_link_t *link, fs_region_t *region)
     free(region);
 }
 
+static bool is_in_use(fs_link_t *link, const fs_region_t *region)
+{
+    for (int route = 0; route < FS_ROUTE_COUNT; route++)
+        if (region->route_data[route] && !fs_routes[route]->is_idle(link))
+            return true;
+    return region->users > 0 || region == link->access.region ||
+           !fs_device_queue_has_passed(&link->origin.queue.copies, region->queued_as);
+}
+
 void fs_regions_sweep(fs_link_t *link)
 {
-    bool keys_in_use = (link->owed & FS_OWES_RDMA) || !fs_list_empty(&link->transfers);
-    FS_LIST_EACH (node, &link->retired_regions) {
+    FS_LIST_EACH (node, &link->origin.retired_regions) {
         fs_region_t *region = FS_CONTAINER_OF(node, fs_region_t, retired_node);
-        if (region->users == 0 && region != link->access.region && !(region->key && keys_in_use) &&
-            fs_device_queue_has_passed(&link->queued, region->queued_as))
+        if (!is_in_use(link, region))
             destroy(link, region);
     }
 }
@@ -31,28 +39,28 @@ void fs_regions_sweep(fs_link_t *link)
 void fs_regions_revoke(fs_link_t *link, fs_range_t range)
 {
     fs_range_t *known;
-    while ((known = fs_ranges_overlap(&link->regions, range.start, range.bytes))) {
+    while ((known = fs_ranges_overlap(&link->origin.regions, range.start, range.bytes))) {
         if ((fs_region_t *)known == link->access.region)
             fs_access_withdraw(&link->access);
-        fs_ranges_remove(&link->regions, known);
-        fs_list_append(&link->retired_regions, &((fs_region_t *)known)->retired_node);
+        fs_ranges_remove(&link->origin.regions, known);
+        fs_list_append(&link->origin.retired_regions, &((fs_region_t *)known)->retired_node);
     }
     fs_regions_sweep(link);
 }
 
 void fs_regions_drop(fs_link_t *link)
 {
-    for (fs_range_t *known; (known = fs_ranges_pop(&link->regions));)
+    for (fs_range_t *known; (known = fs_ranges_pop(&link->origin.regions));)
         destroy(link, (fs_region_t *)known);
-    FS_LIST_EACH (node, &link->retired_regions)
+    FS_LIST_EACH (node, &link->origin.retired_regions)
         destroy(link, FS_CONTAINER_OF(node, fs_region_t, retired_node));
-    if (link->whole)
-        destroy(link, link->whole);
-    fs_mapping_release(link->control_mapping);
-    link->whole = link->access.region = NULL;
-    link->control_mapping = NULL;
+    if (link->origin.whole)
+        destroy(link, link->origin.whole);
+    fs_mapping_release(link->origin.control_mapping);
+    link->origin.whole = link->access.region = NULL;
+    link->origin.control_mapping = NULL;
     link->access.control = NULL;
-    link->described = false;
+    link->origin.described = false;
 }
 
 static bool is_sound(const fs_description_t *description, size_t bytes)
@@ -69,7 +77,7 @@ farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t coun
     memcpy(&description, bytes, count < sizeof description ? count : sizeof description);
     if (!is_sound(&description, count))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d describes its memory wrongly", link->rank);
-    if (!attachment && link->whole)
+    if (!attachment && link->origin.whole)
         return FARSIDE_OK;
     size_t credentials = fs_description_bytes(&description) - sizeof description;
     fs_region_t *region = calloc(1, sizeof *region + credentials);
@@ -80,11 +88,11 @@ farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t coun
     memcpy(region->credentials, (const char *)bytes + sizeof description, credentials);
     fs_list_init(&region->retired_node);
     if (!attachment) {
-        link->whole = region;
+        link->origin.whole = region;
         return FARSIDE_OK;
     }
     fs_regions_revoke(link, region->range);
-    farside_status_t status = fs_ranges_add(&link->regions, &region->range);
+    farside_status_t status = fs_ranges_add(&link->origin.regions, &region->range);
     if (status != FARSIDE_OK)
         free(region);
     return status;

@@ -2,18 +2,17 @@
 #ifndef FS_RMA_LINK_REGION_TABLE_H
 #define FS_RMA_LINK_REGION_TABLE_H
 
-#include "net/ucx/rdma.h"
 #include "rma/link/link.h"
 
 typedef struct fs_region {
     fs_range_t range; /* offsets; in a dynamic window, addresses */
     bool prepared;
     bool mapped;
-    bool direct; /* mapped, and the direct route is allowed */
-    bool lent;   /* the program knows its address in the mapping, and may have registered it */
-    fs_buffer_t memory;
-    fs_key_t *key; /* set if the RDMA route is to be taken */
-    fs_key_t *atomic_key;
+    bool handed_out; /* the program knows its address in the mapping, and may have registered it */
+    uint8_t routes[2]; /* that reach it: for puts and gets, and for atomics */
+    uint8_t usual[2];  /* the one of each that short contiguous operations mostly take */
+    void *route_data[FS_ROUTE_COUNT];
+    fs_buffer_t memory; /* if it is mapped */
     struct fs_mapping *mapping;
     fs_ipc_mapping_t *ipc;
     size_t users;       /* calls that may release the mutex */
@@ -23,10 +22,17 @@ typedef struct fs_region {
     char credentials[];
 } fs_region_t;
 
-static inline fs_remote_t fs_region_remote(const fs_region_t *region, int64_t offset)
+/* Where an offset lies in the target's process. */
+static inline uint64_t fs_region_address(const fs_region_t *region, int64_t offset)
 {
-    return (fs_remote_t){region->key,
-                         region->description.address + ((uint64_t)offset - region->range.start)};
+    return region->description.address + ((uint64_t)offset - region->range.start);
+}
+
+/* Null if it has none. */
+static inline const void *fs_region_packed_key(const fs_region_t *region)
+{
+    return region->description.key_bytes ? region->credentials + region->description.ipc_bytes
+                                         : NULL;
 }
 
 /* Takes in an untrusted description, of the window or of an attachment. */

@@ -20,7 +20,7 @@ void fs_request_end_part(farside_request_t *request, farside_status_t status)
     }
     /* With nobody to tell, an error goes to the next flush. */
     fs_link_t *link = request->link;
-    fs_keep_first(&link->fault, retire(request));
+    fs_keep_first(&link->origin.fault, retire(request));
 }
 
 farside_status_t fs_request_issued(farside_request_t *request, farside_status_t status,
@@ -45,7 +45,8 @@ farside_status_t fs_request_await(farside_request_t *request, const char *what)
     if (request->parts > 0) {
         fs_link_t *link = request->link;
         farside_stats_t *stats = &link->win->stats;
-        farside_traffic_t *route = fs_list_empty(&link->replies) ? &stats->rdma : &stats->frames;
+        farside_traffic_t *route =
+            fs_list_empty(&link->origin.replies) ? &stats->rdma : &stats->frames;
         fs_wait_t wait = fs_wait_on(link, what, &route->wait_ns);
         while (request->parts > 0)
             fs_wait_step(&wait);

@@ -39,18 +39,18 @@ void fs_batch_open(fs_link_t *link)
         return;
     context->open_batches++;
     context->net.retries = true;
-    fs_list_append(&context->batching, &link->batch_node);
-    link->batch_opener = fs_thread_id();
-    link->batch_opened_at = context->net.now;
+    fs_list_append(&context->batching, &link->origin.batch.node);
+    link->origin.batch.opener = fs_thread_id();
+    link->origin.batch.opened_at = context->net.now;
     fs_stream_of(link->peer)->sending = NULL;
-    fs_link_owe(link, FS_OWES_FRAMES);
-    atomic_store_explicit(&link->batch.records, records, memory_order_release);
+    fs_link_mark_dirty(link);
+    atomic_store_explicit(&link->origin.batch.records, records, memory_order_release);
 }
 
 static void end_batch(fs_link_t *link, bool sends)
 {
     farside_context_t *context = link->win->context;
-    fs_batch_t *batch = &link->batch;
+    fs_batch_t *batch = &link->origin.batch;
     fs_mutex_lock(&batch->lock);
     char *records = atomic_load_explicit(&batch->records, memory_order_relaxed);
     atomic_store_explicit(&batch->records, NULL, memory_order_relaxed);
@@ -58,26 +58,26 @@ static void end_batch(fs_link_t *link, bool sends)
     char *at =
         sends && batch->used && bind_stream(link) ? fs_frame_append(link->peer, batch->used) : NULL;
     if (at)
-        fs_frame_fill(link->peer, at, records, batch->used);
-    link->sent += batch->used;
+        memcpy(fs_frame_place(link->peer, at, batch->used), records, batch->used);
+    link->origin.sent += batch->used;
     fs_sizes_add(&link->win->stats.sizes[FARSIDE_ROUTE_FRAMES], &batch->sizes);
     batch->used = 0;
     batch->sizes = (farside_sizes_t){0};
-    link->batch_opener = 0;
-    fs_list_remove(&link->batch_node);
+    link->origin.batch.opener = 0;
+    fs_list_remove(&link->origin.batch.node);
     context->open_batches--;
     fs_pool_put(&context->batches, records);
 }
 
 void fs_batch_close(fs_link_t *link)
 {
-    if (link->batch_opener)
+    if (link->origin.batch.opener)
         end_batch(link, true);
 }
 
 void fs_batch_discard(fs_link_t *link)
 {
-    if (link->batch_opener)
+    if (link->origin.batch.opener)
         end_batch(link, false);
 }
 
@@ -85,9 +85,9 @@ bool fs_batches_collect(farside_context_t *context)
 {
     bool all = fs_helper_is_caller(&context->net.helper);
     FS_LIST_EACH (node, &context->batching) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, batch_node);
-        if (all || link->batch_opener == fs_thread_id() ||
-            context->net.now - link->batch_opened_at > FS_AWAY_AFTER)
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, origin.batch.node);
+        if (all || link->origin.batch.opener == fs_thread_id() ||
+            fs_is_away(link->origin.batch.opened_at, context->net.now))
             end_batch(link, true);
     }
     return context->open_batches > 0;
@@ -104,20 +104,40 @@ void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
     fs_link_append(link, (fs_record_t){kind, .value = value}, 0);
 }
 
-int64_t fs_link_lend(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
-                     int64_t unit)
+void fs_link_ask_for_report(fs_link_t *link)
+{
+    fs_origin_t *origin = &link->origin;
+    if (fs_link_is_executed(link) || (origin->asked_at == origin->sent && !origin->batch.opener))
+        return;
+    fs_link_signal(link, FS_RECORD_FLUSH, 0);
+    origin->asked_at = origin->sent;
+}
+
+void fs_link_report(fs_link_t *link)
+{
+    const fs_target_t *target = &link->target;
+    /*
+     * The sum already has a gate that has not been passed, and puts that a device has yet to take.
+     * After an error the origin has to ask, since only a question lets the next error through.
+     */
+    if (target->executed != target->reported && target->blocked == FS_RUNNING &&
+        target->refused_for < 0 && !target->error_sent && !target->landing.engine)
+        fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
+}
+
+int64_t fs_link_send_zero_copy(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
+                               int64_t unit)
 {
     enum { MOST_BESIDE = 512 }; /* so that both fit one of UCX's segments */
     fs_peer_t *peer = link->peer;
     fs_batch_close(link);
     if ((uintptr_t)peer->cursor - (uintptr_t)peer->frame > MOST_BESIDE)
         fs_frame_send(peer);
-    bytes = fs_min(bytes, (int64_t)peer->loan_bytes);
+    bytes = fs_min(bytes, (int64_t)peer->zero_copy.most_bytes);
     bytes -= bytes % (8 * unit);
     record.bytes = (uint32_t)bytes;
     if (!fs_link_append(link, record, 0))
         return 0;
-    link->sent += (uint64_t)bytes;
-    fs_message_send_borrowed(peer, data, (size_t)bytes);
+    fs_message_send_zero_copy(peer, data, (size_t)bytes);
     return bytes;
 }

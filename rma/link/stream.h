@@ -2,6 +2,7 @@
 #ifndef FS_RMA_LINK_STREAM_H
 #define FS_RMA_LINK_STREAM_H
 
+#include "base/bytes.h"
 #include "net/frame.h"
 #include "rma/link/link.h"
 
@@ -14,12 +15,12 @@ bool fs_link_bind(fs_link_t *link);
 
 /*
  * Where several threads issue operations, each link can have a batch: short puts and accumulates
- * go there under the link's own lock, and into the stream in one piece. An open batch counts as
- * owed, and leaves the stream unbound, so whatever else is appended for the link closes it first.
+ * go there under the link's own lock, and into the stream in one piece. An open batch leaves the
+ * stream unbound, so whatever else is appended for the link closes it first.
  */
 enum { FS_BATCH_BYTES = FS_SMALLEST_FRAME - 64 };
 
-/* The link has credit for so much. Nothing happens if there is no memory. */
+/* The link has room for so much. Nothing happens if there is no memory. */
 void fs_batch_open(fs_link_t *link);
 
 /* Both accept a closed one. */
@@ -41,32 +42,40 @@ FS_INLINE char *fs_link_append(fs_link_t *link, fs_record_t record, size_t body_
     if (body_bytes % 8)
         memset(at + bytes - 8, 0, 8);
     fs_record_write(at, record);
-    link->sent += bytes;
+    link->origin.sent += fs_record_weight(&record);
     return at + sizeof record;
 }
 
-static inline void fs_link_retract(fs_link_t *link, size_t body_bytes)
+/* Takes back the latest append. */
+static inline void fs_link_retract(fs_link_t *link, fs_record_t record)
 {
-    fs_frame_retract(link->peer, sizeof(fs_record_t) + fs_align_up(body_bytes, 8));
-}
-
-/* Whether an origin may send `bytes` and ask for `reply_bytes` now. The peer is connected. */
-FS_INLINE bool fs_link_has_credit(fs_link_t *link, size_t bytes, size_t reply_bytes)
-{
-    return fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes) &&
-           (!reply_bytes || link->reply_bytes + reply_bytes <= link->peer->reply_bytes ||
-            !link->reply_bytes);
+    fs_frame_retract(link->peer, sizeof record + fs_align_up(fs_record_body_bytes(&record), 8));
+    link->origin.sent -= fs_record_weight(&record);
 }
 
 /* A record with no body. If it is lost the link breaks, which ends any wait on it. */
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value);
 
+/* Has the target say when it has executed all records so far, unless an answer will do that. */
+void fs_link_ask_for_report(fs_link_t *link);
+
+/* As a target: the header of an answer to the record that is being served. */
+FS_INLINE fs_record_t fs_link_answer(fs_link_t *link, fs_record_kind_t kind, uint8_t op,
+                                     size_t bytes)
+{
+    link->target.reported = link->target.executed;
+    return (fs_record_t){kind, op, .bytes = (uint32_t)bytes, .value = link->target.executed};
+}
+
+/* As a target: says unasked how far we have got, if that is news. */
+void fs_link_report(fs_link_t *link);
+
 /*
- * Sends a record whose data is borrowed: whole `unit`s of the `bytes` at `data`. Returns how many
- * bytes that is, or zero if the peer is failing. The loan's number is then peer->loans.
+ * Sends a record with whole `unit`s of the `bytes` at `data`, from where they lie. Returns how many
+ * bytes that is, or zero if the peer is failing. The send's number is then peer->zero_copy.begun.
  */
-int64_t fs_link_lend(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
-                     int64_t unit);
+int64_t fs_link_send_zero_copy(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,
+                               int64_t unit);
 
 /* How much of `bytes` the next record should carry: all, or whole `unit`s that fill a frame. */
 FS_INLINE int64_t fs_link_piece(const fs_link_t *link, int64_t bytes, int64_t unit)

@@ -47,14 +47,6 @@ static entry_t *find(cache_t *cache, const farside_type_t *type)
     return NULL;
 }
 
-size_t fs_type_cache_cost(fs_link_t *link, const farside_type_t *type)
-{
-    size_t bytes = 0;
-    if (!find(link->types, type))
-        fs_type_encoding(type, &bytes);
-    return bytes;
-}
-
 static uint8_t slot_of(const cache_t *cache, const entry_t *entry)
 {
     return (uint8_t)(entry - cache->entries + 1);
@@ -62,7 +54,7 @@ static uint8_t slot_of(const cache_t *cache, const entry_t *entry)
 
 static void clear(fs_link_t *link, entry_t *entry)
 {
-    cache_t *cache = link->types;
+    cache_t *cache = link->origin.types;
     link->win->context->cached_type_bytes -= entry->bytes;
     if (entry->type)
         fs_type_release(entry->type);
@@ -81,7 +73,7 @@ static entry_t *least_used(cache_t *cache, bool may_be_empty)
 
 static void make_room(fs_link_t *link, size_t bytes)
 {
-    cache_t *cache = link->types;
+    cache_t *cache = link->origin.types;
     while (cache->bytes > 0 && cache->bytes + bytes > FS_CACHED_TYPE_BYTES) {
         entry_t *oldest = least_used(cache, false);
         clear(link, oldest);
@@ -91,7 +83,7 @@ static void make_room(fs_link_t *link, size_t bytes)
 
 void fs_type_cache_empty(fs_link_t *link)
 {
-    if (link->types && !link->types_busy)
+    if (link->origin.types && !link->origin.types_busy)
         make_room(link, FS_CACHED_TYPE_BYTES);
 }
 
@@ -112,22 +104,24 @@ static void count_new_type(fs_link_t *link, size_t bytes)
         if (oldest->win->closing)
             continue;
         fs_type_cache_empty(oldest);
-        if (oldest->target_state.types && oldest->target_state.types->bytes)
+        if (oldest->target.types && oldest->target.types->bytes)
             fs_link_signal(oldest, FS_RECORD_SHED, 0);
     }
     fs_list_append(&context->typed, &link->typed_node);
 }
 
 static farside_status_t send_definition(fs_link_t *link, const entry_t *entry,
-                                        farside_status_t (*await_room)(fs_link_t *link))
+                                        fs_await_room_t *await_room)
 {
     for (size_t sent = 0, piece; sent < entry->bytes; sent += piece) {
-        farside_status_t status = sent ? await_room(link) : FARSIDE_OK;
+        farside_status_t status = await_room(
+            link, (size_t)fs_min((int64_t)(entry->bytes - sent), (int64_t)link->peer->frame_bytes));
         if (status != FARSIDE_OK)
             return status;
         piece = (size_t)fs_link_piece(link, (int64_t)(entry->bytes - sent), 1);
-        fs_record_t record = {FS_RECORD_TYPE, .op = sent > 0, .slot = slot_of(link->types, entry),
-                              .bytes = (uint32_t)piece, .value = entry->bytes};
+        fs_record_t record = {FS_RECORD_TYPE, .op = sent > 0,
+                              .slot = slot_of(link->origin.types, entry), .bytes = (uint32_t)piece,
+                              .value = entry->bytes};
         char *body = fs_link_append(link, record, piece);
         if (!body)
             return fs_link_lost(link);
@@ -143,58 +137,56 @@ static farside_status_t add(fs_link_t *link, const farside_type_t *type, entry_t
     if (bytes > FS_LARGEST_TYPE)
         return FS_FAIL(FARSIDE_ERR_LIMIT, "the type for rank %d takes %zu bytes to describe, of %d",
                        link->rank, bytes, FS_LARGEST_TYPE);
-    if (!link->types && !(link->types = calloc(1, sizeof *link->types)))
+    if (!link->origin.types && !(link->origin.types = calloc(1, sizeof *link->origin.types)))
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the types of rank %d", link->rank);
     make_room(link, bytes);
-    entry_t *entry = *added = least_used(link->types, true);
+    entry_t *entry = *added = least_used(link->origin.types, true);
     clear(link, entry);
     fs_type_retain(type);
     *entry = (entry_t){type, encoding, bytes, 0};
-    link->types->bytes += bytes;
+    link->origin.types->bytes += bytes;
     count_new_type(link, bytes);
     return FARSIDE_OK;
 }
 
 static farside_status_t add_and_send(fs_link_t *link, const farside_type_t *type,
-                                     farside_status_t (*await_room)(fs_link_t *link),
-                                     entry_t **added)
+                                     fs_await_room_t *await_room, entry_t **added)
 {
     farside_status_t status = add(link, type, added);
     if (status != FARSIDE_OK)
         return status;
-    link->types_busy = true;
+    link->origin.types_busy = true;
     status = send_definition(link, *added, await_room);
-    link->types_busy = false;
+    link->origin.types_busy = false;
     if (status != FARSIDE_OK)
         fs_type_cache_forget(link);
     return status;
 }
 
 farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type,
-                                      farside_status_t (*await_room)(fs_link_t *link),
-                                      uint8_t *slot)
+                                      fs_await_room_t *await_room, uint8_t *slot)
 {
-    entry_t *entry = find(link->types, type);
+    entry_t *entry = find(link->origin.types, type);
     farside_status_t status = entry ? FARSIDE_OK : add_and_send(link, type, await_room, &entry);
     if (status != FARSIDE_OK)
         return status;
-    entry->used_at = ++link->types->clock;
-    link->types->latest = entry;
-    *slot = slot_of(link->types, entry);
+    entry->used_at = ++link->origin.types->clock;
+    link->origin.types->latest = entry;
+    *slot = slot_of(link->origin.types, entry);
     return FARSIDE_OK;
 }
 
 void fs_type_cache_trim(fs_link_t *link)
 {
-    if (link->types && !link->types_busy)
+    if (link->origin.types && !link->origin.types_busy)
         make_room(link, 0);
 }
 
 /* The sizes stay, since the target may hold that much all the same. */
 void fs_type_cache_forget(fs_link_t *link)
 {
-    for (int i = 0; link->types && i < FS_TYPE_SLOTS; i++) {
-        entry_t *entry = &link->types->entries[i];
+    for (int i = 0; link->origin.types && i < FS_TYPE_SLOTS; i++) {
+        entry_t *entry = &link->origin.types->entries[i];
         if (entry->type)
             fs_type_release(entry->type);
         entry->type = NULL;
@@ -209,7 +201,7 @@ static void drop_partial(store_t *store)
 
 static farside_status_t install(fs_link_t *link, unsigned index, const char *encoding, size_t bytes)
 {
-    store_t *store = link->target_state.types;
+    store_t *store = link->target.types;
     farside_status_t status = fs_type_decode(encoding, bytes, &store->types[index]);
     if (status == FARSIDE_OK) {
         store->type_bytes[index] = bytes;
@@ -221,7 +213,7 @@ static farside_status_t install(fs_link_t *link, unsigned index, const char *enc
 
 static farside_status_t begin(fs_link_t *link, unsigned index, uint64_t bytes)
 {
-    store_t *store = link->target_state.types;
+    store_t *store = link->target.types;
     link->win->context->cached_type_bytes -= store->type_bytes[index];
     drop_partial(store);
     (void)farside_type_free(store->types[index]);
@@ -255,9 +247,9 @@ farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record
     unsigned index = record->slot - 1U;
     if (index >= FS_TYPE_SLOTS)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "there is no type slot %u", record->slot);
-    if (!link->target_state.types && !(link->target_state.types = calloc(1, sizeof(store_t))))
+    if (!link->target.types && !(link->target.types = calloc(1, sizeof(store_t))))
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for the types of rank %d", link->rank);
-    store_t *store = link->target_state.types;
+    store_t *store = link->target.types;
     bool continues = record->op;
     farside_status_t status = continues ? FARSIDE_OK : begin(link, index, record->value);
     if (status != FARSIDE_OK || (!continues && record->value == 0))
@@ -278,18 +270,18 @@ farside_status_t fs_type_store_define(fs_link_t *link, const fs_record_t *record
 
 const farside_type_t *fs_type_store_find(const fs_link_t *link, unsigned slot)
 {
-    const store_t *store = link->target_state.types;
+    const store_t *store = link->target.types;
     return store && slot - 1 < FS_TYPE_SLOTS ? store->types[slot - 1] : NULL;
 }
 
 void fs_type_cache_free(fs_link_t *link)
 {
-    store_t *store = link->target_state.types;
+    store_t *store = link->target.types;
     link->win->context->cached_type_bytes -=
-        (link->types ? link->types->bytes : 0) + (store ? store->bytes : 0);
+        (link->origin.types ? link->origin.types->bytes : 0) + (store ? store->bytes : 0);
     fs_list_remove(&link->typed_node);
     fs_type_cache_forget(link);
-    free(link->types);
+    free(link->origin.types);
     for (int i = 0; store && i < FS_TYPE_SLOTS; i++)
         (void)farside_type_free(store->types[i]);
     if (store)

@@ -7,16 +7,15 @@
 
 #include "rma/link/link.h"
 
-/* At the origin: the bytes that defining the type would send. */
-size_t fs_type_cache_cost(fs_link_t *link, const farside_type_t *type);
+/* Waits until so many bytes may be sent. */
+typedef farside_status_t fs_await_room_t(fs_link_t *link, size_t bytes);
 
 /*
- * Gives the type's slot, after appending its definition if need be. Between the frames of a long
- * one it calls `await_room`. Meanwhile the cache is busy, and other threads must not use it.
+ * At the origin: gives the type's slot, after sending its definition if need be. While that waits,
+ * `types_busy` is set, and other threads must not use the cache.
  */
 farside_status_t fs_type_cache_define(fs_link_t *link, const farside_type_t *type,
-                                      farside_status_t (*await_room)(fs_link_t *link),
-                                      uint8_t *slot);
+                                      fs_await_room_t *await_room, uint8_t *slot);
 
 /* After an operation: drops a type that is too large to keep. */
 void fs_type_cache_trim(fs_link_t *link);

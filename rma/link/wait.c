@@ -11,11 +11,6 @@
 #include "net/wakeup.h"
 #include "rma/link/stream.h"
 
-/* A shorter wait does not ask whether its peer is alive. */
-#define WATCH_AFTER (10 * FS_MILLISECOND)
-
-enum { STEPS_PER_HOSTS_TURN = 64 };
-
 /* A target that does not say who holds its lock within this time is not waited for. */
 #define HOLDER_PATIENCE (250 * FS_MILLISECOND)
 
@@ -23,13 +18,13 @@ static void log_stall(fs_wait_t *wait, int64_t waited, int64_t overdue)
 {
     const farside_win_t *win = wait->win;
     fs_link_t *link = wait->link;
-    if (link && link->lock_asked && link->answered < link->gate_ticket) {
+    if (link && link->origin.lock_asked && fs_link_is_gated(link)) {
         if (!wait->asked_for_holder) {
-            link->lock_holder = 0;
+            link->origin.lock_holder = 0;
             fs_link_signal(link, FS_RECORD_WHO, 0);
         }
         wait->asked_for_holder = true;
-        wait->holder = link->lock_holder;
+        wait->holder = link->origin.lock_holder;
         if (!wait->holder && overdue < HOLDER_PATIENCE)
             return;
     }
@@ -83,9 +78,9 @@ static void give_way(farside_context_t *context, fs_pause_t pause)
 void fs_link_watch_calls(fs_link_t *link)
 {
     fs_peer_watch(link->peer);
-    if (!link->watched)
+    if (!link->origin.watched)
         fs_link_signal(link, FS_RECORD_WATCH, 0);
-    link->watched = true;
+    link->origin.watched = true;
 }
 
 farside_status_t fs_rank_is_leaving(int rank, const char *what)
@@ -100,10 +95,10 @@ static void take_stock(fs_wait_t *wait)
         wait->since = now;
     int64_t waited = now - wait->since;
     if (wait->link && waited > 0)
-        fs_ring_urge(wait->link->peer, now);
-    if (wait->on_call && waited > WATCH_AFTER)
+        fs_ring_wake_if_away(wait->link->peer, now);
+    if (wait->on_call && waited > FS_WATCH_AFTER)
         fs_link_watch_calls(wait->link);
-    else if (wait->link && waited > WATCH_AFTER)
+    else if (wait->link && waited > FS_WATCH_AFTER)
         fs_peer_watch(wait->link->peer);
     if (patience && waited > patience && !wait->logged)
         log_stall(wait, waited, waited - patience);
@@ -137,13 +132,23 @@ void fs_wait_step(fs_wait_t *wait)
         *wait->account += (uint64_t)(now - wait->counted_to);
         wait->counted_to = now;
     }
-    if (++wait->steps % STEPS_PER_HOSTS_TURN == 0 || pause != FS_PAUSE_NONE ||
+    if (++wait->steps % FS_STEPS_PER_HOSTS_TURN == 0 || pause != FS_PAUSE_NONE ||
         fs_mutex_contended(&context->net.mutex)) {
         take_stock(wait);
         give_way(context, pause);
     } else if (wait->steps == 1 && is_hosts_turn(context)) {
         give_way(context, pause);
     }
+}
+
+void fs_link_await_executed(fs_link_t *link, uint64_t sum)
+{
+    const char *what = "the answer to a flush";
+    if (fs_link_is_gated(link))
+        what = link->origin.lock_asked ? "a lock and the answer to a flush" : "a post";
+    fs_wait_t wait = fs_wait_on(link, what, &link->win->stats.frames.wait_ns);
+    while (link->origin.executed < sum && !link->broken.status)
+        fs_wait_step(&wait);
 }
 
 void fs_link_drain(fs_link_t *link)
@@ -172,7 +177,7 @@ void fs_window_tick(farside_win_t *win)
     if (context->net.now >= win->next_watch) {
         win->next_watch = context->net.now + FS_AUDIT_PERIOD;
         FS_LIST_EACH (node, &win->active) {
-            const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, active_node);
+            const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, origin.active_node);
             if (link->access.control)
                 fs_peer_watch(link->peer);
         }

@@ -28,7 +28,8 @@ static inline fs_wait_t fs_wait_for_sync(fs_link_t *link, const char *what)
     return fs_wait_on(link, what, &link->win->stats.sync_wait_ns);
 }
 
-/* After a death a rank may skip that call and free the window, which then sets link->leaving. */
+/* After a death a rank may skip that call and free the window, which then sets
+ * link->origin.leaving. */
 static inline fs_wait_t fs_wait_for_call(fs_link_t *link, const char *what)
 {
     fs_wait_t wait = fs_wait_for_sync(link, what);
@@ -43,6 +44,9 @@ void fs_link_watch_calls(fs_link_t *link);
 FS_COLD farside_status_t fs_rank_is_leaving(int rank, const char *what);
 
 void fs_wait_step(fs_wait_t *wait);
+
+/* Waits for a report that has been asked for. It also ends if the link breaks. */
+void fs_link_await_executed(fs_link_t *link, uint64_t sum);
 
 /* Sends what is open to the rank, and waits until that needs no more help from this process. */
 void fs_link_drain(fs_link_t *link);

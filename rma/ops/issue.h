@@ -1,4 +1,5 @@
-/* Placing an operation in its target's memory, and picking its route. */
+/* From a call to a route: the short ways that the access descriptor opens, or else the general
+ * path. */
 #ifndef FS_RMA_OPS_ISSUE_H
 #define FS_RMA_OPS_ISSUE_H
 

@@ -117,7 +117,7 @@ static farside_status_t await_counter(farside_win_t *win, int counter, uint64_t 
             return status;
         fs_wait_step(&wait);
         /* Other ranks may raise the counter too, so one that leaves is no error by itself. */
-        if (wait.link && !wait.link->leaving) {
+        if (wait.link && !wait.link->origin.leaving) {
             status = fs_link_health(wait.link);
         } else if (net->now >= next_watch) {
             next_watch = net->now + FS_AUDIT_PERIOD;

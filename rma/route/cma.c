@@ -6,43 +6,50 @@
 #include "net/shm/cma.h"
 #include "net/shm/ring.h"
 #include "net/wakeup.h"
-#include "rma/link/flush.h"
 #include "rma/link/gate.h"
-#include "rma/link/pending.h"
-#include "rma/link/wait.h"
+#include "rma/route/operation.h"
 
-#define STOPPED_POLLING_AFTER (3 * FS_MICROSECOND)
-/* A large transfer can afford more patience with its target. */
-#define LONG_AWAY_AFTER (100 * FS_MICROSECOND)
-/* Operations that follow each other so closely are better batched, for one waking of the target. */
-#define BURST_GAP FS_MICROSECOND
+typedef struct state {
+    int64_t copied_at; /* the end of the latest copy */
+} state_t;
 
-enum {
-    ROUND_BYTES = 1 << 20,     /* between two polls */
-    BYTES_PER_NANOSECOND = 8,  /* roughly; it only tells peers when to expect our next poll */
-    LARGEST_STAGED = 16 << 10, /* above that, two system calls cost more than waking the target */
-    WORTH_A_CALL = 32 << 10    /* even in a burst */
-};
-
-static int64_t time_away(const fs_link_t *link, int64_t now)
+static bool is_plain_copy(const fs_action_t *action)
 {
-    return now - fs_ring_reader_polled_at(link->peer);
+    return !fs_record_is_atomic(action->kind) && !action->origin.view.type &&
+           !action->result.view.type;
 }
 
-/* One that has been away lately probably is so again, as soon as it stops polling. */
-static bool is_away(const fs_link_t *link, int64_t now)
+static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *kinds)
 {
-    fs_peer_t *peer = link->peer;
-    int64_t time = time_away(link, now);
-    peer->wariness =
-        time > FS_AWAY_AFTER ? FS_FULL_WARINESS : peer->wariness - (peer->wariness > 0);
-    return peer->wariness && time > STOPPED_POLLING_AFTER;
+    if (!link->peer->same_host || region->description.on_device)
+        *kinds = 0;
+    return FARSIDE_OK;
 }
 
-static bool records_are_executed(const fs_link_t *link)
+static bool is_in_burst(fs_link_t *link, int64_t now)
 {
-    return !fs_link_frames_unfinished(link) && link->gate == FS_GATE_NONE &&
-           !fs_link_is_gated(link);
+    const state_t *state = fs_route_state(link, FS_ROUTE_CMA);
+    return fs_list_linked(&link->origin.dirty_node) && now - state->copied_at < FS_BURST_GAP;
+}
+
+static bool suits(fs_link_t *link, const fs_region_t *region, const fs_operation_t *operation)
+{
+    const fs_action_t *action = &operation->action;
+    int64_t bytes = operation->span.bytes;
+    bool plain = is_plain_copy(action), large = plain && bytes >= FS_LARGE_COPY;
+    (void)region;
+    if (!(large ? link->peer->sleeping != NULL : fs_cma_may_suit(link)) || operation->type ||
+        operation->notifies || action->origin.device || action->result.device ||
+        (!plain && bytes > FS_LARGEST_STAGED_COPY))
+        return false;
+    int64_t now = fs_now();
+    if (bytes < FS_COPY_DESPITE_BURST && is_in_burst(link, now))
+        return false;
+    /* Frames would ask too. Those that fit behind the gate need not wait for it. */
+    fs_link_ask_gate(link);
+    if (fs_link_is_gated(link) && (!large || fs_link_fits_behind_gate(link, (size_t)bytes)))
+        return false;
+    return fs_ring_reader_is_away(link->peer, now) && fs_cma_reaches(link->peer, now);
 }
 
 /* Serves others between two copies. Meanwhile the target may detach the region, or fail. */
@@ -66,116 +73,26 @@ static bool copy_unlocked(fs_link_t *link, fs_cma_copy_t copy)
     return whole;
 }
 
-/* Of a put or a get between contiguous memory. */
-static fs_cma_copy_t part_of(const fs_operation_t *operation, uint64_t remote, int64_t start,
-                             int64_t bytes)
+/* Goes on in rounds for as long as the target stays away. */
+static void copy_plain(fs_link_t *link, const fs_region_t *region, fs_operation_t *operation)
 {
     const fs_action_t *action = &operation->action;
+    fs_peer_t *peer = link->peer;
     bool puts = action->kind == FS_RECORD_PUT;
-    return (fs_cma_copy_t){(puts ? action->origin : action->result).view.base + start,
-                           remote + (uint64_t)start, (size_t)bytes, puts};
-}
-
-static bool offer(fs_link_t *link, fs_cma_copy_t copy, int64_t offset)
-{
-    fs_peer_t *peer = link->peer;
-    if (peer->offering || !peer->carrier->has_room(peer))
-        return false;
-    fs_record_t record = {FS_RECORD_OFFER, copy.writes, .bytes = sizeof(fs_offer_t),
-                          .value = (uint64_t)offset};
-    char *body = fs_link_append(link, record, sizeof(fs_offer_t));
-    if (!body)
-        return false;
-    memcpy(body, &(fs_offer_t){fs_offer_make(peer), (uintptr_t)copy.local, copy.bytes},
-           sizeof(fs_offer_t));
-    fs_frame_send(peer);
-    return peer->offering = true;
-}
-
-/* Returns whether the target has done the copy. */
-static bool close_offer(fs_link_t *link)
-{
-    fs_wait_t wait = fs_wait_on(link, "its half of a copy", &link->win->stats.frames.wait_ns);
-    fs_offer_state_t state;
-    while ((state = fs_offer_close(link->peer)) == FS_OFFER_TAKEN && !link->peer->failed)
-        fs_wait_step(&wait);
-    link->peer->offering = false;
-    return state == FS_OFFER_DONE;
-}
-
-static fs_trial_t *trial_of(const fs_link_t *link, const fs_operation_t *operation)
-{
-    return &link->peer->trials[operation->action.kind == FS_RECORD_PUT]
-                              [fs_trial_size(operation->span.bytes)];
-}
-
-/* A target that is polling may take the second half. */
-static bool copy_in_halves(fs_link_t *link, const fs_operation_t *operation, uint64_t remote,
-                           int64_t start, int64_t bytes)
-{
-    int64_t half = bytes / 2;
-    fs_cma_copy_t second = part_of(operation, remote, start + half, bytes - half);
-    if (!offer(link, second, operation->place.offset + start + half))
-        return copy_unlocked(link, part_of(operation, remote, start, bytes));
-    bool whole = copy_unlocked(link, part_of(operation, remote, start, half));
-    bool helped = close_offer(link);
-    return whole && (helped || copy_unlocked(link, second));
-}
-
-static bool is_long_away(const fs_link_t *link, int64_t bytes)
-{
-    return time_away(link, fs_now()) > fs_max(LONG_AWAY_AFTER, bytes / BYTES_PER_NANOSECOND);
-}
-
-static bool copy_round(fs_link_t *link, const fs_region_t *region, const fs_operation_t *operation,
-                       int64_t start, int64_t bytes)
-{
-    fs_peer_t *peer = link->peer;
-    fs_trial_t *trial = trial_of(link, operation);
-    uint64_t remote = fs_region_remote(region, operation->place.offset).address;
-    bool away = is_long_away(link, operation->span.bytes);
-    if ((!away && !fs_trial_wants_copy(trial)) || !catch_up(link, region))
-        return false;
-    int64_t began = fs_now();
-    if (!fs_cma_reaches(peer, began))
-        return false;
-    fs_net_promise_poll(peer->net, began + bytes / BYTES_PER_NANOSECOND);
-    bool whole = away ? copy_unlocked(link, part_of(operation, remote, start, bytes))
-                      : copy_in_halves(link, operation, remote, start, bytes);
-    int64_t ended = fs_now();
-    fs_net_promise_poll(peer->net, ended);
-    if (whole && !away)
-        fs_trial_note_copy(trial, bytes, ended - began);
-    return whole;
-}
-
-static farside_status_t copy_large(fs_link_t *link, const fs_region_t *region,
-                                   const fs_operation_t *operation, fs_single_copy_t *copy)
-{
-    fs_trial_t *trial = trial_of(link, operation);
-    int64_t total = operation->span.bytes;
-    /* Frames that fit behind a gate need not wait for it. */
-    if (fs_link_is_gated(link) && link->sent + (uint64_t)total <= link->gate_limit)
-        return FARSIDE_OK;
-    fs_trial_count(trial);
-    if ((!fs_trial_wants_copy(trial) && !fs_trial_wants_race(trial) &&
-         !is_long_away(link, total)) ||
-        !fs_cma_reaches(link->peer, fs_now()))
-        return FARSIDE_OK;
-    farside_status_t status =
-        records_are_executed(link)
-            ? FARSIDE_OK
-            : fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
-                          fs_link_is_gated(link) ? "a lock or a post" : "earlier operations", NULL);
-    link->peer->net->large_copies++;
-    for (int64_t bytes; status == FARSIDE_OK && copy->done < total; copy->done += bytes) {
-        bytes = total - copy->done < ROUND_BYTES + FS_LARGE_COPY ? total - copy->done : ROUND_BYTES;
-        if (!records_are_executed(link) || !copy_round(link, region, operation, copy->done, bytes))
-            break;
+    char *local = (puts ? action->origin : action->result).view.base;
+    for (int64_t *done = &operation->done;;) {
+        int64_t left = operation->span.bytes - *done;
+        int64_t bytes = left < FS_COPY_ROUND + FS_LARGE_COPY ? left : FS_COPY_ROUND;
+        if (bytes >= FS_LARGE_COPY)
+            fs_net_promise_poll(peer->net, fs_now() + bytes / FS_COPIED_PER_NANOSECOND);
+        uint64_t remote = fs_region_address(region, operation->place.offset + *done);
+        if (!copy_unlocked(link, (fs_cma_copy_t){local + *done, remote, (size_t)bytes, puts}))
+            return;
+        *done += bytes;
+        if (bytes == left || !catch_up(link, region) || !fs_ring_reader_is_away(peer, fs_now()) ||
+            !fs_cma_reaches(peer, fs_now()))
+            return;
     }
-    link->peer->net->large_copies--;
-    copy->races = copy->done < total && fs_trial_wants_race(trial) && records_are_executed(link);
-    return status;
 }
 
 static bool changes_target(const fs_action_t *action, const char *found, size_t bytes)
@@ -232,82 +149,27 @@ static FS_NOINLINE farside_status_t copy_staged(fs_link_t *link, const fs_operat
     return status;
 }
 
-static bool is_plain_copy(const fs_action_t *action)
+static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
 {
-    return !fs_record_is_atomic(action->kind) && !action->origin.view.type &&
-           !action->result.view.type;
-}
-
-/* A small put's time would leave out what its target then pays to fetch the data from our cache. */
-static bool is_on_trial(const fs_operation_t *operation)
-{
-    return operation->action.kind == FS_RECORD_GET && is_plain_copy(&operation->action) &&
-           operation->span.bytes >= FS_TRIAL_LEAST_BYTES;
-}
-
-static farside_status_t copy_small(fs_link_t *link, const fs_region_t *region,
-                                   const fs_operation_t *operation, fs_single_copy_t *copy)
-{
-    int64_t now = fs_now(), bytes = operation->span.bytes;
-    bool plain = is_plain_copy(&operation->action);
-    bool in_burst = fs_list_linked(&link->dirty_node) && now - link->copied_at < BURST_GAP;
-    if ((!plain && bytes > LARGEST_STAGED) || (in_burst && bytes < WORTH_A_CALL) ||
-        !records_are_executed(link))
-        return FARSIDE_OK;
-    fs_trial_t *trial = is_on_trial(operation) && !in_burst ? trial_of(link, operation) : NULL;
-    if (trial)
-        fs_trial_count(trial);
-    if (!(trial && fs_trial_wants_copy(trial)) &&
-        !(fs_target_may_be_away(link) && is_away(link, now))) {
-        copy->races = trial && fs_trial_wants_race(trial);
-        return FARSIDE_OK;
-    }
-    if (!catch_up(link, region) || !fs_cma_reaches(link->peer, now))
-        return FARSIDE_OK;
-    uint64_t remote = fs_region_remote(region, operation->place.offset).address;
     farside_status_t status = FARSIDE_OK;
-    if (!plain)
-        status = copy_staged(link, operation, remote, &copy->done);
-    else if (copy_unlocked(link, part_of(operation, remote, 0, bytes)))
-        copy->done = bytes;
-    link->copied_at = fs_now();
-    fs_net_promise_poll(link->peer->net, link->copied_at);
-    if (trial && copy->done)
-        fs_trial_note_copy(trial, bytes, link->copied_at - now);
-    return status;
-}
-
-farside_status_t fs_single_copy_issue(fs_link_t *link, fs_region_t *region,
-                                      const fs_operation_t *operation, fs_single_copy_t *copy)
-{
-    const fs_action_t *action = &operation->action;
-    *copy = (fs_single_copy_t){0};
-    if (operation->type || operation->notifies || region->description.on_device ||
-        action->origin.device || action->result.device)
-        return FARSIDE_OK;
-    region->users++;
-    farside_status_t status = operation->span.bytes >= FS_LARGE_COPY && is_plain_copy(action)
-                                  ? copy_large(link, region, operation, copy)
-                                  : copy_small(link, region, operation, copy);
-    region->users--;
-    if (copy->races)
-        copy->deadline = fs_now() + fs_trial_time_to_beat(trial_of(link, operation),
-                                                          operation->span.bytes - copy->done);
-    if (copy->done) {
+    /* Opening the route may have taken long. */
+    bool reaches = catch_up(link, region) && fs_cma_reaches(link->peer, fs_now());
+    if (reaches && is_plain_copy(&operation->action))
+        copy_plain(link, region, operation);
+    else if (reaches)
+        status = copy_staged(link, operation, fs_region_address(region, operation->place.offset),
+                             &operation->done);
+    state_t *state = fs_route_state(link, FS_ROUTE_CMA);
+    state->copied_at = fs_now();
+    fs_net_promise_poll(link->peer->net, state->copied_at);
+    if (operation->done) {
         fs_memory_fence();
-        fs_link_owe(link, 0);
+        fs_link_mark_dirty(link);
         link->win->stats.single_copies++;
     }
+    operation->declined = operation->done < operation->span.bytes;
     return status;
 }
 
-void fs_single_copy_race(fs_link_t *link, const fs_operation_t *operation, int64_t deadline)
-{
-    fs_peer_t *peer = link->peer;
-    fs_frame_send(peer);
-    fs_wait_t wait = fs_wait_on(link, "a timed transfer", &link->win->stats.frames.wait_ns);
-    while (!peer->failed && fs_now() < deadline &&
-           (link->answered < link->asked || !fs_ring_is_read(peer)))
-        fs_wait_step(&wait);
-    fs_trial_note_race(trial_of(link, operation), fs_now() < deadline);
-}
+const fs_route_t fs_route_cma = {FARSIDE_ROUTE_FRAMES, .occasional = true, .prepare = prepare,
+                                 .suits = suits, .issue = issue};

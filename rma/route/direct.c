@@ -1,13 +1,6 @@
 #include "rma/route/direct.h"
 
-enum {
-    DEVICE_PIECE = 64 << 20,
-    STEPS_BEFORE_RESERVING = 8, /* an update of a few words ends sooner */
-    STEPS_PER_LIVENESS_CHECK = 4096
-};
-
-/* Longer than the helper thread naps. A waiter that leaves a lock free for so long is stopped. */
-#define RESERVATION_LASTS (2 * FS_MILLISECOND)
+enum { STEPS_PER_LIVENESS_CHECK = 4096 };
 
 /* Returns when the lock is free, and not kept for another. */
 static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *lock)
@@ -18,11 +11,11 @@ static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *loc
         /* Two that each kept a lock from the other would both have to wait for that to lapse. */
         if (fs_acc_is_reserved(lock, self))
             fs_acc_end_reservations(link->access.control, stripes, self);
-        else if (wait->steps >= STEPS_BEFORE_RESERVING && !lock->next)
+        else if (wait->steps >= FS_STEPS_BEFORE_RESERVING && !lock->next)
             atomic_compare_exchange_strong(&lock->next, &(fs_holder_t){0}, self);
         if (lock->holder || !free_since)
             free_since = lock->holder ? 0 : fs_now();
-        else if (fs_now() - free_since > RESERVATION_LASTS)
+        else if (fs_now() - free_since > FS_RESERVATION_LASTS)
             lock->next = 0;
         wait->holder = fs_holder_rank(lock->holder) + 1;
         fs_wait_step(wait);
@@ -67,6 +60,7 @@ static fs_stripes_t stripes_of(const fs_link_t *link, const fs_operation_t *oper
                          (uint64_t)span->upper - (uint64_t)span->lower);
 }
 
+/* The accumulate locks are released between pieces, so that nobody is kept out for long. */
 farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
                                  const fs_operation_t *operation)
 {
@@ -75,8 +69,8 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
     bool atomic = fs_record_is_atomic(action->kind);
     int64_t bytes = operation->span.bytes, piece = bytes;
     if (atomic && bytes > FS_ACC_PIECE) {
-        piece =
-            device || action->origin.device || action->result.device ? DEVICE_PIECE : FS_ACC_PIECE;
+        piece = device || action->origin.device || action->result.device ? FS_ACC_DEVICE_PIECE
+                                                                         : FS_ACC_PIECE;
         piece -= piece % fs_element_bytes[action->element];
     }
     farside_status_t status = FARSIDE_OK;
@@ -93,3 +87,20 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
     fs_load_fence();
     return status;
 }
+
+static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *kinds)
+{
+    if (!fs_region_is_direct(link, region))
+        *kinds = 0;
+    return FARSIDE_OK;
+}
+
+static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
+{
+    fs_context_unlock(link->win->context);
+    farside_status_t status = fs_direct_issue(link, region->memory.device, operation);
+    fs_context_lock(link->win->context);
+    return status;
+}
+
+const fs_route_t fs_route_direct = {FARSIDE_ROUTE_DIRECT, .prepare = prepare, .issue = issue};

@@ -6,8 +6,11 @@
 #include "rma/link/wait.h"
 #include "rma/route/operation.h"
 
-/* The accumulate locks are released between pieces, so that nobody is kept out for long. */
-enum { FS_ACC_PIECE = 64 << 10 };
+/* Whether this route reaches the region. */
+static inline bool fs_region_is_direct(const fs_link_t *link, const fs_region_t *region)
+{
+    return region->mapped && link->access.control;
+}
 
 /* Any operation that has been placed. `device` is the target's. */
 farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
@@ -38,7 +41,7 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
         return false;
     const fs_link_t *link = fs_link_at(win, rank);
     fs_place_t place;
-    if (FS_UNLIKELY(!link || !fs_access_resolve(&link->access, atomic, FS_PATH_DIRECT, disp, 0,
+    if (FS_UNLIKELY(!link || !fs_access_resolve(&link->access, atomic, FS_ROUTE_DIRECT, disp, 0,
                                                 (uint64_t)bytes, &place)))
         return false;
     fs_acc_lock_t *lock = NULL;

@@ -1,62 +1,39 @@
 #include "rma/route/frames.h"
 
 #include "net/ucx/message.h"
+#include "rma/link/type_cache.h"
 #include "rma/link/wait.h"
 
 enum { GETS_IN_FLIGHT = 4 };
 
-static void send_mark(fs_link_t *link)
-{
-    fs_link_signal(link, FS_RECORD_FLUSH, 0);
-    fs_link_expect_answer(link, NULL);
-    fs_link_owe(link, 0);
-    link->mark_ticket = link->asked;
-    link->mark_at = link->sent + FS_MARK_EVERY;
-}
-
-static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, const farside_type_t *type,
-                                                 size_t bytes, size_t reply_bytes)
+static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, size_t bytes, bool needs_types)
 {
     fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
-    for (;;) {
-        if (link->broken.status)
-            return fs_link_health(link);
+    farside_status_t status;
+    while ((status = fs_link_health(link)) == FARSIDE_OK) {
         if (!fs_frame_connect(link->peer))
             return fs_link_lost(link);
-        if (type && link->types_busy) {
-            fs_wait_step(&wait);
+        if (fs_frames_have_room(link, bytes) && !(needs_types && link->origin.types_busy))
+            break;
+        bool too_far_ahead = !fs_link_may_send(link, bytes);
+        if (too_far_ahead && fs_link_is_gated(link)) {
+            status = fs_link_await_gate(link);
+            if (status != FARSIDE_OK)
+                break;
             continue;
         }
-        bool allowed = fs_link_may_send(link, type, bytes);
-        /* Room for two, so that they are asked for in one frame. */
-        if (allowed && fs_link_has_credit(link, bytes, 2 * reply_bytes))
-            return FARSIDE_OK;
-        if (!allowed && fs_link_is_gated(link)) {
-            farside_status_t status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH},
-                                                  link->lock_asked ? "a lock" : "a post", NULL);
-            if (status != FARSIDE_OK)
-                return status;
-        } else if (!allowed && link->answered >= link->mark_ticket) {
-            send_mark(link);
-        } else {
-            fs_wait_step(&wait);
-        }
+        /* The target mostly reports unasked, and that may be here already. */
+        if (too_far_ahead && wait.steps > 0 && link->origin.executed >= link->origin.asked_at)
+            fs_link_ask_for_report(link);
+        fs_wait_step(&wait);
     }
+    return status;
 }
 
-FS_INLINE farside_status_t await(fs_link_t *link, const farside_type_t *type, size_t bytes,
-                                 size_t reply_bytes)
+farside_status_t fs_frames_await_room(fs_link_t *link, size_t bytes)
 {
-    if (FS_LIKELY(link->peer->carrier && !(type && link->types_busy) &&
-                  fs_link_may_send(link, type, bytes) &&
-                  fs_link_has_credit(link, bytes, reply_bytes)))
-        return FARSIDE_OK;
-    return await_slowly(link, type, bytes, reply_bytes);
-}
-
-farside_status_t fs_frames_await_room(fs_link_t *link)
-{
-    return await(link, NULL, 0, 0);
+    return FS_LIKELY(fs_frames_have_room(link, bytes)) ? FARSIDE_OK
+                                                       : await_slowly(link, bytes, false);
 }
 
 static int64_t unit_of(const fs_action_t *action)
@@ -68,20 +45,19 @@ static int64_t unit_of(const fs_action_t *action)
 static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
 {
     int64_t bytes =
-        fs_min(FS_LARGEST_GET, (int64_t)link->peer->reply_bytes / GETS_IN_FLIGHT - FS_CACHE_LINE);
+        fs_min(FS_LARGEST_GET, (int64_t)link->peer->window / GETS_IN_FLIGHT - FS_CACHE_LINE);
     return bytes - bytes % unit_of(action);
 }
 
 FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
                                          int64_t position, int64_t bytes)
 {
-    if (FS_UNLIKELY(!fs_is_host_run(&action->origin))) {
-        /* A copy from a device can fail, and must then be taken back. */
-        if (!action->origin.device)
-            to = fs_frame_place(link->peer, to, (size_t)bytes);
+    /* A copy from a device can fail, and must then be taken back. */
+    if (!action->origin.device)
+        to = fs_frame_place(link->peer, to, (size_t)bytes);
+    if (FS_UNLIKELY(!fs_is_host_run(&action->origin)))
         return fs_copy(fs_host_bytes(to), 0, action->origin, position, bytes);
-    }
-    fs_frame_fill(link->peer, to, action->origin.view.base + position, (size_t)bytes);
+    memcpy(to, action->origin.view.base + position, (size_t)bytes);
     return FARSIDE_OK;
 }
 
@@ -104,7 +80,7 @@ FS_INLINE farside_status_t append(fs_link_t *link, const fs_operation_t *operati
         payload ? write_payload(link, action, body + placement, position, (int64_t)payload)
                 : FARSIDE_OK;
     if (FS_UNLIKELY(status != FARSIDE_OK))
-        fs_link_retract(link, placement + payload);
+        fs_link_retract(link, record);
     return status;
 }
 
@@ -122,35 +98,33 @@ FS_INLINE farside_status_t append_question(fs_link_t *link, fs_operation_t *oper
         fs_pending_finish(pending, FARSIDE_OK);
         return status;
     }
-    fs_link_owe(link, 0);
     fs_pending_expect_reply(pending, &operation->action.result, position, bytes);
     return FARSIDE_OK;
 }
 
-static bool may_lend(const fs_link_t *link, const fs_operation_t *operation, int64_t bytes)
+static bool suits_zero_copy(const fs_link_t *link, const fs_operation_t *operation, int64_t bytes)
 {
-    return fs_message_may_borrow(link->peer, bytes) && !operation->type &&
+    return fs_message_suits_zero_copy(link->peer, bytes) && !operation->type &&
            !operation->in_one_record && !fs_link_is_gated(link) &&
            fs_is_host_run(&operation->action.origin) &&
            !fs_record_is_answered(operation->action.kind);
 }
 
 /* It returns once the kernel has the data, so the caller's buffer is as free as after a copy. */
-static FS_NOINLINE farside_status_t lend_piece(fs_link_t *link, const fs_operation_t *operation,
-                                               int64_t *position)
+static FS_NOINLINE farside_status_t send_zero_copy(fs_link_t *link, const fs_operation_t *operation,
+                                                   int64_t *position)
 {
     const fs_action_t *action = &operation->action;
     fs_peer_t *peer = link->peer;
     fs_record_t record = {action->kind, action->op, action->element,
                           .value = (uint64_t)operation->place.offset + (uint64_t)*position};
-    int64_t bytes = fs_link_lend(link, record, action->origin.view.base + *position,
-                                 operation->span.bytes - *position, unit_of(action));
+    int64_t bytes = fs_link_send_zero_copy(link, record, action->origin.view.base + *position,
+                                           operation->span.bytes - *position, unit_of(action));
     if (bytes == 0)
         return fs_link_lost(link);
-    fs_link_owe(link, FS_OWES_FRAMES);
     *position += bytes;
     fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
-    for (uint64_t loan = peer->loans; peer->loans_returned < loan && !peer->failed;)
+    for (uint64_t send = peer->zero_copy.begun; peer->zero_copy.ended < send && !peer->failed;)
         fs_wait_step(&wait);
     return FARSIDE_OK;
 }
@@ -160,14 +134,16 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
 {
     const fs_action_t *action = &operation->action;
     bool sends = fs_record_payloads(action->kind);
-    bool answered = fs_record_is_answered(action->kind);
     int64_t bytes = operation->span.bytes - *position;
     if (bytes > FS_SMALLEST_FRAME)
         bytes = fs_min(bytes, sends ? (int64_t)link->peer->frame_bytes : largest_get(link, action));
+    size_t payload = sends ? (size_t)bytes : 0;
     farside_status_t status =
-        await(link, operation->type, sends ? (size_t)bytes : 0, answered ? (size_t)bytes : 0);
-    if (status == FARSIDE_OK && may_lend(link, operation, operation->span.bytes - *position))
-        return lend_piece(link, operation, position);
+        FS_LIKELY(fs_frames_have_room(link, payload) && !link->origin.types_busy)
+            ? FARSIDE_OK
+            : await_slowly(link, payload, operation->type);
+    if (status == FARSIDE_OK && suits_zero_copy(link, operation, operation->span.bytes - *position))
+        return send_zero_copy(link, operation, position);
     uint8_t slot = 0;
     if (status == FARSIDE_OK && operation->type)
         status = fs_type_cache_define(link, operation->type, fs_frames_await_room, &slot);
@@ -175,25 +151,24 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
         return status;
     if (sends && !operation->in_one_record)
         bytes = fs_link_piece(link, operation->span.bytes - *position, unit_of(action));
-    if (answered) {
-        status = append_question(link, operation, slot, *position, bytes);
-    } else {
-        status = append(link, operation, slot, *position, bytes);
-        fs_link_owe(link, FS_OWES_FRAMES);
-    }
+    status = fs_record_is_answered(action->kind)
+                 ? append_question(link, operation, slot, *position, bytes)
+                 : append(link, operation, slot, *position, bytes);
     *position += bytes;
     return status;
 }
 
-farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int64_t position)
+static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
 {
+    (void)region;
     if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
         return fs_link_lost(link);
     farside_status_t status;
-    bool idle = fs_link_is_idle(link);
+    bool idle = fs_link_awaits_nothing(link);
     do
-        status = issue_piece(link, operation, &position);
-    while (position < operation->span.bytes && status == FARSIDE_OK);
+        status = issue_piece(link, operation, &operation->done);
+    while (operation->done < operation->span.bytes && status == FARSIDE_OK);
+    fs_link_mark_dirty(link);
     if (operation->type)
         fs_type_cache_trim(link);
     if (idle && fs_record_is_answered(operation->action.kind))
@@ -202,12 +177,29 @@ farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int
     return status;
 }
 
+static bool is_idle(fs_link_t *link)
+{
+    return fs_link_is_executed(link) || link->broken.status;
+}
+
+static void flush(fs_link_t *link, fs_reach_t reach, bool waits)
+{
+    if (reach == FS_REACH_REMOTE && !link->broken.status)
+        fs_link_ask_for_report(link);
+    uint64_t sum = reach == FS_REACH_REMOTE ? link->origin.sent : link->origin.fetched_at;
+    if (waits && link->origin.executed < sum)
+        fs_link_await_executed(link, sum);
+}
+
+const fs_route_t fs_route_frames = {FARSIDE_ROUTE_FRAMES, .issue = issue, .is_idle = is_idle,
+                                    .flush = flush};
+
 bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t bytes, int64_t disp)
 {
-    fs_batch_t *batch = &link->batch;
+    fs_batch_t *batch = &link->origin.batch;
     fs_place_t place;
     if (!atomic_load_explicit(&batch->records, memory_order_relaxed) ||
-        !fs_access_resolve(&link->access, fs_record_is_atomic(action->kind), FS_PATH_FRAMES, disp,
+        !fs_access_resolve(&link->access, fs_record_is_atomic(action->kind), FS_ROUTE_FRAMES, disp,
                            0, bytes, &place))
         return false;
     uint32_t length = (uint32_t)(sizeof(fs_record_t) + fs_align_up(bytes, 8));

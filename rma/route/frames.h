@@ -5,38 +5,41 @@
 #include "net/shm/ring.h"
 #include "rma/link/gate.h"
 #include "rma/link/pending.h"
-#include "rma/link/type_cache.h"
 #include "rma/route/cma.h"
+#include "rma/route/operation.h"
 
-/* Any placed operation from `position` on, once the gate has been asked. It may wait. */
-farside_status_t fs_frames_issue(fs_link_t *link, fs_operation_t *operation, int64_t position);
+/* Waits until a record with so many bytes may be appended. */
+farside_status_t fs_frames_await_room(fs_link_t *link, size_t bytes);
 
-/* Waits until a signal may be appended without anything piling up. */
-farside_status_t fs_frames_await_room(fs_link_t *link);
-
-/* The target parks records behind a gate or the accumulate lock, so we never run far ahead. */
-FS_INLINE bool fs_link_may_send(fs_link_t *link, const farside_type_t *type, size_t bytes)
+/* Flow control: the target may have to hold all that it has not executed, and we its answers. */
+FS_INLINE bool fs_link_may_send(const fs_link_t *link, size_t bytes)
 {
-    if (FS_LIKELY(!fs_link_is_gated(link)))
-        return link->sent <= link->mark_at;
-    return link->sent + bytes + (type ? fs_type_cache_cost(link, type) : 0) <= link->gate_limit;
+    if (FS_UNLIKELY(fs_link_is_gated(link)))
+        return fs_link_fits_behind_gate(link, bytes);
+    return link->origin.sent - link->origin.executed < link->peer->window;
+}
+
+FS_INLINE bool fs_frames_have_room(fs_link_t *link, size_t bytes)
+{
+    return link->peer->carrier && fs_link_may_send(link, bytes) &&
+           fs_frame_has_room(link->peer, sizeof(fs_record_t) + bytes);
 }
 
 /*
  * A question then leaves at once, so that its answer comes while the caller works. Otherwise it is
  * batched until an answer comes. Behind a gate it waits for the unlock, to share its frame.
  */
-FS_INLINE bool fs_link_is_idle(const fs_link_t *link)
+FS_INLINE bool fs_link_awaits_nothing(const fs_link_t *link)
 {
-    return link->answered == link->asked && !fs_link_is_gated(link);
+    return link->origin.executed >= link->origin.asked_at && !fs_link_is_gated(link);
 }
 
-/* A caller who is likely to work meanwhile will not be there to urge the target on. */
+/* A caller who is likely to work meanwhile will not be there to wake the target later. */
 FS_INLINE void fs_frames_send_question(fs_link_t *link, bool overlaps)
 {
     fs_frame_send(link->peer);
     if (overlaps && link->peer->writer)
-        fs_ring_urge(link->peer, fs_now());
+        fs_ring_wake_if_away(link->peer, fs_now());
 }
 
 FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64_t offset,
@@ -44,9 +47,8 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
 {
     farside_context_t *context = link->win->context;
     size_t payload = fs_record_payloads(action.kind) * bytes;
-    bool answered = fs_record_is_answered(action.kind), idle = fs_link_is_idle(link);
-    if (FS_UNLIKELY(!link->peer->carrier || !fs_link_may_send(link, NULL, payload) ||
-                    !fs_link_has_credit(link, payload, answered ? bytes : 0) ||
+    bool answered = fs_record_is_answered(action.kind), idle = fs_link_awaits_nothing(link);
+    if (FS_UNLIKELY(!fs_frames_have_room(link, payload) ||
                     (answered && !fs_pool_reserve(&context->pendings)) ||
                     (answered && wanted && !fs_pool_reserve(&context->requests))))
         return false;
@@ -57,7 +59,7 @@ FS_INLINE bool fs_frames_append_whole(fs_link_t *link, fs_action_t action, int64
         return false;
     if (payload)
         fs_copy_bytes(body, action.origin.view.base, payload);
-    fs_link_owe(link, answered ? 0 : FS_OWES_FRAMES);
+    fs_link_mark_dirty(link);
     farside_request_t *request = NULL;
     fs_pending_t *pending;
     /* Neither can fail, as the pools have spares. The pending part is the request's only one. */
@@ -83,9 +85,8 @@ void fs_frames_consider_batch(fs_link_t *link);
 FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t bytes, int rank,
                              int64_t disp, farside_request_t **request)
 {
-    enum { SHORT_BYTES = 256 };
     fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
-    if (!link || bytes > SHORT_BYTES)
+    if (!link || bytes > FS_SHORT_OPERATION)
         return false;
     bool batches = win->context->threaded && !fs_record_is_answered(action.kind);
     if (batches && atomic_load_explicit(&win->context->several_origins, memory_order_relaxed) &&
@@ -98,9 +99,9 @@ FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t byt
     }
     fs_place_t place;
     fs_context_lock(win->context);
-    bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind), FS_PATH_FRAMES,
-                                    disp, 0, (uint64_t)bytes, &place) &&
-                  !fs_single_copy_may_pay(link, bytes) &&
+    bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind),
+                                    FS_ROUTE_FRAMES, disp, 0, (uint64_t)bytes, &place) &&
+                  !fs_cma_may_suit(link) &&
                   fs_frames_append_whole(link, action, place.offset, (size_t)bytes, request);
     if (batches && issued)
         fs_frames_consider_batch(link);

@@ -19,9 +19,11 @@ typedef struct fs_operation {
     farside_request_t **wanted; /* where a request is to go; null if none is wanted */
 
     /* Set on the way. */
-    fs_place_t place;      /* of the type's base, or else of the data */
-    bool waits_for_device; /* it is not to be queued */
-    bool in_one_record;    /* if it goes in frames */
+    fs_place_t place;    /* of the type's base, or else of the data */
+    bool in_one_record;  /* if it goes in frames */
+    bool declined;       /* a route leaves the rest to later ones */
+    int64_t done;        /* bytes before that rest */
+    fs_route_id_t route; /* that has taken it; FS_ROUTE_COUNT for none */
     farside_request_t *request;
 } fs_operation_t;
 
@@ -34,7 +36,9 @@ FS_INLINE void fs_operation_init(fs_operation_t *operation, fs_record_kind_t kin
     operation->action.element = FARSIDE_ELEMENT_BYTE;
     operation->action.origin = operation->action.result = fs_host_bytes(NULL);
     operation->rank = rank;
-    operation->notifies = operation->waits_for_device = operation->in_one_record = false;
+    operation->notifies = operation->in_one_record = false;
+    operation->done = 0;
+    operation->route = FS_ROUTE_COUNT;
     operation->disp = disp;
     operation->type = NULL;
     operation->wanted = wanted;

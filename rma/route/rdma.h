@@ -1,14 +1,15 @@
-/* The routes through UCX's put, get and atomics. They come behind the gate, and may wait. */
+/* What others need of the route through UCX's puts and gets. */
 #ifndef FS_RMA_ROUTE_RDMA_H
 #define FS_RMA_ROUTE_RDMA_H
 
 #include "rma/route/operation.h"
 
-farside_status_t fs_rdma_issue(fs_link_t *link, const fs_region_t *region,
-                               fs_operation_t *operation);
-farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region,
-                                      fs_operation_t *operation);
+/* Whether the card would take this put straight from the caller's buffer. */
+bool fs_rdma_puts_in_place(fs_link_t *link, const fs_region_t *region,
+                           const fs_operation_t *operation);
 
-bool fs_rdma_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put);
+/* Together these wait until the peer's card has all that was sent to it, frames included. */
+void fs_rdma_ask_card(fs_link_t *link);
+void fs_rdma_await_card(fs_link_t *link);
 
 #endif

@@ -1,12 +1,9 @@
 /* UCX's atomics, which serve all accumulates of a window that has promised single words. */
 #include <inttypes.h>
 
-#include "rma/link/flush.h"
-#include "rma/link/pending.h"
-#include "rma/link/wait.h"
-#include "rma/route/rdma.h"
-
-enum { MOST_UNORDERED = 1024 };
+#include "net/ucx/endpoint.h"
+#include "rma/route/operation.h"
+#include "rma/route/transfers.h"
 
 /* A 4-byte word lies in the first half of each. */
 typedef struct word {
@@ -33,17 +30,18 @@ static farside_status_t check(const fs_link_t *link, const fs_operation_t *opera
 static farside_status_t start(fs_link_t *link, word_t word, fs_remote_t remote, int64_t bytes,
                               const fs_buffer_t *result, farside_request_t *request)
 {
+    fs_transfers_t *transfers = fs_transfers_of(link, FS_ROUTE_WORD);
     fs_rdma_op_t *transfer;
-    farside_status_t status = fs_link_begin_transfer(link, request, false, &transfer);
+    farside_status_t status = fs_transfer_begin(link, transfers, request, false, &transfer);
     if (status != FARSIDE_OK)
         return status;
     if (result) {
         fs_pending_expect(transfer->arg, result, 0, bytes);
-        link->local_ticket = link->transfers_begun;
+        transfers->borrowing = transfers->begun;
     }
     transfer->operand = word.operand;
     transfer->fetched = word.replacement;
-    link->rdma_in_flight++;
+    transfers->in_flight++;
     fs_rdma_op_atomic(transfer, word.op, (size_t)bytes, remote);
     fs_rdma_op_commit(transfer);
     return FARSIDE_OK;
@@ -107,25 +105,32 @@ static bool is_trusted(const fs_peer_t *peer, fs_word_op_t op)
     return !bitwise || peer->address->machine != peer->net->address->machine;
 }
 
-/* UCX orders nothing, so each waits for the one before. Fetching tells when that has happened. */
-static void await_turn(fs_link_t *link)
+static bool is_idle(fs_link_t *link)
 {
-    if (link->rdma_in_flight >= MOST_UNORDERED)
-        fs_link_flush_rdma(link);
-    if (link->win->hints & FARSIDE_HINT_UNORDERED_ACCUMULATES)
-        return;
-    fs_wait_t wait = fs_wait_on(link, "an atomic", &link->win->stats.rdma.wait_ns);
-    while (!fs_list_empty(&link->transfers))
-        fs_wait_step(&wait);
+    return fs_list_empty(&fs_transfers_of(link, FS_ROUTE_WORD)->pendings);
 }
 
-farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region,
-                                      fs_operation_t *operation)
+/* Each one fetches, so its end says that the target has done it. */
+static void flush(fs_link_t *link, fs_reach_t reach, bool waits)
+{
+    if (waits)
+        fs_transfers_await(link, fs_transfers_of(link, FS_ROUTE_WORD), reach);
+}
+
+/* UCX orders nothing, so each waits for the one before. */
+static void await_turn(fs_link_t *link)
+{
+    if (!(link->win->hints & FARSIDE_HINT_UNORDERED_ACCUMULATES) ||
+        fs_transfers_of(link, FS_ROUTE_WORD)->in_flight >= FS_MOST_ATOMICS_IN_FLIGHT)
+        flush(link, FS_REACH_REMOTE, true);
+}
+
+static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
 {
     const fs_action_t *action = &operation->action;
     int64_t bytes = operation->span.bytes;
-    fs_remote_t remote = {region->atomic_key,
-                          region->description.address + (uint64_t)operation->place.offset};
+    fs_remote_t remote = {region->route_data[FS_ROUTE_WORD],
+                          fs_region_address(region, operation->place.offset)};
     word_t word = {0};
     farside_status_t status = check(link, operation, remote.address);
     if (status == FARSIDE_OK && action->kind != FS_RECORD_ATOMIC_GET)
@@ -141,3 +146,20 @@ farside_status_t fs_word_atomic_issue(fs_link_t *link, const fs_region_t *region
         return run_by_swapping(link, action, word.operand, remote, bytes);
     return start(link, word, remote, bytes, fetches ? &action->result : NULL, operation->request);
 }
+
+static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *kinds)
+{
+    const void *packed = fs_region_packed_key(region);
+    *kinds &= link->win->word_atomics ? FS_ATOMICS : 0;
+    if (!*kinds || !packed || region->route_data[FS_ROUTE_WORD])
+        return FARSIDE_OK;
+    fs_key_t *key = NULL;
+    farside_status_t status = fs_endpoint_open_atomic(link->peer);
+    if (status == FARSIDE_OK)
+        status = fs_key_unpack(link->peer->atomic_endpoint, packed, &key);
+    region->route_data[FS_ROUTE_WORD] = key;
+    return status;
+}
+
+const fs_route_t fs_route_word = {FARSIDE_ROUTE_RDMA, .prepare = prepare, .release = fs_release_key,
+                                  .issue = issue,     .is_idle = is_idle, .flush = flush};

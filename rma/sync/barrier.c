@@ -8,12 +8,11 @@
 /* Once a rank is known to be dead, the others may be in different barriers, or in none. */
 static farside_status_t await_signal(fs_link_t *link, const char *what)
 {
-    uint64_t awaited = ++link->target_state.barriers_awaited;
+    uint64_t awaited = ++link->target.barriers_awaited;
     fs_wait_t wait = fs_wait_for_sync(link, what);
-    while (link->target_state.barriers < awaited && !link->broken.status &&
-           link->win->dead_rank < 0)
+    while (link->target.barriers < awaited && !link->broken.status && link->win->dead_rank < 0)
         fs_wait_step(&wait);
-    return link->target_state.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
+    return link->target.barriers < awaited ? fs_link_health(link) : FARSIDE_OK;
 }
 
 /* A rank that cannot be signalled would otherwise wait for ever. */
@@ -74,18 +73,26 @@ farside_status_t fs_barrier(farside_win_t *win, const char *what)
     return fs_fault_take(&first);
 }
 
+static void await_farewell(fs_link_t *link)
+{
+    fs_wait_t wait = fs_wait_for_sync(link, "the window's end");
+    while (link->origin.executed < link->origin.asked_at && !link->broken.status)
+        fs_wait_step(&wait);
+}
+
 /* An answer, the news that the window is gone, and the rank's death all mean the same here. */
 void fs_barrier_among_survivors(farside_win_t *win)
 {
     for (int rank = 0; rank < win->size; rank++) {
         fs_link_t *link;
-        if (rank != win->rank && fs_link_find(win, rank, &link) == FARSIDE_OK)
+        if (rank != win->rank && fs_link_find(win, rank, &link) == FARSIDE_OK) {
             fs_link_signal(link, FS_RECORD_FAREWELL, (uint64_t)win->dead_rank + 1);
+            fs_link_ask_for_report(link);
+        }
     }
     for (int rank = 0; rank < win->size; rank++) {
         fs_link_t *link = fs_link_at(win, rank);
         if (rank != win->rank && link)
-            (void)fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_FLUSH}, "the window's end",
-                              NULL);
+            await_farewell(link);
     }
 }

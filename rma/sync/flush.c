@@ -11,13 +11,13 @@ static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach
     if (status != FARSIDE_OK)
         return status;
     fs_link_t *link = fs_link_at(win, rank);
-    if (!win->locked_all && !(link && link->epoch == FS_EPOCH_LOCKED))
+    if (!win->locked_all && !(link && link->origin.epoch == FS_EPOCH_LOCKED))
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked", rank);
-    bool had_work = link && fs_list_linked(&link->dirty_node);
-    if (link && link->epoch != FS_EPOCH_CLOSED) {
+    bool had_work = link && fs_list_linked(&link->origin.dirty_node);
+    if (link && link->origin.epoch != FS_EPOCH_CLOSED) {
         status = fs_link_flush(link, reach);
         atomic_store_explicit(&link->flush_is_noop,
-                              link->epoch && !fs_list_linked(&link->dirty_node) &&
+                              link->origin.epoch && !fs_list_linked(&link->origin.dirty_node) &&
                                   !link->broken.status,
                               memory_order_release);
     }

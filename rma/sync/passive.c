@@ -9,6 +9,8 @@
 #include "rma/link/region.h"
 #include "rma/link/stream.h"
 #include "rma/link/wait.h"
+#include "rma/target/dispatch.h"
+#include "rma/target/lock_queue.h"
 
 /* A lock must cover the loads and stores that follow it there. */
 static bool is_loaded_from(const farside_win_t *win, int rank)
@@ -25,19 +27,42 @@ static bool may_be_put_off(const fs_link_t *link)
     const farside_win_t *win = link->win;
     return (win->hints & FARSIDE_HINT_LAZY_LOCKS) && !link->access.control &&
            !is_loaded_from(win, link->rank) &&
-           (!win->context->threaded || (win->lock_count == 1 && link->locker == win->tally.thread));
+           (!win->context->threaded ||
+            (win->lock_count == 1 && link->origin.locker == win->tally.thread));
 }
 
-/* RDMA operations are complete. The handler releases its lock when it gets this far. */
+/* Releases a lock that was taken directly. */
+static void release_word(fs_link_t *link)
+{
+    farside_win_t *win = link->win;
+    atomic_store(link->origin.lock_word, 0);
+    link->origin.lock_word = NULL;
+    if (FS_LIKELY(!atomic_load(&link->access.control->waiters)))
+        return;
+    if (link->rank == win->rank) {
+        fs_lock_queue_advance(win);
+        fs_target_run_unblocked(win->context);
+    } else {
+        fs_link_signal(link, FS_RECORD_WAKE, 0);
+    }
+    fs_frames_send_all(&win->context->net);
+}
+
+/* The handler releases its lock when it gets to the unlock, so the other routes finish first. */
 FS_INLINE void start_unlock(fs_link_t *link)
 {
-    link->owed &= ~(unsigned)FS_OWES_LOCK;
+    fs_origin_t *origin = &link->origin;
+    fs_link_flush_past_frames(link, true);
+    origin->gate = FS_GATE_NONE;
     /* If the lock was refused, the end of the epoch says so, whichever call has said it before. */
-    if (link->lock_asked && fs_link_is_gated(link))
-        fs_link_owe(link, FS_OWES_FRAMES);
-    if (link->owed)
+    if (origin->lock_asked && fs_link_is_gated(link) && fs_link_is_executed(link)) {
+        fs_link_signal(link, FS_RECORD_FLUSH, 0);
+        origin->asked_at = origin->sent;
+        fs_link_mark_dirty(link);
+    }
+    if (fs_list_linked(&origin->dirty_node))
         fs_link_start_flush(link, FS_REACH_REMOTE);
-    if (link->lock_asked)
+    if (origin->lock_asked)
         fs_link_signal(link, FS_RECORD_UNLOCK, 0);
 }
 
@@ -45,11 +70,11 @@ FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
 {
     farside_status_t status = fs_link_flush(link, FS_REACH_REMOTE);
     fs_link_close(link);
-    if (link->lock_word) {
-        fs_link_release_word(link);
-    } else if (link->lock_asked) {
-        link->lock_asked = false;
-        link->gate_ticket = 0;
+    if (link->origin.lock_word) {
+        release_word(link);
+    } else if (link->origin.lock_asked) {
+        link->origin.lock_asked = false;
+        link->origin.gate_at = 0;
         fs_link_drain(link);
     } else {
         fs_memory_fence();
@@ -59,9 +84,6 @@ FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
 
 FS_INLINE farside_status_t unlock_link(fs_link_t *link)
 {
-    if (FS_UNLIKELY((link->owed & (FS_OWES_RDMA | FS_OWES_DEVICE_FLUSH)) ||
-                    !fs_list_empty(&link->transfers) || (link->paths & FS_PATH_QUEUED)))
-        fs_link_flush_rdma(link);
     start_unlock(link);
     return finish_unlock(link);
 }
@@ -69,8 +91,10 @@ FS_INLINE farside_status_t unlock_link(fs_link_t *link)
 /* Once the lock is ours, so that the first operation needs no mutex either. */
 FS_INLINE void publish_direct(fs_link_t *link)
 {
-    if (link->described && link->whole->direct && link->whole->range.bytes && !link->paths)
-        fs_link_publish(link, link->whole, FS_PATH_DIRECT);
+    fs_region_t *whole = link->origin.whole;
+    if (link->origin.described && whole->usual[0] == FS_ROUTE_DIRECT && whole->range.bytes &&
+        !link->origin.routes)
+        fs_link_publish(link, whole, FS_ROUTE_DIRECT);
 }
 
 static farside_status_t take_now(fs_link_t *link)
@@ -85,7 +109,7 @@ static farside_status_t take_now(fs_link_t *link)
 static farside_status_t check_lockable(const farside_win_t *win, int rank)
 {
     const fs_link_t *link = fs_link_at(win, rank);
-    if (link && link->epoch == FS_EPOCH_LOCKED)
+    if (link && link->origin.epoch == FS_EPOCH_LOCKED)
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is locked already", rank);
     const char *epoch = win->lock_count > 0 ? NULL : fs_access_epoch_name(win);
     if (epoch)
@@ -101,6 +125,10 @@ static farside_status_t prepare_lock(farside_win_t *win, int rank, fs_link_t **l
         status = fs_link_health(*link);
     if (status == FARSIDE_OK && (*link)->peer->same_host)
         status = fs_link_describe(*link);
+    /* Records of a fence or a start may be left. A flush of all must not wait for the lock for
+     * them. */
+    if (status == FARSIDE_OK && (*link)->origin.routes && (*link)->origin.epoch != FS_EPOCH_LOCKED)
+        status = fs_link_leave_routes(*link, 0);
     return status == FARSIDE_OK ? check_lockable(win, rank) : status;
 }
 
@@ -118,12 +146,12 @@ static FS_NOINLINE farside_status_t lock(farside_win_t *win, farside_lock_kind_t
     fs_epoch_end_fence(win);
     bool checked = !(assertions & FARSIDE_MODE_NOCHECK);
     fs_link_open(link, FS_EPOCH_LOCKED, checked ? FS_GATE_LOCK : FS_GATE_NONE);
-    link->lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
-    link->locker = fs_thread_id();
+    link->origin.lock = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
+    link->origin.locker = fs_thread_id();
     win->lock_count++;
     if (may_be_put_off(link)) {
         if (checked)
-            fs_link_owe(link, FS_OWES_LOCK);
+            fs_link_mark_dirty(link);
         return FARSIDE_OK;
     }
     fs_fault_t refusal = {0};
@@ -140,14 +168,15 @@ FS_INLINE bool lock_at_once(farside_win_t *win, farside_lock_kind_t kind, int ra
 {
     fs_link_t *link = (unsigned)rank < (unsigned)win->size ? fs_link_at(win, rank) : NULL;
     fs_lock_mode_t mode = kind == FARSIDE_LOCK_SHARED ? FS_LOCK_SHARED : FS_LOCK_EXCLUSIVE;
-    if (!link || !link->access.control || !link->described || link->epoch || link->broken.status ||
-        fs_link_is_gated(link) || win->fenced || win->locked_all || win->started ||
-        win->device_count || (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
+    if (!link || !link->access.control || !link->origin.described || link->origin.epoch ||
+        link->broken.status || fs_link_is_gated(link) || win->fenced || win->locked_all ||
+        win->started || win->device_count ||
+        (kind != FARSIDE_LOCK_SHARED && kind != FARSIDE_LOCK_EXCLUSIVE) ||
         !fs_link_try_lock(link, mode))
         return false;
     fs_link_open(link, FS_EPOCH_LOCKED, FS_GATE_NONE);
     publish_direct(link);
-    link->lock = mode;
+    link->origin.lock = mode;
     win->lock_count++;
     return true;
 }
@@ -166,7 +195,7 @@ static farside_status_t unlock(farside_win_t *win, int rank)
     if (status != FARSIDE_OK)
         return status;
     fs_link_t *link = fs_link_at(win, rank);
-    if (!link || link->epoch != FS_EPOCH_LOCKED)
+    if (!link || link->origin.epoch != FS_EPOCH_LOCKED)
         return FS_FAIL(FARSIDE_ERR_SYNC, "rank %d is not locked by farside_win_lock", rank);
     status = unlock_link(link);
     win->lock_count--;
@@ -188,18 +217,17 @@ static farside_status_t release_all(farside_win_t *win)
 {
     win->flush_is_noop = win->locked_all = false;
     FS_LIST_EACH (node, &win->active)
-        fs_link_start_rdma_flush(FS_CONTAINER_OF(node, fs_link_t, active_node));
+        fs_link_flush_past_frames(FS_CONTAINER_OF(node, fs_link_t, origin.active_node), false);
     fs_list_t released;
     fs_list_init(&released);
     for (fs_list_t *node; (node = fs_list_pop(&win->active));) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, active_node);
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, origin.active_node);
         fs_list_append(&released, node);
-        fs_link_flush_rdma(link);
         start_unlock(link);
     }
     fs_fault_t first = {0};
     for (fs_list_t *node; (node = fs_list_pop(&released));)
-        fs_keep_first(&first, finish_unlock(FS_CONTAINER_OF(node, fs_link_t, active_node)));
+        fs_keep_first(&first, finish_unlock(FS_CONTAINER_OF(node, fs_link_t, origin.active_node)));
     return fs_fault_take(&first);
 }
 
@@ -213,8 +241,8 @@ static farside_status_t take_loaded_from(farside_win_t *win)
         fs_link_t *link;
         status = fs_link_enter(win, rank, &link);
         /* The first lock is not late: with nothing held, waiting in line is safe. */
-        if (status == FARSIDE_OK && rank == first && link->lock)
-            link->lock = FS_LOCK_SHARED;
+        if (status == FARSIDE_OK && rank == first && link->origin.lock)
+            link->origin.lock = FS_LOCK_SHARED;
         if (status == FARSIDE_OK)
             status = take_now(link);
     }

@@ -45,7 +45,7 @@ static farside_status_t post(farside_win_t *win, const int *ranks, int count, un
     win->posted = true;
     for (int i = 0; i < count; i++) {
         fs_link_t *link = fs_link_at(win, ranks[i]);
-        fs_target_state_t *state = &link->target_state;
+        fs_target_t *state = &link->target;
         fs_list_append(&win->exposed, &state->exposed_node);
         state->posts++;
         if (fs_link_announces_posts(link) && !(assertions & FARSIDE_MODE_NOCHECK))
@@ -76,9 +76,9 @@ static farside_status_t start(farside_win_t *win, const int *ranks, int count, u
     win->started = true;
     for (int i = 0; i < count; i++) {
         fs_link_t *link = fs_link_at(win, ranks[i]);
-        link->starts++;
+        link->origin.starts++;
         if (assertions & FARSIDE_MODE_NOCHECK)
-            link->posts_seen = link->starts;
+            link->origin.posts_seen = link->origin.starts;
         fs_link_open(link, FS_EPOCH_STARTED, FS_GATE_POST);
     }
     /* Loads and stores may follow. A rank that has failed is reported by complete. */
@@ -94,14 +94,34 @@ farside_status_t farside_win_start(farside_win_t *win, const int *ranks, int cou
     return FS_WINDOW_CALL(win, start(win, ranks, count, assertions));
 }
 
+/* Records that wait for a post are never left behind: a later call might have to wait for them. */
+static fs_reach_t reach_of_complete(const fs_link_t *link)
+{
+    bool sees_post = !fs_link_is_gated(link) || fs_link_announces_posts(link);
+    return sees_post ? fs_reach_before_signal(link) : FS_REACH_REMOTE;
+}
+
 static farside_status_t send_complete(fs_link_t *link)
 {
-    fs_link_flush_rdma(link);
-    farside_status_t status = fs_frames_await_room(link);
-    fs_link_start_flush(link, FS_REACH_REMOTE);
+    fs_link_flush_past_frames(link, true);
+    farside_status_t status = fs_frames_await_room(link, 0);
+    if (fs_list_linked(&link->origin.dirty_node))
+        fs_link_start_flush(link, reach_of_complete(link));
     fs_link_signal(link, FS_RECORD_COMPLETE, 0);
     fs_frame_send(link->peer);
     return status;
+}
+
+static farside_status_t finish_complete(fs_link_t *link)
+{
+    fs_fault_t first = {0};
+    fs_reach_t reach = reach_of_complete(link);
+    fs_link_drain(link);
+    if (reach == FS_REACH_SIGNAL && fs_link_is_gated(link))
+        fs_keep_first(&first, fs_link_pass_gate(link));
+    fs_keep_first(&first, fs_link_flush(link, first.status ? FS_REACH_REMOTE : reach));
+    fs_link_close(link);
+    return fs_fault_take(&first);
 }
 
 static farside_status_t complete(farside_win_t *win)
@@ -110,20 +130,17 @@ static farside_status_t complete(farside_win_t *win)
         return FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of start is not open");
     win->started = false;
     FS_LIST_EACH (node, &win->active)
-        fs_link_start_rdma_flush(FS_CONTAINER_OF(node, fs_link_t, active_node));
+        fs_link_flush_past_frames(FS_CONTAINER_OF(node, fs_link_t, origin.active_node), false);
     fs_fault_t first = {0};
     fs_list_t told;
     fs_list_init(&told);
     for (fs_list_t *node; (node = fs_list_pop(&win->active));) {
         fs_list_append(&told, node);
-        fs_keep_first(&first, send_complete(FS_CONTAINER_OF(node, fs_link_t, active_node)));
+        fs_keep_first(&first, send_complete(FS_CONTAINER_OF(node, fs_link_t, origin.active_node)));
     }
-    for (fs_list_t *node; (node = fs_list_pop(&told));) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, active_node);
-        fs_link_drain(link);
-        fs_keep_first(&first, fs_link_flush(link, FS_REACH_REMOTE));
-        fs_link_close(link);
-    }
+    for (fs_list_t *node; (node = fs_list_pop(&told));)
+        fs_keep_first(&first,
+                      finish_complete(FS_CONTAINER_OF(node, fs_link_t, origin.active_node)));
     return fs_fault_take(&first);
 }
 
@@ -138,12 +155,12 @@ farside_status_t farside_win_complete(farside_win_t *win)
 
 static bool has_completed(const fs_link_t *link)
 {
-    return link->target_state.completes >= link->target_state.posts;
+    return link->target.completes >= link->target.posts;
 }
 
 static bool is_awaited(const fs_link_t *link)
 {
-    return !has_completed(link) && !link->broken.status && !link->leaving;
+    return !has_completed(link) && !link->broken.status && !link->origin.leaving;
 }
 
 static farside_status_t end_exposure(farside_win_t *win)
@@ -151,7 +168,7 @@ static farside_status_t end_exposure(farside_win_t *win)
     fs_fault_t first = {0};
     int leaver = -1;
     for (fs_list_t *node; (node = fs_list_pop(&win->exposed));) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.exposed_node);
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target.exposed_node);
         fs_wait_t wait = fs_wait_for_call(link, "a complete");
         while (is_awaited(link))
             fs_wait_step(&wait);
@@ -181,7 +198,7 @@ farside_status_t farside_win_wait(farside_win_t *win)
 static bool exposure_has_ended(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->exposed) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.exposed_node);
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target.exposed_node);
         if (is_awaited(link)) {
             fs_link_watch_calls(link);
             return false;

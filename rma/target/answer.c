@@ -16,10 +16,9 @@ static farside_status_t take_gap(const fs_pending_t *pending, const char *body, 
 static farside_status_t raise_error(const fs_link_t *link, const fs_record_t *record,
                                     const char *text)
 {
-    bool known = record->value > FARSIDE_OK && record->value <= FARSIDE_ERR_SYSTEM;
-    return FS_FAIL(known ? (farside_status_t)record->value : FARSIDE_ERR_PROTOCOL,
-                   "on rank %d: %.*s", link->rank, (int)fs_min(record->bytes, FS_MESSAGE_BYTES),
-                   text);
+    bool known = record->op > FARSIDE_OK && record->op <= FARSIDE_ERR_SYSTEM;
+    return FS_FAIL(known ? (farside_status_t)record->op : FARSIDE_ERR_PROTOCOL, "on rank %d: %.*s",
+                   link->rank, (int)fs_min(record->bytes, FS_MESSAGE_BYTES), text);
 }
 
 static farside_status_t take_data(fs_link_t *link, fs_pending_t *pending, const char *data,
@@ -30,45 +29,53 @@ static farside_status_t take_data(fs_link_t *link, fs_pending_t *pending, const 
     if (bytes > 0)
         fs_pending_report(pending, fs_pending_fill(pending, data, bytes));
     if (pending->bytes == 0) {
-        link->answered++;
+        link->origin.executed = pending->number;
         fs_pending_finish(pending, FARSIDE_OK);
     }
     return FARSIDE_OK;
 }
 
-farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body)
+/* Any answer but data. `pending` is null if nobody waits for it. */
+static farside_status_t take_other(fs_link_t *link, fs_pending_t *pending,
+                                   const fs_record_t *record, const char *body)
 {
-    if (FS_UNLIKELY(link->broken.status))
-        return FARSIDE_OK;
-    if (FS_UNLIKELY(record->kind == FS_RECORD_ERROR))
-        fs_type_cache_forget(link);
-    if (FS_UNLIKELY(record->kind == FS_RECORD_ERROR && !record->op)) {
-        fs_fault_keep(&link->fault, raise_error(link, record, body));
-        return FARSIDE_OK;
-    }
-    if (FS_UNLIKELY(link->answered == link->asked))
-        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it answered a question that was not asked");
-    fs_pending_t *pending = FS_CONTAINER_OF(link->replies.next, fs_pending_t, node);
-    bool awaited = !fs_list_empty(&link->replies) && pending->ticket == link->answered + 1;
-    if (FS_LIKELY(record->kind == FS_RECORD_REPLY && awaited))
-        return take_data(link, pending, body, record->bytes);
-
+    fs_origin_t *origin = &link->origin;
     farside_status_t status = FARSIDE_OK;
-    if (record->kind == FS_RECORD_ERROR)
+    if (record->kind == FS_RECORD_ERROR) {
+        fs_type_cache_forget(link);
         status = raise_error(link, record, body);
-    else if (awaited ? pending->bytes > 0 : record->bytes > 0)
+    } else if (pending ? pending->bytes > 0 : record->bytes > 0) {
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "its answer does not fit the question");
-    else if (record->kind == FS_RECORD_DESCRIPTION)
+    } else if (record->kind == FS_RECORD_DESCRIPTION) {
         status = fs_region_learn(link, body, record->bytes, record->op);
-    else if (record->kind == FS_RECORD_GAP)
-        status = take_gap(awaited ? pending : NULL, body, record->bytes);
-    link->answered++;
+    } else if (record->kind == FS_RECORD_GAP) {
+        status = take_gap(pending, body, record->bytes);
+    }
+    origin->executed = record->value;
     /* A lock that was refused keeps the other routes shut. */
-    if (status == FARSIDE_ERR_PEER_FAILED && link->lock_asked)
-        link->gate_ticket = link->asked + 1;
-    if (awaited)
+    if (status == FARSIDE_ERR_PEER_FAILED && origin->lock_asked)
+        origin->gate_at = UINT64_MAX;
+    if (pending)
         fs_pending_finish(pending, status);
     else
-        fs_keep_first(&link->fault, status);
+        fs_keep_first(&origin->fault, status);
     return FARSIDE_OK;
+}
+
+farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body)
+{
+    const fs_origin_t *origin = &link->origin;
+    if (FS_UNLIKELY(link->broken.status))
+        return FARSIDE_OK;
+    fs_pending_t *oldest = fs_list_empty(&origin->replies)
+                               ? NULL
+                               : FS_CONTAINER_OF(origin->replies.next, fs_pending_t, node);
+    fs_pending_t *pending = oldest && oldest->number == record->value ? oldest : NULL;
+    if (FS_LIKELY(pending && record->kind == FS_RECORD_REPLY))
+        return take_data(link, pending, body, record->bytes);
+    /* Only an error comes with no news of the sum, and no answer passes a question. */
+    if (record->value < origin->executed + (record->kind != FS_RECORD_ERROR) ||
+        record->value > (oldest ? oldest->number : origin->sent))
+        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it answered a question that was not asked");
+    return take_other(link, pending, record, body);
 }

@@ -15,8 +15,8 @@
 #include "rma/target/records.h"
 
 enum {
-    /* An honest origin overshoots its allowance by a frame at most. */
-    MOST_PARKED = 2 * FS_MARK_EVERY + FS_SPECULATION + (17 << 20),
+    /* An honest origin overshoots its window by a frame at most. That of a ring is a setting. */
+    MOST_PARKED = FS_MESSAGES_IN_FLIGHT + (17 << 20),
     KEPT_PARKING = 64 << 10,
     LONGEST_ERROR = 256
 };
@@ -29,13 +29,16 @@ static size_t length_of(const fs_record_t *record)
 /* Between two answers one error is enough, and more would pile up without bound. */
 static FS_COLD void send_error(fs_link_t *link, farside_status_t status, bool answers)
 {
-    if (!answers && link->target_state.error_sent)
+    if (!answers && link->target.error_sent)
         return;
-    link->target_state.error_sent = !answers;
+    link->target.error_sent = !answers;
     size_t bytes = strnlen(farside_last_error(), LONGEST_ERROR);
     char text[LONGEST_ERROR];
     memcpy(text, farside_last_error(), bytes);
-    fs_record_t record = {FS_RECORD_ERROR, answers, .bytes = (uint32_t)bytes, .value = status};
+    fs_record_t record = {FS_RECORD_ERROR, status, .bytes = (uint32_t)bytes,
+                          .value = link->target.reported};
+    if (answers)
+        record = fs_link_answer(link, FS_RECORD_ERROR, status, bytes);
     char *body = fs_link_append(link, record, bytes);
     if (body)
         memcpy(body, text, bytes);
@@ -48,7 +51,7 @@ static farside_status_t describe_gap(fs_link_t *link, uint64_t address)
     if (status != FARSIDE_OK)
         return status;
     char *body =
-        fs_link_append(link, (fs_record_t){FS_RECORD_GAP, .bytes = sizeof gap}, sizeof gap);
+        fs_link_append(link, fs_link_answer(link, FS_RECORD_GAP, 0, sizeof gap), sizeof gap);
     if (body)
         memcpy(body, &gap, sizeof gap);
     return FARSIDE_OK;
@@ -62,16 +65,16 @@ static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
         if (!exposure && query->op == FS_QUERY_ADDRESS)
             return describe_gap(link, query->value);
         if (!exposure) {
-            fs_link_signal(link, FS_RECORD_REPLY, 0);
+            fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
             return FARSIDE_OK;
         }
-        link->target_state.uses_keys = query->element;
-        farside_status_t status = fs_attachment_tell(exposure, link);
+        link->target.uses_keys = query->element;
+        farside_status_t status = fs_attachment_tell(exposure, link->rank);
         if (status != FARSIDE_OK)
             return status;
     }
     size_t bytes = fs_exposure_describe(link->win, exposure, NULL, 0);
-    fs_record_t record = {FS_RECORD_DESCRIPTION, query->op, .bytes = (uint32_t)bytes};
+    fs_record_t record = fs_link_answer(link, FS_RECORD_DESCRIPTION, query->op, bytes);
     char *body = fs_link_append(link, record, bytes);
     if (body)
         fs_exposure_describe(link->win, exposure, body, bytes);
@@ -85,7 +88,7 @@ static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
         return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %" PRIu64 " of %" PRIu32, counter,
                        win->counter_count);
     /* After an error, the data that this would announce may be missing. */
-    if (!link->target_state.error_sent)
+    if (!link->target.error_sent)
         atomic_fetch_add(&fs_control_counters(win->control, win->reader_slots)[counter], 1);
     return FARSIDE_OK;
 }
@@ -98,7 +101,7 @@ static void hear_of_death(farside_win_t *win, uint64_t value)
 
 static void pass_start(fs_link_t *link, uint64_t posts)
 {
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     state->awaited_post = posts;
     if (state->posts < posts && link->win->closing)
         state->refused_for = link->win->rank;
@@ -109,7 +112,7 @@ static void pass_start(fs_link_t *link, uint64_t posts)
 static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     switch (record->kind) {
     case FS_RECORD_UNLOCK:
         state->error_sent = false;
@@ -139,7 +142,7 @@ static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *reco
 
 static FS_COLD farside_status_t refuse(const fs_link_t *link)
 {
-    int rank = link->target_state.refused_for;
+    int rank = link->target.refused_for;
     if (rank == link->win->rank)
         return fs_rank_is_leaving(rank, "a post");
     return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
@@ -149,13 +152,13 @@ static farside_status_t confirm(fs_link_t *link, const fs_record_t *flush)
 {
     farside_status_t status = flush->op ? fs_window_flush_devices(link->win) : FARSIDE_OK;
     if (status == FARSIDE_OK)
-        fs_link_signal(link, FS_RECORD_REPLY, 0);
+        fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
     return status;
 }
 
 FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
 {
-    if (FS_UNLIKELY(link->target_state.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
+    if (FS_UNLIKELY(link->target.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
         record->kind != FS_RECORD_TYPE)
         return refuse(link);
     if (FS_LIKELY(fs_record_has_data(record->kind)))
@@ -178,10 +181,10 @@ FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, con
 static FS_COLD void retry_later(fs_link_t *link)
 {
     farside_context_t *context = link->win->context;
-    if (link->target_state.awaited_lock)
-        link->target_state.awaited_lock->next = FS_NEXT_IS_HANDLER;
-    link->target_state.blocked = FS_BLOCKED_ON_ANOTHER;
-    fs_list_append(&context->retrying, &link->target_state.unblocked_node);
+    if (link->target.awaited_lock)
+        link->target.awaited_lock->next = FS_NEXT_IS_HANDLER;
+    link->target.blocked = FS_BLOCKED_ON_ANOTHER;
+    fs_list_append(&context->retrying, &link->target.blocked_node);
     if (!context->net.retries && !fs_helper_is_caller(&context->net.helper))
         fs_helper_wake(&context->net.helper);
     context->net.retries = true;
@@ -189,7 +192,7 @@ static FS_COLD void retry_later(fs_link_t *link)
 
 static FS_COLD void finish_landing(fs_link_t *link)
 {
-    farside_status_t status = fs_device_queue_finish(&link->target_state.landing);
+    farside_status_t status = fs_device_queue_finish(&link->target.landing);
     if (status != FARSIDE_OK)
         send_error(link, status, false);
 }
@@ -197,74 +200,81 @@ static FS_COLD void finish_landing(fs_link_t *link)
 /* Returns false if the record has to be parked. */
 FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *body)
 {
-    if (FS_UNLIKELY(link->target_state.landing.engine) && record->kind != FS_RECORD_PUT)
+    if (FS_UNLIKELY(link->target.landing.engine) && record->kind != FS_RECORD_PUT)
         finish_landing(link);
     bool has_room = !fs_record_is_answered(record->kind) || !fs_frames_pile_up(link->peer);
+    link->target.executed += fs_record_weight(record);
     farside_status_t status = has_room ? serve(link, record, body) : FARSIDE_OK;
-    if (FS_UNLIKELY(!has_room || link->target_state.awaited_lock)) {
+    if (FS_UNLIKELY(!has_room || link->target.awaited_lock)) {
+        link->target.executed -= fs_record_weight(record);
         retry_later(link);
         return false;
     }
     if (FS_UNLIKELY(status != FARSIDE_OK))
         send_error(link, status, fs_record_is_answered(record->kind));
     else if (fs_record_is_answered(record->kind))
-        link->target_state.error_sent = false;
+        link->target.error_sent = false;
     return true;
+}
+
+/* An origin that only sends would otherwise have to stop and ask. */
+static void report_if_due(fs_link_t *link)
+{
+    if (link && link->target.executed - link->target.reported >
+                    (link->peer->window + FS_SMALLEST_FRAME) / 2)
+        fs_link_report(link);
 }
 
 static farside_status_t park(fs_link_t *link, const char *record, size_t bytes)
 {
-    fs_target_state_t *state = &link->target_state;
-    size_t held = state->parked_end - state->parked_start;
-    if (held + bytes > MOST_PARKED)
+    fs_parking_t *parked = &link->target.parked;
+    size_t held = parked->end - parked->start;
+    if (held + bytes > MOST_PARKED + (size_t)link->win->context->settings.ring_size)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it sent %zu bytes ahead of its epoch", held + bytes);
-    if (state->parked_end + bytes > state->parked_capacity) {
+    if (parked->end + bytes > parked->capacity) {
         size_t capacity = 2 * (held + bytes);
         char *grown = malloc(capacity);
         if (!grown)
             return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to hold its early operations");
         if (held)
-            memcpy(grown, state->parked + state->parked_start, held);
-        free(state->parked);
-        state->parked = grown;
-        state->parked_capacity = capacity;
-        state->parked_start = 0;
-        state->parked_end = held;
+            memcpy(grown, parked->records + parked->start, held);
+        free(parked->records);
+        *parked = (fs_parking_t){grown, 0, held, capacity};
     }
-    memcpy(state->parked + state->parked_end, record, bytes);
-    state->parked_end += bytes;
+    memcpy(parked->records + parked->end, record, bytes);
+    parked->end += bytes;
     return FARSIDE_OK;
 }
 
-static void free_parking(fs_target_state_t *state)
+static void free_parking(fs_parking_t *parked)
 {
-    free(state->parked);
-    state->parked = NULL;
-    state->parked_start = state->parked_end = state->parked_capacity = 0;
+    free(parked->records);
+    *parked = (fs_parking_t){0};
 }
 
 static void run_parked(fs_link_t *link)
 {
-    fs_target_state_t *state = &link->target_state;
-    state->blocked = FS_RUNNING;
-    while (state->blocked == FS_RUNNING && state->parked_start < state->parked_end) {
-        const char *at = state->parked + state->parked_start;
+    fs_parking_t *parked = &link->target.parked;
+    link->target.blocked = FS_RUNNING;
+    while (link->target.blocked == FS_RUNNING && parked->start < parked->end) {
+        const char *at = parked->records + parked->start;
         fs_record_t record;
         memcpy(&record, at, sizeof record);
         if (execute(link, &record, at + sizeof record))
-            state->parked_start += length_of(&record);
+            parked->start += length_of(&record);
     }
-    if (state->parked_start < state->parked_end)
+    report_if_due(link);
+    if (parked->start < parked->end)
         return;
-    state->parked_start = state->parked_end = 0;
-    if (state->parked_capacity > KEPT_PARKING)
-        free_parking(state);
+    parked->start = parked->end = 0;
+    if (parked->capacity > KEPT_PARKING)
+        free_parking(parked);
 }
 
 void fs_target_run_unblocked(farside_context_t *context)
 {
     for (fs_list_t *node; (node = fs_list_pop(&context->unblocked));)
-        run_parked(FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node));
+        run_parked(FS_CONTAINER_OF(node, fs_link_t, target.blocked_node));
 }
 
 bool fs_target_retry(farside_context_t *context)
@@ -272,25 +282,25 @@ bool fs_target_retry(farside_context_t *context)
     bool ran = false;
     size_t behind_locks = 0;
     FS_LIST_EACH (node, &context->retrying) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        fs_acc_lock_t *lock = link->target_state.awaited_lock;
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target.blocked_node);
+        fs_acc_lock_t *lock = link->target.awaited_lock;
         if (lock ? !atomic_load_explicit(&lock->holder, memory_order_relaxed)
                  : !fs_frames_pile_up(link->peer)) {
-            link->target_state.awaited_lock = NULL;
+            link->target.awaited_lock = NULL;
             fs_list_remove(node);
             fs_target_unblock(link);
             ran = true;
         } else if (lock) {
             if (lock->next != FS_NEXT_IS_HANDLER)
                 lock->next = FS_NEXT_IS_HANDLER;
-            behind_locks += link->target_state.parked_end - link->target_state.parked_start;
+            behind_locks += link->target.parked.end - link->target.parked.start;
         }
     }
     /* No holder of such a lock ever waits for us, so leaving frames unread cannot deadlock. */
     context->net.congested = behind_locks > (size_t)context->settings.peer_memory;
-    FS_LIST_EACH (node, &context->lending) {
-        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        if (link->peer->loans_returned >= link->target_state.awaited_loan) {
+    FS_LIST_EACH (node, &context->sending) {
+        fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target.blocked_node);
+        if (link->peer->zero_copy.ended >= link->target.awaited_send) {
             fs_list_remove(node);
             fs_target_unblock(link);
             ran = true;
@@ -303,7 +313,7 @@ bool fs_target_retry(farside_context_t *context)
 
 void fs_target_close(fs_link_t *link)
 {
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     if (state->watches)
         fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
     if (state->blocked == FS_BLOCKED_ON_POST)
@@ -314,23 +324,23 @@ void fs_target_close(fs_link_t *link)
 
 void fs_target_drop(fs_link_t *link)
 {
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     if (!state->has_lock)
         fs_list_remove(&state->lock_node);
-    fs_list_remove(&state->unblocked_node);
+    fs_list_remove(&state->blocked_node);
     state->blocked = FS_RUNNING;
     state->awaited_lock = NULL;
     if (state->landing.engine)
         (void)fs_device_queue_finish(&state->landing);
-    free_parking(state);
+    free_parking(&state->parked);
 }
 
 static void take_post(fs_link_t *link, uint64_t posts)
 {
-    if (posts > link->posts_seen)
-        link->posts_seen = posts;
-    if (link->posts_seen >= link->starts && !link->lock_asked)
-        link->gate_ticket = 0;
+    if (posts > link->origin.posts_seen)
+        link->origin.posts_seen = posts;
+    if (link->origin.posts_seen >= link->origin.starts && !link->origin.lock_asked)
+        link->origin.gate_at = 0;
 }
 
 /* What the rank tells us as our target, or asks of us outside any epoch. */
@@ -354,12 +364,12 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
             fs_link_signal(link, FS_RECORD_REVOKED, 0);
         return FARSIDE_OK;
     case FS_RECORD_WATCH:
-        if (link->win->closing && !link->target_state.watches)
+        if (link->win->closing && !link->target.watches)
             fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
-        link->target_state.watches = true;
+        link->target.watches = true;
         return FARSIDE_OK;
     case FS_RECORD_LEAVING:
-        link->leaving = true;
+        link->origin.leaving = true;
         hear_of_death(link->win, record->value);
         return FARSIDE_OK;
     case FS_RECORD_SHED:
@@ -370,12 +380,11 @@ FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t 
         fs_link_signal(link, FS_RECORD_HOLDER, (uint64_t)fs_lock_queue_holder(link->win) + 1);
         return FARSIDE_OK;
     case FS_RECORD_HOLDER:
-        link->lock_holder = record->value <= (uint64_t)link->win->size ? (int)record->value : 0;
+        link->origin.lock_holder =
+            record->value <= (uint64_t)link->win->size ? (int)record->value : 0;
         return FARSIDE_OK;
-    case FS_RECORD_OFFER:
-        return fs_target_take_offer(link, record, body);
     case FS_RECORD_REVOKED:
-        link->target_state.revokes -= link->target_state.revokes > 0;
+        link->target.revokes -= link->target.revokes > 0;
         return FARSIDE_OK;
     default:
         return fs_link_take_answer(link, record, body);
@@ -434,7 +443,7 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
         turn_away(peer, record);
     else if (!fs_record_keeps_order(record->kind))
         return take_out_of_order(link, record, body);
-    else if (FS_UNLIKELY(link->target_state.blocked != FS_RUNNING || !execute(link, record, body)))
+    else if (FS_UNLIKELY(link->target.blocked != FS_RUNNING || !execute(link, record, body)))
         return park(link, at, length);
     return FARSIDE_OK;
 }
@@ -477,6 +486,7 @@ static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
         at += length;
         left -= length;
     }
+    report_if_due(fs_stream_of(peer)->receiving);
     return FARSIDE_OK;
 }
 

@@ -3,9 +3,7 @@
 
 #include <inttypes.h>
 
-#include "net/shm/cma.h"
 #include "net/ucx/message.h"
-#include "net/wakeup.h"
 #include "rma/core/action.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
@@ -93,15 +91,16 @@ FS_INLINE farside_status_t check_atomic(const fs_action_t *action, const access_
     return FARSIDE_OK;
 }
 
-/* Until the loan ends, a later record could change what it has still to read, or unlock that. */
-static FS_NOINLINE int64_t lend(fs_link_t *link, const char *data, int64_t bytes)
+/* Until the send ends, a later record could change what it has still to read, or unlock that. */
+static FS_NOINLINE int64_t answer_zero_copy(fs_link_t *link, const char *data, int64_t bytes)
 {
-    fs_target_state_t *state = &link->target_state;
-    bytes = fs_link_lend(link, (fs_record_t){.kind = FS_RECORD_REPLY}, data, bytes, 1);
-    state->awaited_loan = link->peer->loans;
-    if (link->peer->loans_returned < state->awaited_loan && state->blocked == FS_RUNNING) {
-        state->blocked = FS_BLOCKED_ON_LOAN;
-        fs_list_append(&link->win->context->lending, &state->unblocked_node);
+    fs_target_t *state = &link->target;
+    bytes =
+        fs_link_send_zero_copy(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), data, bytes, 1);
+    state->awaited_send = link->peer->zero_copy.begun;
+    if (link->peer->zero_copy.ended < state->awaited_send && state->blocked == FS_RUNNING) {
+        state->blocked = FS_BLOCKED_ON_SEND;
+        fs_list_append(&link->win->context->sending, &state->blocked_node);
     }
     return bytes;
 }
@@ -116,19 +115,20 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     /* A failing peer has no frames to measure. */
     for (int64_t done = 0, piece; done < bytes && link->peer->carrier; done += piece) {
         bool plain = action->kind == FS_RECORD_GET && fs_is_host_run(&access->memory);
-        if (plain && fs_message_may_borrow(link->peer, bytes - done)) {
-            piece = lend(link, access->memory.view.base + done, bytes - done);
+        if (plain && fs_message_suits_zero_copy(link->peer, bytes - done)) {
+            piece = answer_zero_copy(link, access->memory.view.base + done, bytes - done);
             if (FS_UNLIKELY(piece == 0))
                 break;
             continue;
         }
         piece = fs_link_piece(link, bytes - done, unit);
-        fs_record_t reply = {FS_RECORD_REPLY, .bytes = (uint32_t)piece};
+        fs_record_t reply = fs_link_answer(link, FS_RECORD_REPLY, 0, (size_t)piece);
         char *body = fs_link_append(link, reply, (size_t)piece);
         if (FS_UNLIKELY(!body))
             break;
         if (plain) {
-            fs_frame_fill(link->peer, body, access->memory.view.base + done, (size_t)piece);
+            memcpy(fs_frame_place(link->peer, body, (size_t)piece), access->memory.view.base + done,
+                   (size_t)piece);
             continue;
         }
         action->result = fs_host_bytes(
@@ -136,7 +136,7 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
         farside_status_t status =
             fs_action_apply(action, access->memory, access->position + done, 0, piece);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {
-            fs_link_retract(link, (size_t)piece);
+            fs_link_retract(link, reply);
             return status;
         }
         action->origin.view.base = fs_offset(action->origin.view.base, piece);
@@ -151,7 +151,7 @@ static FS_NOINLINE farside_status_t turn_to_device(fs_link_t *link, const fs_rec
                                                    const char *body, bool *queued)
 {
     farside_win_t *win = link->win;
-    fs_device_queue_t *landing = &link->target_state.landing;
+    fs_device_queue_t *landing = &link->target.landing;
     fs_buffer_t data = fs_host_bytes(body);
     farside_status_t status = win->flushed_for != win->context->frames_delivered
                                   ? fs_window_flush_devices(win)
@@ -192,9 +192,9 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
             return status;
         stripes = fs_stripes_of(fs_stripe_shift(win->exposure.range.bytes), access.bounds.start,
                                 access.bounds.bytes);
-        link->target_state.awaited_lock =
+        link->target.awaited_lock =
             fs_acc_try_lock(win->control, stripes, win->holder, FS_NEXT_IS_HANDLER);
-        if (FS_UNLIKELY(link->target_state.awaited_lock))
+        if (FS_UNLIKELY(link->target.awaited_lock))
             return FARSIDE_OK;
         fs_acc_end_reservations(win->control, stripes, FS_NEXT_IS_HANDLER);
     }
@@ -203,25 +203,4 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
                  : fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
     fs_acc_unlock(win->control, stripes);
     return status;
-}
-
-/* A late offer may name memory that has been detached since, which is no error. */
-farside_status_t fs_target_take_offer(fs_link_t *link, const fs_record_t *record, const char *body)
-{
-    farside_win_t *win = link->win;
-    fs_offer_t offer;
-    if (record->bytes != sizeof offer)
-        return FS_FAIL(FARSIDE_ERR_PROTOCOL, "it made an offer in %" PRIu32 " bytes",
-                       record->bytes);
-    memcpy(&offer, body, sizeof offer);
-    bool dynamic = win->flavor == FARSIDE_FLAVOR_DYNAMIC;
-    uint64_t address = record->value + (dynamic ? 0 : win->exposure.range.start);
-    const fs_exposure_t *exposure =
-        dynamic ? (fs_exposure_t *)fs_ranges_find(&win->attachments, address) : &win->exposure;
-    if (exposure && !exposure->device && fs_range_holds(&exposure->range, address, offer.bytes) &&
-        !fs_helper_is_caller(&win->context->net.helper))
-        fs_offer_accept(link->peer, offer.number,
-                        (fs_cma_copy_t){(char *)(uintptr_t)address, offer.origin_address,
-                                        offer.bytes, !record->op});
-    return FARSIDE_OK;
 }

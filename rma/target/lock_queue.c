@@ -3,17 +3,15 @@
 #include "net/progress/membership.h"
 #include "net/progress/poll.h"
 
-#define SHORTEST_PATIENCE (2 * FS_MILLISECOND)
-
 static fs_link_t *link_of(fs_list_t *node)
 {
-    return FS_CONTAINER_OF(node, fs_link_t, target_state.lock_node);
+    return FS_CONTAINER_OF(node, fs_link_t, target.lock_node);
 }
 
 void fs_target_unblock(fs_link_t *link)
 {
-    link->target_state.blocked = FS_UNBLOCKED;
-    fs_list_append(&link->win->context->unblocked, &link->target_state.unblocked_node);
+    link->target.blocked = FS_UNBLOCKED;
+    fs_list_append(&link->win->context->unblocked, &link->target.blocked_node);
 }
 
 static bool take_shared(fs_control_t *control)
@@ -30,7 +28,7 @@ static bool take_shared(fs_control_t *control)
 static bool take(fs_link_t *link)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     fs_holder_t holder = fs_holder_of(link->rank, 0);
     state->has_lock = state->lock == FS_LOCK_EXCLUSIVE
                           ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
@@ -45,7 +43,7 @@ static bool take(fs_link_t *link)
 
 static void give_back(fs_link_t *link)
 {
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     if (state->lock == FS_LOCK_EXCLUSIVE)
         atomic_store(&link->win->control->writer, 0);
     else
@@ -58,7 +56,7 @@ static void give_back(fs_link_t *link)
 static bool earlier_holders_remain(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->lock_holders)
-        if (!link_of(node)->target_state.passed)
+        if (!link_of(node)->target.passed)
             return true;
     return fs_lock_has_direct_readers(win->control, win->reader_slots);
 }
@@ -77,7 +75,7 @@ static bool late_reader_may_pass(farside_win_t *win)
     int64_t now = fs_now();
     bypass->doublings += bypass->open;
     if (!bypass->opens_at)
-        bypass->opens_at = now + (SHORTEST_PATIENCE << bypass->doublings);
+        bypass->opens_at = now + (FS_LATE_READER_PATIENCE << bypass->doublings);
     bypass->open = now >= bypass->opens_at;
     if (!bypass->open) {
         fs_net_audit_by(&win->context->net, bypass->opens_at);
@@ -85,7 +83,7 @@ static bool late_reader_may_pass(farside_win_t *win)
     }
     bypass->opens_at = 0;
     FS_LIST_EACH (node, &win->lock_holders)
-        link_of(node)->target_state.passed = false;
+        link_of(node)->target.passed = false;
     return true;
 }
 
@@ -96,7 +94,7 @@ static void grant_in_turn(farside_win_t *win)
         if (!take(link))
             return;
         fs_target_unblock(link);
-        if (link->target_state.lock == FS_LOCK_EXCLUSIVE)
+        if (link->target.lock == FS_LOCK_EXCLUSIVE)
             win->bypass =
                 (fs_bypass_t){.doublings = win->bypass.doublings - !!win->bypass.doublings};
     }
@@ -106,7 +104,7 @@ static void grant_out_of_turn(farside_win_t *win)
 {
     FS_LIST_EACH (node, &win->lock_queue) {
         fs_link_t *link = link_of(node);
-        if (link->target_state.lock != FS_LOCK_LATE)
+        if (link->target.lock != FS_LOCK_LATE)
             continue;
         if (atomic_load(&win->control->writer) || !late_reader_may_pass(win) || !take(link))
             return;
@@ -131,7 +129,7 @@ void fs_lock_queue_advance(farside_win_t *win)
 farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 {
     farside_win_t *win = link->win;
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     if (mode < FS_LOCK_SHARED || mode > FS_LOCK_LATE || state->lock != FS_LOCK_NONE)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "a lock was asked for twice, or of no known kind");
     state->lock = (fs_lock_mode_t)mode;
@@ -150,7 +148,7 @@ farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
 
 farside_status_t fs_lock_queue_release(fs_link_t *link)
 {
-    fs_target_state_t *state = &link->target_state;
+    fs_target_t *state = &link->target;
     if (state->refused_for >= 0) {
         state->refused_for = -1;
         return FARSIDE_OK;
@@ -185,8 +183,8 @@ void fs_lock_queue_audit(farside_win_t *win)
     int dead_rank = evict_dead_holders(win);
     for (fs_list_t *node; dead_rank >= 0 && (node = fs_list_pop(&win->lock_queue));) {
         fs_link_t *link = link_of(node);
-        link->target_state.lock = FS_LOCK_NONE;
-        link->target_state.refused_for = dead_rank;
+        link->target.lock = FS_LOCK_NONE;
+        link->target.refused_for = dead_rank;
         fs_target_unblock(link);
     }
     fs_lock_queue_advance(win);

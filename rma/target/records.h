@@ -7,9 +7,6 @@
 /* Executes a record with data, and answers it unless it fails; or sets `awaited_lock` instead. */
 farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, const char *body);
 
-/* Does the part of a copy that an origin offers, if this thread has nothing better to do. */
-farside_status_t fs_target_take_offer(fs_link_t *link, const fs_record_t *record, const char *body);
-
 /* Handles a REPLY, a DESCRIPTION, a GAP or an ERROR. It fails if that answers nothing. */
 farside_status_t fs_link_take_answer(fs_link_t *link, const fs_record_t *record, const char *body);
 

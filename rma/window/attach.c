@@ -6,9 +6,9 @@
 #include "net/shm/mailbox.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/link/flush.h"
-#include "rma/link/pending.h"
+#include "rma/link/stream.h"
 #include "rma/link/wait.h"
+#include "rma/route/rdma.h"
 
 typedef struct attachment {
     fs_exposure_t exposure;
@@ -50,9 +50,6 @@ typedef enum revocation {
     IS_ANSWERED
 } revocation_t;
 
-/* For the card to hand over what it has acknowledged; that takes microseconds. */
-#define ARRIVAL_MARGIN FS_MILLISECOND
-
 static revocation_t revocation_for(const fs_exposure_t *attachment, const fs_link_t *link)
 {
     const fs_peer_t *peer = link->peer;
@@ -63,7 +60,7 @@ static revocation_t revocation_for(const fs_exposure_t *attachment, const fs_lin
         return IS_SENT;
     if (link->rank == link->win->rank || (peer->shm_allowed && attachment->share.extent_bytes))
         return IS_ANSWERED;
-    if (attachment->registration.handle && link->target_state.uses_keys)
+    if (attachment->registration.handle && link->target.uses_keys)
         return peer->hardware && peer->carrier && !peer->writer ? HAS_ARRIVED : IS_ANSWERED;
     return IS_SENT;
 }
@@ -72,28 +69,24 @@ static void send_revocation(const fs_exposure_t *attachment, fs_link_t *link)
 {
     revocation_t awaited = revocation_for(attachment, link);
     fs_record_t record = {FS_RECORD_REVOKE, awaited != IS_SENT, .value = attachment->range.start};
-    link->target_state.revokes += record.op;
+    link->target.revokes += record.op;
     fs_mailbox_post_notice(link->peer);
     fs_link_append(link, record, 0);
     fs_frame_send(link->peer);
-    if (awaited == HAS_ARRIVED) {
-        fs_link_owe(link, FS_OWES_RDMA);
-        fs_link_start_rdma_flush(link);
-    }
+    if (awaited == HAS_ARRIVED)
+        fs_rdma_ask_card(link);
 }
 
 static void await_revocation(const fs_exposure_t *attachment, fs_link_t *link)
 {
     revocation_t awaited = revocation_for(attachment, link);
-    uint64_t flush = link->transfers_begun;
-    int64_t deadline = INT64_MAX;
+    if (awaited == IS_SENT)
+        return;
+    fs_rdma_await_card(link);
+    int64_t deadline = awaited == HAS_ARRIVED ? fs_now() + FS_ARRIVAL_MARGIN : INT64_MAX;
     fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
-    while (awaited != IS_SENT && link->target_state.revokes > 0 && !link->broken.status &&
-           fs_now() < deadline) {
-        if (awaited == HAS_ARRIVED && deadline == INT64_MAX && fs_link_transferred(link, flush))
-            deadline = fs_now() + ARRIVAL_MARGIN;
+    while (link->target.revokes > 0 && !link->broken.status && fs_now() < deadline)
         fs_wait_step(&wait);
-    }
 }
 
 static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)

@@ -56,9 +56,9 @@ static void audit(fs_net_t *net)
     tidy_peers(net);
     fs_log_stalled_creation(context);
     FS_LIST_EACH (node, &context->retrying) {
-        const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target_state.unblocked_node);
-        if (link->target_state.awaited_lock)
-            fs_evict_if_dead(&link->target_state.awaited_lock->holder, net->self);
+        const fs_link_t *link = FS_CONTAINER_OF(node, fs_link_t, target.blocked_node);
+        if (link->target.awaited_lock)
+            fs_evict_if_dead(&link->target.awaited_lock->holder, net->self);
         else
             fs_peer_watch(link->peer);
     }
@@ -126,7 +126,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     fs_list_init(&context->contended);
     fs_list_init(&context->unblocked);
     fs_list_init(&context->retrying);
-    fs_list_init(&context->lending);
+    fs_list_init(&context->sending);
     fs_list_init(&context->batching);
     fs_list_init(&context->queuing);
     fs_list_init(&context->finished);

@@ -4,7 +4,7 @@
 #include "net/progress/poll.h"
 #include "rma/link/request.h"
 
-enum { LINGERING_POLLS = 48, MOST_LINGERING_POLLS = 1024, IDLE_CALLS_PER_VISIT = 4 };
+enum { MOST_LINGERING_POLLS = 1024, IDLE_CALLS_PER_VISIT = 4 };
 
 /* A same-host origin's next frame often comes sooner than the host's loop would come back. */
 static void linger(farside_context_t *context)
@@ -13,7 +13,7 @@ static void linger(farside_context_t *context)
     if (net->ucx_users || net->oversubscribed)
         return;
     for (int idle = 0, polls = 0;
-         idle < LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
+         idle < FS_LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
          fs_list_empty(&context->finished) && !fs_mutex_contended(&net->mutex);
          polls++)
         idle = fs_net_poll(net) ? 0 : idle + 1;

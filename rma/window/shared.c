@@ -111,8 +111,9 @@ static farside_status_t find_mapped(farside_win_t *win, int rank, fs_link_t **li
     if (status != FARSIDE_OK || !(*link)->peer->same_host)
         return status;
     status = fs_link_describe(*link);
-    if (status == FARSIDE_OK && (*link)->whole->mapped && !(*link)->whole->memory.device)
-        *region = (*link)->whole;
+    if (status == FARSIDE_OK && (*link)->origin.whole->mapped &&
+        !(*link)->origin.whole->memory.device)
+        *region = (*link)->origin.whole;
     return status;
 }
 
@@ -147,7 +148,7 @@ static farside_status_t query(farside_win_t *win, int rank, void **base, int64_t
     if (status != FARSIDE_OK)
         return status;
     if (region)
-        region->lent = true;
+        region->handed_out = true;
     *base = region ? region->memory.view.base : NULL;
     *bytes = region ? (int64_t)region->range.bytes : 0;
     *disp_unit = link->access.disp_unit;

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
-#include "net/parting.h"
 #include "net/progress/membership.h"
 #include "net/progress/net.h"
 #include "net/shm/mapping.h"
@@ -125,13 +124,12 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
         win->exposure.range.bytes = (uint64_t)plan->bytes;
         return FARSIDE_OK;
     }
-    if (wants_ucx_memory(win, plan)) {
-        status = fs_register_new(net, (size_t)plan->bytes,
-                                 (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
-                                 &win->exposure.registration);
+    if (wants_ucx_memory(win, plan) &&
+        fs_register_new(net, (size_t)plan->bytes,
+                        (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
+                        &win->exposure.registration) == FARSIDE_OK) {
         /* UCX may have taken it from malloc. */
-        if (status == FARSIDE_OK)
-            memset(base, 0, (size_t)plan->bytes);
+        memset(base, 0, (size_t)plan->bytes);
     } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
         fs_on_fork_t on_fork =
             plan->flavor == FARSIDE_FLAVOR_SHARED ? FS_FORK_SHARES : FS_FORK_VIEWS;
@@ -187,19 +185,18 @@ static void destroy_link(fs_link_t *link)
         stream->sending = NULL;
     if (stream->receiving == link)
         stream->receiving = NULL;
-    if (!fs_list_empty(&link->replies))
+    if (!fs_list_empty(&link->origin.replies))
         fs_link_break(link, FS_FAIL(FARSIDE_ERR_SYNC, "the window was freed"));
     fs_list_remove(&link->stream_node);
     fs_list_remove(&link->window_node);
-    free(link->staged);
     fs_target_drop(link);
-    fs_list_remove(&link->target_state.lock_node);
+    fs_list_remove(&link->target.lock_node);
     fs_regions_drop(link);
     fs_type_cache_free(link);
     fs_fault_clear(&link->broken);
-    fs_fault_clear(&link->fault);
+    fs_fault_clear(&link->origin.fault);
     fs_batch_discard(link);
-    fs_peer_release(link->peer);
+    link->peer->users--;
     free(link);
 }
 
@@ -252,6 +249,8 @@ static farside_status_t make_locked(fs_vote_t *vote, plan_t *plan,
         own = prepare(vote, plan, &win);
     farside_status_t status = fs_bootstrap_exchange(
         vote, fs_member_bytes(vote->locked, vote->group->size, plan->flavor), win, own);
+    if (status == FARSIDE_OK && own == FARSIDE_OK)
+        look_for_gpus(win);
     if (status == FARSIDE_OK && plan->flavor == FARSIDE_FLAVOR_SHARED)
         status = fs_shared_assemble(vote, win, plan->options.alignment);
     if (status != FARSIDE_OK || own != FARSIDE_OK) {
@@ -259,7 +258,6 @@ static farside_status_t make_locked(fs_vote_t *vote, plan_t *plan,
             destroy(win);
         return status;
     }
-    look_for_gpus(win);
     plan->base = start_of_own_part(win);
     win->placed =
         (win->allocation || win->block) &&
@@ -336,10 +334,10 @@ farside_status_t farside_win_create_dynamic(farside_context_t *context,
 }
 
 /* Keys and mappings go before the barrier, since their owners may free the memory right after. */
-static void withdraw(farside_win_t *win)
+static void withdraw(farside_win_t *win, fs_fault_t *unreported)
 {
     fs_epoch_end_fence(win);
-    (void)fs_window_flush(win, FS_REACH_REMOTE);
+    fs_keep_first(unreported, fs_window_flush(win, FS_REACH_REMOTE));
     win->closing = true;
     fs_shared_withdraw(win);
     if (win->placed)
@@ -370,7 +368,9 @@ static void end_and_unlock(farside_win_t *win)
 void fs_window_discard(farside_win_t *win)
 {
     fs_context_lock(win->context);
-    withdraw(win);
+    fs_fault_t unreported = {0};
+    withdraw(win, &unreported);
+    fs_fault_clear(&unreported);
     end_and_unlock(win);
 }
 
@@ -384,10 +384,11 @@ farside_status_t farside_win_free(farside_win_t *win)
     if (epoch)
         return fs_window_return(__func__, win,
                                 FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch));
-    withdraw(win);
     fs_fault_t failure = {0};
-    fs_keep_first(&failure, fs_barrier(win, "the window's end"));
-    if (failure.status)
+    withdraw(win, &failure);
+    farside_status_t status = fs_barrier(win, "the window's end");
+    fs_keep_first(&failure, status);
+    if (status != FARSIDE_OK)
         fs_barrier_among_survivors(win);
     end_and_unlock(win);
     return fs_return(__func__, fs_fault_take(&failure));

@@ -3,9 +3,6 @@
 #define FS_BASE_BYTES_H
 
 #include <string.h>
-#if defined(__x86_64__)
-#include <emmintrin.h>
-#endif
 
 #include "base/compiler.h"
 
@@ -27,24 +24,6 @@ FS_INLINE bool fs_same_bytes(const void *a, const void *b, size_t bytes)
     return bytes == 4 ? memcmp(a, b, 4) == 0 : memcmp(a, b, bytes) == 0;
 }
 
-/* Writes whole cache lines past the caches, where the processor can. `from` has any alignment. */
-static inline void fs_stream_lines(void *to, const void *from, size_t lines)
-{
-#if defined(__x86_64__)
-    __m128i *target = to;
-    for (const char *source = from; lines-- > 0; source += FS_CACHE_LINE, target += 4) {
-        __m128i line[4];
-        memcpy(line, source, sizeof line);
-        _mm_stream_si128(target, line[0]);
-        _mm_stream_si128(target + 1, line[1]);
-        _mm_stream_si128(target + 2, line[2]);
-        _mm_stream_si128(target + 3, line[3]);
-    }
-#else
-    memcpy(to, from, lines * FS_CACHE_LINE);
-#endif
-}
-
 /* Fetches a line that is about to be written. Compilers emit this only for a named processor. */
 static inline void fs_prefetch_for_write(const void *line)
 {
@@ -52,14 +31,6 @@ static inline void fs_prefetch_for_write(const void *line)
     __asm__("prefetchw %0" : : "m"(*(const char *)line));
 #else
     __builtin_prefetch(line, 1);
-#endif
-}
-
-/* Orders streamed lines before later stores. */
-static inline void fs_stream_fence(void)
-{
-#if defined(__x86_64__)
-    _mm_sfence();
 #endif
 }
 

@@ -67,12 +67,6 @@ const fs_quantity_t fs_quantity_SIZE = {.takes = "a size up to 1GiB, such as 64k
                                         .units = size_units,
                                         .most = KIB << 20};
 
-const fs_quantity_t fs_quantity_THRESHOLD = {.takes = "auto, or a size up to 1GiB",
-                                             .words =
-                                                 (const word_t[]){{"auto", FS_AUTO}, {NULL, 0}},
-                                             .units = size_units,
-                                             .most = KIB << 20};
-
 const fs_quantity_t fs_quantity_BUFFER = {.takes = "auto, or a size from 1KiB to 16MiB",
                                           .words = (const word_t[]){{"auto", FS_AUTO}, {NULL, 0}},
                                           .units = size_units,

@@ -20,7 +20,6 @@ extern const fs_quantity_t fs_quantity_PROGRESS;
 extern const fs_quantity_t fs_quantity_ROUTES;
 extern const fs_quantity_t fs_quantity_COUNT;
 extern const fs_quantity_t fs_quantity_SIZE;
-extern const fs_quantity_t fs_quantity_THRESHOLD;
 extern const fs_quantity_t fs_quantity_BUFFER;
 extern const fs_quantity_t fs_quantity_TIME;
 

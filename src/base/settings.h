@@ -25,8 +25,6 @@
     X(peer_timeout, "PEER_TIMEOUT", TIME, "0", \
       "A rank on another host whose helper thread answers no probe for this long has failed. " \
       "Zero means never.") \
-    X(peer_linger, "PEER_LINGER", TIME, "10s", \
-      "How long the connection to a rank is kept once no window uses it. Zero means for ever.") \
     X(spin_time, "SPIN_TIME", TIME, "50us", \
       "How long a wait polls between two yields of the core, if ranks do not outnumber cores.") \
     X(helper_nap, "HELPER_NAP", TIME, "1ms", \
@@ -38,10 +36,6 @@
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
       "The most bytes of frames on their way to one rank on the same host, from 64KiB. A frame " \
       "is a sixteenth of it, and a rank keeps twice as much for all. Automatic: 1MiB.") \
-    X(ring_stream, "RING_STREAM", THRESHOLD, "auto", \
-      "Frames from this size on go to ranks on the same host past the caches, which is three " \
-      "times faster between cores that share none. Automatic: from 2KiB, while that measures " \
-      "faster.") \
     X(bounce_size, "BOUNCE_SIZE", BUFFER, "auto", \
       "One bounce buffer of the RDMA route, from 4KiB. Automatic: an eighth of the L2 cache.") \
     X(bounce_total, "BOUNCE_TOTAL", SIZE, "8MiB", "All bounce buffers together.") \

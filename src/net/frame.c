@@ -4,9 +4,6 @@
 
 #include "net/wakeup.h"
 
-/* Bounds the memory of an origin that addresses very many targets between synchronisations. */
-enum { MOST_OPEN_FRAMES = 128 };
-
 bool fs_frame_connect(fs_peer_t *peer)
 {
     if (FS_UNLIKELY(!peer->carrier) && peer->fault.status == FARSIDE_OK) {
@@ -38,7 +35,7 @@ static void close_frame(fs_peer_t *peer, size_t bytes)
         memcpy(frame, peer->small_frame, bytes);
     }
     peer->net->frames_sent += bytes != 0;
-    peer->net->bytes_moved += bytes + peer->borrowed_bytes;
+    peer->net->bytes_moved += bytes + peer->zero_copy.bytes;
     peer->carrier->send(peer, frame, bytes);
 }
 
@@ -67,7 +64,7 @@ void fs_frame_discard(fs_peer_t *peer)
 static void open_small(fs_peer_t *peer)
 {
     fs_net_t *net = peer->net;
-    if (net->open_frame_count == MOST_OPEN_FRAMES)
+    if (net->open_frame_count == FS_MOST_OPEN_FRAMES)
         fs_frame_send(FS_CONTAINER_OF(net->open_frames.next, fs_peer_t, open_node));
     net->open_frame_count++;
     fs_list_append(&net->open_frames, &peer->open_node);

@@ -7,7 +7,6 @@
 #ifndef FS_NET_FRAME_H
 #define FS_NET_FRAME_H
 
-#include "base/bytes.h"
 #include "net/peer.h"
 
 /* What carries frames, and wakes their reader. */
@@ -18,9 +17,8 @@ typedef struct fs_carrier {
     bool (*drained)(const fs_peer_t *peer);
     /* A buffer of `bytes`, aligned to 8; null if there is no memory. One is open at a time. */
     char *(*open)(fs_peer_t *peer, size_t bytes);
-    /* These two are for a long payload, which is not read or taken back. Both may be null. */
-    char *(*place)(fs_peer_t *peer, char *to, size_t bytes); /* where to write it instead */
-    void (*fill)(fs_peer_t *peer, char *to, const char *from, size_t bytes);
+    /* Where to write a long payload instead, which is then not read or taken back. May be null. */
+    char *(*place)(fs_peer_t *peer, char *to, size_t bytes);
     /* Sends the start of the open buffer; with zero bytes it only gives the buffer back. */
     void (*send)(fs_peer_t *peer, char *frame, size_t bytes);
 } fs_carrier_t;
@@ -47,16 +45,7 @@ FS_INLINE char *fs_frame_append(fs_peer_t *peer, size_t bytes)
     return peer->cursor - bytes;
 }
 
-/* Writes the end of the latest append, which then cannot be taken back. */
-static inline void fs_frame_fill(fs_peer_t *peer, char *to, const char *from, size_t bytes)
-{
-    if (bytes > FS_SMALL_FRAME && peer->carrier->fill)
-        peer->carrier->fill(peer, to, from, bytes);
-    else
-        fs_copy_bytes(to, from, bytes);
-}
-
-/* Where to write it, for one that has to be packed. */
+/* Where to write the end of the latest append, which then cannot be taken back. */
 static inline char *fs_frame_place(fs_peer_t *peer, char *to, size_t bytes)
 {
     return bytes > FS_SMALL_FRAME && peer->carrier->place ? peer->carrier->place(peer, to, bytes)

@@ -3,12 +3,9 @@
 #define FS_NET_PEER_H
 
 #include "net/state.h"
-#include "net/trial.h"
 
 /* With a ring's 8-byte header, two cache lines. */
 enum { FS_SMALL_FRAME = 120 };
-
-enum { FS_FULL_WARINESS = 8 };
 
 /* Our way to a peer on this host. It does not change once its address is known. */
 typedef struct fs_local {
@@ -32,7 +29,7 @@ struct fs_peer {
     /* A frame leaves at this size already, so that its reader works while the next is written. */
     size_t batch;
     size_t first_batch; /* of a burst */
-    size_t reply_bytes; /* how much it may be asked to send us at once */
+    size_t window;      /* how far a link may run ahead of it, in bytes either way */
     fs_net_t *net;
 
     fs_fault_t fault; /* once set, nothing more is sent */
@@ -44,10 +41,7 @@ struct fs_peer {
     bool abortable;       /* its endpoint reports errors, and can be closed by force */
     bool connection_lost; /* as UCX has reported */
     bool closing;         /* a flush of its endpoint is under way, and then that is closed */
-    bool proposed;        /* that we part */
-    int64_t parted_at;    /* zero if it never has */
-    size_t users;
-    int64_t used_at; /* when the latest user left; zero if there is nothing to give back */
+    size_t users;         /* links */
     uint64_t id;
     fs_address_t *address; /* without the worker's; null if its first message was overtaken */
     void *worker_address;  /* of its worker, once it has one and we know */
@@ -62,23 +56,23 @@ struct fs_peer {
     const atomic_bool *sleeping; /* whether a frame would have to wake it; null without a ring */
     const char *outbox;          /* its own, if that is mapped here */
     int64_t cma_until; /* its process may be taken to live; negative if CMA does not reach it */
-    fs_trial_t trials[2][FS_TRIAL_SIZES]; /* of gets and of puts */
-    int wariness;  /* it was found away lately; so many more operations look before they send */
-    bool offering; /* a thread is sharing a copy with it */
+    int looks_left;    /* operations that still check whether it is away, since it lately was */
     fs_ranges_t mappings;
 
     struct ucp_ep *endpoint;
     struct ucp_ep *atomic_endpoint;
-    struct ucp_ep *retired; /* by parting, and still to be closed */
     uint64_t messages_sent;
     uint64_t messages_delivered;
     fs_list_t sending;
     size_t sending_count;
-    size_t loan_bytes;    /* the most that a frame may borrow; zero if none may */
-    const void *borrowed; /* by the frame that is being sent */
-    size_t borrowed_bytes;
-    uint64_t loans;
-    uint64_t loans_returned;
+    /* Payloads that are sent from where they lie. */
+    struct {
+        size_t most_bytes; /* of one; zero if there can be none */
+        const void *data;  /* of the frame that is being sent */
+        size_t bytes;
+        uint64_t begun;
+        uint64_t ended;
+    } zero_copy;
     fs_list_t held;
     size_t held_bytes;
     fs_list_t holding_node;

@@ -7,7 +7,6 @@
 
 #include <pthread.h>
 
-#include "base/clock.h"
 #include "base/heap.h"
 #include "base/map.h"
 #include "base/mutex.h"
@@ -17,12 +16,7 @@
 #include "net/address.h"
 #include "net/shm/fd_server.h"
 #include "net/shm/outbox.h"
-
-/* How often slow checks, such as those for dead peers, are made. */
-#define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
-
-/* An application that has not polled for so long is taken to be computing. */
-#define FS_AWAY_AFTER (50 * FS_MICROSECOND)
+#include "net/thresholds.h"
 
 typedef struct fs_net fs_net_t;
 typedef struct fs_peer fs_peer_t;
@@ -72,7 +66,7 @@ typedef struct fs_mailbox {
     int watched_count;
     fs_list_t backlogged;     /* writers */
     fs_peer_t *latest_reader; /* of our frames */
-    int64_t next_urge;
+    int64_t next_wake;
     fs_outbox_t outbox;
     fs_pool_t drafts;
 } fs_mailbox_t;
@@ -81,7 +75,6 @@ typedef struct fs_helper {
     _Atomic int64_t *application_polled_at; /* in the mailbox, for peers to see, or else here: */
     _Atomic int64_t privately_polled_at;
     atomic_bool application_served; /* something from UCX, since the helper last looked */
-    atomic_int recall_after;        /* so many more such polls, while it sleeps on UCX; else zero */
     atomic_bool stopping;
     bool running;
     int pid;
@@ -94,15 +87,13 @@ struct fs_net {
     unsigned polls;
     int64_t now; /* as of a recent poll */
     int64_t next_audit;
-    int64_t noted_at;       /* the latest visit that read the clock */
-    uint8_t unnoted_visits; /* that may pass before the next one does */
-    bool in_series;
     atomic_size_t ucx_users; /* endpoints and registrations */
     fs_list_t open_frames;
     size_t open_frame_count;
     fs_list_t holding; /* peers with messages that could not be delivered on arrival */
     fs_list_t failing; /* peers whose failure the client has not been told yet */
-    bool retries;   /* a loan has ended, or the client waits for a process that will wake nobody */
+    bool retries;   /* a zero-copy send has ended, or the client waits for a process that will wake
+                       nobody */
     bool congested; /* the client holds too much, so frames stay unread until it retries again */
     fs_mailbox_t mailbox;
     fs_ucx_t ucx;
@@ -128,7 +119,6 @@ struct fs_net {
     size_t idle_mapping_count;
     int64_t idle_mapping_bytes;
     size_t queued_bytes; /* of frames that wait in their carriers */
-    int large_copies;    /* that this process is making by CMA */
     uint64_t frames_sent;
     uint64_t bytes_moved; /* in frames, either way */
     uint64_t endpoints;

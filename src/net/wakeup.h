@@ -17,6 +17,12 @@ static inline bool fs_helper_is_caller(const fs_helper_t *helper)
 /* Until a wakeup comes, `event_fd` is ready or the time is up. Called without the mutex. */
 void fs_wakeup_await(const fs_helper_t *helper, int event_fd, int64_t time, bool consumes);
 
+/* The one test of whether an application is away, for its own helper and for peers on its host. */
+static inline bool fs_is_away(int64_t polled_at, int64_t now)
+{
+    return now - polled_at > FS_AWAY_AFTER;
+}
+
 /* Tells the helper and the peers that the application will poll again by then. */
 static inline void fs_net_promise_poll(fs_net_t *net, int64_t time)
 {

@@ -11,6 +11,7 @@ HEADERS = [
     "include/farside/type.h",
     "src/base/log.h",
     "src/net/peer.h",
+    "src/net/shm/ring.h",
     "rma/core/window.h",
     "rma/ops/issue.h",
 ]
@@ -39,7 +40,9 @@ class IncludeCheck(unittest.TestCase):
 
     def test_rooms(self) -> None:
         self.assertTrue(self.accepts("rma/sync/fence.c", '"rma/ops/issue.h"'))
-        self.assertFalse(self.accepts("rma/epoch/gate.c", '"rma/ops/issue.h"'))
+        self.assertFalse(self.accepts("rma/link/gate.c", '"rma/ops/issue.h"'))
+        self.assertTrue(self.accepts("src/net/progress/poll.c", '"net/shm/ring.h"'))
+        self.assertFalse(self.accepts("src/net/ucx/message.c", '"net/shm/ring.h"'))
 
     def test_cycle(self) -> None:
         self.assertTrue(self.accepts("src/net/net.c", '"net/frame.h"'))

@@ -34,7 +34,6 @@ add_library(
   suites/notify.c
   suites/order.c
   suites/overlap.c
-  suites/parting.c
   suites/patience.c
   suites/progress.c
   suites/property.c
@@ -86,8 +85,6 @@ endforeach()
 add_test(NAME system.large_pages COMMAND system-tests-64k --with shm transfer windows dynamic shared
                                          locks memory single_copy)
 set_tests_properties(system.large_pages PROPERTIES TIMEOUT 300 LABELS system)
-system_test(parting tcp parting)
-system_test(parting hosts,rdma parting)
 system_test(progress manual progress)
 system_test(single_copy shm single_copy)
 system_test(paused mixed atomicity/paused_accumulate_stalls_no_other_window)

@@ -18,18 +18,16 @@ typedef struct fs_backoff {
     int64_t sleep; /* the latest */
 } fs_backoff_t;
 
-#define FS_SHORTEST_SLEEP (50 * FS_MICROSECOND)
-
 static inline fs_pause_t fs_backoff_after_poll(fs_backoff_t *backoff, const fs_net_t *net,
                                                bool busy)
 {
-    enum { POLLS_PER_PAUSE = 8, POLLS_PER_SLEEP = 16 * POLLS_PER_PAUSE, POLLS_PER_CLOCK = 64 };
     if (busy)
         *backoff = (fs_backoff_t){0};
-    if (busy || ++backoff->idle_polls % (net->oversubscribed ? POLLS_PER_PAUSE : POLLS_PER_CLOCK))
+    if (busy || ++backoff->idle_polls %
+                    (net->oversubscribed ? FS_CROWDED_POLLS_PER_YIELD : FS_POLLS_PER_SPIN_CHECK))
         return FS_PAUSE_NONE;
     if (net->oversubscribed)
-        return backoff->idle_polls % POLLS_PER_SLEEP ? FS_PAUSE_YIELD : FS_PAUSE_SLEEP;
+        return backoff->idle_polls % FS_CROWDED_POLLS_PER_SLEEP ? FS_PAUSE_YIELD : FS_PAUSE_SLEEP;
     bool due = backoff->yield_at && net->now >= backoff->yield_at;
     if (due || !backoff->yield_at)
         backoff->yield_at = net->now + net->settings->spin_time;

@@ -1,4 +1,8 @@
-/* The thread that serves peers while the application is elsewhere. */
+/*
+ * The thread that serves peers while the application is away. It then sleeps until something comes.
+ * While the application polls, the thread would only get in its way, so it naps: it sleeps for a
+ * set time, and is not woken by traffic.
+ */
 #include "net/progress/net.h"
 
 #include <sched.h>
@@ -12,13 +16,8 @@
 #include "net/shm/mailbox.h"
 #include "net/wakeup.h"
 
-/* After a long nap the helper's own waking may have kept the application off its core. */
-#define STILL_POLLING_AT_MOST (200 * FS_MICROSECOND)
-#define PAUSE_IN_TRANSFER (15 * FS_MICROSECOND)
 #define DEFERRED_PERIOD FS_MILLISECOND
 #define SHORTEST_SLICE (100 * FS_MICROSECOND)
-
-enum { POLLS_BEFORE_RECALL = 4 };
 
 /* The C library's exit handlers with an argument; the handle lets one be run and removed alone. */
 extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
@@ -41,34 +40,30 @@ static void ask_for_short_slices(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static int64_t time_since_poll(const fs_helper_t *helper)
+static bool application_is_away(const fs_net_t *net)
 {
-    return fs_now() - atomic_load_explicit(helper->application_polled_at, memory_order_relaxed);
+    return fs_is_away(atomic_load_explicit(net->helper.application_polled_at, memory_order_relaxed),
+                      fs_now());
 }
 
-/* A peer on this host says when it needs us, so without others we can wait for a longer absence. */
-static bool application_is_away(const fs_net_t *net, int64_t nap)
-{
-    int64_t enough = net->ucx_users ? fs_min(FS_AWAY_AFTER + nap / 8, STILL_POLLING_AT_MOST)
-                                    : fs_max(FS_AWAY_AFTER, net->settings->helper_nap);
-    return time_since_poll(&net->helper) > enough || fs_mailbox_is_urged(net);
-}
-
-/* A ring's writer cuts a nap short, but nobody on the network can. */
+/*
+ * A peer on this host cuts a nap short when it needs us, but one on the network cannot. So we
+ * listen to the network even while the application polls, unless it is taking those messages
+ * itself.
+ */
 static bool should_listen_anyway(fs_net_t *net)
 {
     return net->ucx_users && !atomic_exchange(&net->helper.application_served, false);
 }
 
-/* In a long transfer the next frame comes sooner than this thread could sleep and wake. */
+/* Polls on while bulk data keeps coming. */
 static void follow_transfer(fs_net_t *net)
 {
-    enum { BULK_BYTES = 32 << 10 };
     for (int64_t until = 0; !fs_mutex_contended(&net->mutex);) {
         uint64_t before = net->bytes_moved;
         fs_net_serve(net);
-        if (net->bytes_moved - before >= BULK_BYTES)
-            until = net->now + PAUSE_IN_TRANSFER;
+        if (net->bytes_moved - before >= FS_BULK_BYTES)
+            until = net->now + FS_PAUSE_IN_TRANSFER;
         if (net->now >= until)
             return;
     }
@@ -85,12 +80,10 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
     fs_mutex_unlock(&net->mutex);
     if (outcome != FS_ARMED)
         return pause;
-    atomic_store(&net->helper.recall_after, POLLS_BEFORE_RECALL);
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
-    atomic_store(&net->helper.recall_after, 0);
     fs_mailbox_set_sleeping(net, false);
     /* It is about to nap, but has taken the core already, so this costs little more. */
-    if (!application_is_away(net, 0) && fs_mutex_try(&net->mutex)) {
+    if (!application_is_away(net) && fs_mutex_try(&net->mutex)) {
         fs_net_serve(net);
         fs_mutex_unlock(&net->mutex);
     }
@@ -108,7 +101,7 @@ static void *run(void *arg)
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
         bool naps = true, stalled = false;
-        if (application_is_away(net, backoff.sleep) && fs_mutex_try(&net->mutex)) {
+        if (application_is_away(net) && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
             naps = stalled =
                 serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;

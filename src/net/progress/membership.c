@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "net/frame.h"
-#include "net/parting.h"
 #include "net/shm/local.h"
 #include "net/shm/mailbox.h"
 #include "net/shm/mapping.h"
 #include "net/shm/ring.h"
 #include "net/ucx/endpoint.h"
+#include "net/ucx/message.h"
 #include "net/ucx/rdma.h"
 
 #define PROBE_PERIOD FS_SECOND
@@ -169,21 +169,17 @@ void fs_peer_destroy(fs_peer_t *peer)
     free(peer);
 }
 
-/* One that has parted is learnt anew when it is needed. A neighbour has to be known for that. */
-static bool may_be_forgotten(fs_peer_t *peer)
+static bool has_ended(fs_peer_t *peer)
 {
     if (peer->local.attached)
         fs_peer_watch(peer);
-    bool parted = !peer->failed && fs_parting_advance(peer);
-    if (peer->same_host)
-        return peer->failed && has_left_this_host(peer);
-    return peer->failed ? peer->connection_lost : parted && !peer->fault.status;
+    return peer->failed && (peer->same_host ? has_left_this_host(peer) : peer->connection_lost);
 }
 
 void fs_peer_tidy(fs_peer_t *peer)
 {
     fs_net_t *net = peer->net;
-    if (peer == net->self || !peer->address || peer->users || !may_be_forgotten(peer))
+    if (peer == net->self || !peer->address || peer->users || !has_ended(peer))
         return;
     if (peer->endpoint || peer->atomic_endpoint || peer->sending_count || peer->closing ||
         !fs_list_empty(&peer->transfers) || fs_list_linked(&peer->holding_node))

@@ -16,10 +16,7 @@ void fs_peer_watch(fs_peer_t *peer);
 /* Tells the client of the failing peers. */
 void fs_peers_reap(fs_net_t *net);
 
-/*
- * Gives back what a peer without users holds. Once its context has ended or the two have parted,
- * and all that it sent has been taken in, that is the peer itself.
- */
+/* Frees a peer without users, once its context has ended and all that it sent has been taken in. */
 void fs_peer_tidy(fs_peer_t *peer);
 
 void fs_peer_destroy(fs_peer_t *peer);

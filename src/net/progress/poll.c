@@ -8,11 +8,7 @@
 #include "net/ucx/ucx.h"
 #include "net/wakeup.h"
 
-enum {
-    POLLS_PER_CLOCK = 16,
-    POLLS_PER_UNUSED_UCX = 256, /* polling TCP is a system call */
-    POLLS_BEFORE_REAPING = 4096
-};
+enum { POLLS_BEFORE_REAPING = 4096 };
 
 static bool take_in(fs_net_t *net, bool with_ucx)
 {
@@ -39,9 +35,9 @@ static void read_clock(fs_net_t *net)
 {
     net->now = fs_now();
     /* For waits in the host's loop, which name no peer. */
-    if (FS_UNLIKELY(net->now >= net->mailbox.next_urge) && net->mailbox.latest_reader) {
-        net->mailbox.next_urge = net->now + FS_AWAY_AFTER / 2;
-        fs_ring_urge(net->mailbox.latest_reader, net->now);
+    if (FS_UNLIKELY(net->now >= net->mailbox.next_wake) && net->mailbox.latest_reader) {
+        net->mailbox.next_wake = net->now + FS_AWAY_AFTER / 2;
+        fs_ring_wake_if_away(net->mailbox.latest_reader, net->now);
     }
     if (FS_UNLIKELY(net->now >= net->next_audit)) {
         net->next_audit = net->now + FS_AUDIT_PERIOD;
@@ -71,42 +67,22 @@ static bool turn(fs_net_t *net, bool with_ucx)
     return busy;
 }
 
-static void note_polling(fs_net_t *net)
+void fs_net_note_visit(fs_net_t *net)
 {
     read_clock(net);
     fs_net_promise_poll(net, net->now);
 }
 
-void fs_net_note_visit_slowly(fs_net_t *net)
-{
-    enum { VISITS_PER_CLOCK = 16 };
-    note_polling(net);
-    int64_t gap = net->now - net->noted_at;
-    net->in_series = gap < 2 * FS_MICROSECOND * (net->in_series ? VISITS_PER_CLOCK : 1);
-    net->unnoted_visits = net->in_series ? VISITS_PER_CLOCK - 1 : 0;
-    net->noted_at = net->now;
-}
-
-/*
- * Each message wakes a helper that sleeps on UCX. If we have taken it by then, the kernel puts that
- * thread back to sleep without its noticing, so it would go on disturbing us until it is recalled.
- */
-static void note_served(fs_helper_t *helper)
-{
-    atomic_store_explicit(&helper->application_served, true, memory_order_relaxed);
-    if (FS_UNLIKELY(atomic_load_explicit(&helper->recall_after, memory_order_relaxed) > 0) &&
-        atomic_fetch_sub(&helper->recall_after, 1) == 1)
-        fs_helper_wake(helper);
-}
-
 bool fs_net_poll(fs_net_t *net)
 {
-    bool busy = turn(net, net->ucx_users || net->polls % POLLS_PER_UNUSED_UCX == 0);
+    uint64_t moved = net->bytes_moved;
+    bool busy = turn(net, net->ucx_users || net->polls % FS_POLLS_PER_UNUSED_UCX == 0);
     bool from_ucx = busy && net->ucx_users;
     if (from_ucx)
-        note_served(&net->helper);
-    if (++net->polls % POLLS_PER_CLOCK == 0 || from_ucx)
-        note_polling(net);
+        atomic_store_explicit(&net->helper.application_served, true, memory_order_relaxed);
+    if (++net->polls % FS_POLLS_PER_CLOCK == 0 || from_ucx ||
+        net->bytes_moved - moved >= FS_SMALLEST_FRAME)
+        fs_net_note_visit(net);
     return busy;
 }
 

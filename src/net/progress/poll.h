@@ -7,17 +7,8 @@
 /* Sends the open frames and takes in what has come. Returns whether there was any work. */
 bool fs_net_poll(fs_net_t *net);
 
-void fs_net_note_visit_slowly(fs_net_t *net);
-
-/*
- * Tells the helper and the peers that the application is here. fs_net_poll does so only now and
- * then, which a short visit would miss. In a quick series of visits, few read the clock.
- */
-static inline void fs_net_note_visit(fs_net_t *net)
-{
-    if (net->unnoted_visits-- == 0)
-        fs_net_note_visit_slowly(net);
-}
+/* Tells the helper and the peers that the application is here. A poll does so only now and then. */
+void fs_net_note_visit(fs_net_t *net);
 
 /* As fs_net_poll, for the helper: it leaves no sign that the application is polling. */
 bool fs_net_serve(fs_net_t *net);

@@ -4,14 +4,9 @@
 #include <sys/uio.h>
 
 #include "net/shm/local.h"
-#include "net/shm/mailbox.h"
-#include "net/shm/ring.h"
-#include "net/shm/ring_layout.h"
 
 /* The kernel cannot hand a dead peer's id to another process so soon. */
 #define TRUSTED_FOR (10 * FS_MILLISECOND)
-
-enum { OFFER_STATES = 4 };
 
 bool fs_cma_reaches(fs_peer_t *peer, int64_t now)
 {
@@ -42,36 +37,4 @@ void fs_cma_note_failure(fs_peer_t *peer, int error)
 {
     if (error != EFAULT)
         peer->cma_until = -1;
-}
-
-uint64_t fs_offer_make(fs_peer_t *peer)
-{
-    _Atomic uint64_t *offer = &fs_ring_to(peer)->offer;
-    uint64_t number = atomic_load(offer) / OFFER_STATES + 1;
-    atomic_store(offer, number * OFFER_STATES + FS_OFFER_OPEN);
-    return number;
-}
-
-fs_offer_state_t fs_offer_close(fs_peer_t *peer)
-{
-    _Atomic uint64_t *offer = &fs_ring_to(peer)->offer;
-    uint64_t found = atomic_load(offer);
-    if (found % OFFER_STATES == FS_OFFER_OPEN &&
-        atomic_compare_exchange_strong(offer, &found, found - FS_OFFER_OPEN))
-        return FS_OFFER_LEFT;
-    return (fs_offer_state_t)(found % OFFER_STATES);
-}
-
-void fs_offer_accept(fs_peer_t *peer, uint64_t number, fs_cma_copy_t copy)
-{
-    fs_ring_t *ring = fs_ring_from(peer);
-    uint64_t left = number * OFFER_STATES, open = left + FS_OFFER_OPEN;
-    /* With a copy of our own to make, helping would only put the data in the wrong cache. */
-    if (!ring || peer->net->large_copies || !fs_cma_reaches(peer, fs_now()) ||
-        !atomic_compare_exchange_strong(&ring->offer, &open, left + FS_OFFER_TAKEN))
-        return;
-    bool done = fs_cma_copy(peer, copy) == copy.bytes;
-    if (!done)
-        fs_cma_note_failure(peer, errno);
-    atomic_store(&ring->offer, done ? left + FS_OFFER_DONE : left);
 }

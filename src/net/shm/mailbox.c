@@ -9,11 +9,8 @@
 
 enum {
     SMALLEST_RING = FS_FRAMES_IN_FLIGHT * FS_SMALLEST_FRAME,
-    USUAL_RING = 1 << 20,
     USUAL_NEIGHBOURS = 256,
     FEWEST_SLOTS = 1024,
-    MOST_WATCHED = 8,
-    POLLS_WATCHED = 4096, /* in silence */
     PREFETCHED_BYTES = 2048,
     SPARE_DRAFTS = 4
 };
@@ -36,7 +33,7 @@ static void size_mailbox(const fs_net_t *net, fs_address_t *address)
     int64_t room = fs_min(fs_file_size_limit() / 4, fs_address_space_limit() / 32);
     int64_t wanted = net->settings->ring_size;
     if (wanted == FS_AUTO)
-        wanted = fs_min(USUAL_RING, fs_address_space_limit() / 16 / USUAL_NEIGHBOURS);
+        wanted = fs_min(FS_RING_IN_FLIGHT, fs_address_space_limit() / 16 / USUAL_NEIGHBOURS);
     address->ring_bytes = SMALLEST_RING;
     while (2 * (int64_t)address->ring_bytes <= fs_min(wanted, room / 4))
         address->ring_bytes *= 2;
@@ -55,13 +52,13 @@ void fs_mailbox_open(fs_net_t *net, fs_address_t *address)
     void *memory;
     if (!mailbox->readers || fs_heap_alloc_sparse(&net->heap, bytes, &memory) != FARSIDE_OK) {
         address->ring_slots = 0;
-        fs_outbox_init(&mailbox->outbox, NULL, 0, net->settings->ring_stream);
+        fs_outbox_init(&mailbox->outbox, NULL, 0);
         return;
     }
     mailbox->head = memory;
     net->helper.application_polled_at = &mailbox->head->polled_at;
     fs_outbox_init(&mailbox->outbox, (char *)memory + fs_page_bytes(),
-                   (uint32_t)fs_outbox_bytes(address), net->settings->ring_stream);
+                   (uint32_t)fs_outbox_bytes(address));
     address->mailbox_offset = fs_heap_share(&net->heap, memory, 1).extent_offset;
 }
 
@@ -81,12 +78,6 @@ void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping)
 {
     if (net->mailbox.head)
         atomic_store(&net->mailbox.head->sleeping, sleeping);
-}
-
-bool fs_mailbox_is_urged(const fs_net_t *net)
-{
-    const fs_mailbox_head_t *head = net->mailbox.head;
-    return head && atomic_load(&head->urged_for) == atomic_load(&head->polled_at);
 }
 
 /* Where the next `bytes` of the assembly go; null after a failure. */
@@ -191,8 +182,12 @@ static bool read_frames(reader_t *reader, fs_peer_learn_t *learn)
         reader->cell =
             reader->cell == &ring->cells[FS_RING_CELLS - 1] ? ring->cells : reader->cell + 1;
         atomic_store_explicit(&ring->consumed, ++reader->consumed, memory_order_release);
-        /* After a short frame the next header is a cache miss that nobody should wait for. */
-        if (flags <= FS_SMALL_FRAME && fs_list_linked(&reader->watched_node))
+        /*
+         * After a short frame the next header is a cache miss that nobody should wait for. After a
+         * long one the poll ends too, so that it can tell the writer that we are here.
+         */
+        if ((flags <= FS_SMALL_FRAME || (flags & FS_CELL_LENGTH) >= FS_BULK_BYTES) &&
+            fs_list_linked(&reader->watched_node))
             break;
     }
     return count > 0;
@@ -242,7 +237,7 @@ static bool answer_doorbell(fs_net_t *net, uint32_t index, fs_peer_learn_t *lear
         reader = accept_writer(net, index, learn);
     if (!reader || reader->peer->failed || fs_list_linked(&reader->watched_node))
         return false;
-    if (mailbox->watched_count == MOST_WATCHED)
+    if (mailbox->watched_count == FS_MOST_WATCHED_RINGS)
         return read_frames(reader, learn);
     set_watched(mailbox, reader, true);
     return false;
@@ -271,7 +266,7 @@ bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn)
         reader_t *reader = FS_CONTAINER_OF(node, reader_t, watched_node);
         uint32_t flags;
         /* The look that follows catches a frame whose writer did not ring. */
-        if (FS_UNLIKELY(++reader->silent_polls == POLLS_WATCHED)) {
+        if (FS_UNLIKELY(++reader->silent_polls == FS_SILENT_POLLS_WATCHED)) {
             set_watched(mailbox, reader, false);
             fs_memory_fence();
         }
@@ -281,11 +276,6 @@ bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn)
         }
     }
     return busy;
-}
-
-fs_ring_t *fs_ring_from(const fs_peer_t *peer)
-{
-    return peer->reader ? peer->reader->ring : NULL;
 }
 
 void fs_mailbox_post_notice(fs_peer_t *peer)

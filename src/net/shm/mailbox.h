@@ -14,12 +14,6 @@ bool fs_mailbox_poll(fs_net_t *net, fs_peer_learn_t *learn);
 /* While it is set, the next writer wakes us. */
 void fs_mailbox_set_sleeping(fs_net_t *net, bool sleeping);
 
-/* Whether a writer has waited long for the application's next poll. It needs no mutex. */
-bool fs_mailbox_is_urged(const fs_net_t *net);
-
-/* Null until the peer has written to us. */
-struct fs_ring *fs_ring_from(const fs_peer_t *peer);
-
 /* Raises what the peer reads through fs_ring_notices, if it writes to a ring of ours. */
 void fs_mailbox_post_notice(fs_peer_t *peer);
 

@@ -1,20 +1,10 @@
 #include "net/shm/outbox.h"
 
-#include "base/clock.h"
+enum { PREFETCHED_BYTES = 1024, SHORT_CIRCLE = 128 << 10 };
 
-enum {
-    PROBE_BYTES = 16 << 10,
-    PREFETCHED_BYTES = 1024,
-    SHORT_CIRCLE = 128 << 10,
-    MOST_VOTES = 2,
-    SETTLED_PROBE_PERIOD = 8 << 20,
-    UNSETTLED_PROBE_PERIOD = 256 << 10
-};
-
-void fs_outbox_init(fs_outbox_t *outbox, char *memory, uint32_t bytes, int64_t stream_from)
+void fs_outbox_init(fs_outbox_t *outbox, char *memory, uint32_t bytes)
 {
-    /* The first round says nothing, since no reader has had those lines. */
-    *outbox = (fs_outbox_t){.bytes = bytes, .stream_from = stream_from, .until_probe = bytes};
+    *outbox = (fs_outbox_t){.bytes = bytes};
     outbox->memory = memory;
     fs_list_init(&outbox->blocks);
     fs_list_append(&outbox->blocks, &outbox->cursor.node);
@@ -75,40 +65,10 @@ void fs_outbox_shorten(fs_outbox_t *outbox, fs_block_t *block, size_t bytes)
         outbox->cursor.offset = block->offset + block->bytes;
 }
 
-/*
- * Between cores that share a cache, plain stores are twice as fast as streaming ones; between
- * others, a third as fast. No topology says which it is: a virtual machine's cores move.
- */
-static bool streaming_is_faster(fs_outbox_t *outbox)
+void fs_outbox_prefetch(const fs_outbox_t *outbox, size_t bytes)
 {
-    char *lines = outbox->memory + outbox->cursor.offset;
-    static const char zeros[PROBE_BYTES];
-    int64_t start = fs_now();
-    memset(lines, 0, PROBE_BYTES);
-    fs_memory_fence();
-    int64_t middle = fs_now();
-    fs_stream_lines(lines + PROBE_BYTES, zeros, PROBE_BYTES / FS_CACHE_LINE);
-    fs_stream_fence();
-    fs_memory_fence();
-    int64_t end = fs_now();
-    /* Lines that were last streamed are slow for plain stores too, so a tie would never end. */
-    return (end - middle) * 4 / 3 < middle - start;
-}
-
-void fs_outbox_count(fs_outbox_t *outbox, size_t bytes)
-{
-    /* The next frame is likely as long as this, and should not wait for its lines. */
     size_t start = outbox->cursor.offset;
     for (size_t at = 0; bytes <= PREFETCHED_BYTES && at < bytes && start + at < outbox->bytes;
          at += FS_CACHE_LINE)
         fs_prefetch_for_write(outbox->memory + start + at);
-    outbox->until_probe -= (int64_t)bytes;
-    if (FS_LIKELY(outbox->until_probe > 0))
-        return;
-    if (find_gap(outbox, 2 * (size_t)PROBE_BYTES)) {
-        int vote = streaming_is_faster(outbox) ? 1 : -1;
-        outbox->votes = (int)fs_max(-MOST_VOTES, fs_min(outbox->votes + vote, MOST_VOTES));
-    }
-    bool settled = outbox->votes == MOST_VOTES || outbox->votes == -MOST_VOTES;
-    outbox->until_probe = settled ? SETTLED_PROBE_PERIOD : UNSETTLED_PROBE_PERIOD;
 }

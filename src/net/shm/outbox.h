@@ -27,15 +27,12 @@ typedef struct fs_outbox {
     char *memory;
     uint32_t bytes; /* zero if there is none */
     fs_list_t blocks;
-    fs_block_t cursor;   /* an empty block among them, where the next search starts */
-    size_t open_bytes;   /* in blocks that are still being written */
-    size_t short_bytes;  /* of the short frames in a row since the cursor was last put back */
-    int64_t stream_from; /* the setting */
-    int votes;           /* of the latest probes; positive for streaming */
-    int64_t until_probe; /* bytes */
+    fs_block_t cursor;  /* an empty block among them, where the next search starts */
+    size_t open_bytes;  /* in blocks that are still being written */
+    size_t short_bytes; /* of the short frames in a row since the cursor was last put back */
 } fs_outbox_t;
 
-void fs_outbox_init(fs_outbox_t *outbox, char *memory, uint32_t bytes, int64_t stream_from);
+void fs_outbox_init(fs_outbox_t *outbox, char *memory, uint32_t bytes);
 
 static inline bool fs_reading_has_passed(fs_reading_t *reading, uint64_t number)
 {
@@ -50,16 +47,7 @@ bool fs_outbox_take(fs_outbox_t *outbox, fs_block_t *block, size_t bytes);
 /* Gives back the end of a block. */
 void fs_outbox_shorten(fs_outbox_t *outbox, fs_block_t *block, size_t bytes);
 
-/* Whether so many bytes are best written past the caches, as when readers share none with us. */
-static inline bool fs_outbox_streams(const fs_outbox_t *outbox, size_t bytes)
-{
-    enum { WORTH_A_FENCE = 2048 };
-    if (outbox->stream_from >= 0)
-        return (int64_t)bytes >= outbox->stream_from;
-    return outbox->votes > 0 && bytes >= WORTH_A_FENCE;
-}
-
-/* Counts what has been sent, and now and then times both ways of writing. */
-void fs_outbox_count(fs_outbox_t *outbox, size_t bytes);
+/* After a short frame: the next is likely as long, and should not wait for its lines. */
+void fs_outbox_prefetch(const fs_outbox_t *outbox, size_t bytes);
 
 #endif

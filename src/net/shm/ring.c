@@ -1,5 +1,6 @@
 #include "net/shm/ring.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,12 +9,6 @@
 #include "net/shm/mapping.h"
 #include "net/shm/ring_layout.h"
 #include "net/wakeup.h"
-
-/*
- * A helper takes the time of its application, which may be about to wait for this very transfer.
- * So bulk data wakes nobody at first, and its writer is patient for as long as it takes to copy.
- */
-enum { BULK_BYTES = 48 << 10, BYTES_PER_PATIENT_NANOSECOND = 2, WORTH_PLACING = 1024 };
 
 /* What only a connected writer needs. */
 typedef struct flight {
@@ -35,9 +30,9 @@ typedef struct fs_ring_writer {
      * taken early; the block then has all up to `placed`. */
     char *draft;
     bool has_block;
-    bool streamed;
     size_t placed;
-    int wakeup_fd; /* -1 until it is first needed */
+    int wakeup_fd;       /* -1 until it is first needed */
+    int64_t woken_after; /* the reader's latest poll when we last woke its helper */
     fs_list_t backlog;
     fs_list_t backlogged_node;
 } writer_t;
@@ -108,7 +103,7 @@ FS_INLINE void publish(writer_t *writer, size_t bytes, uint32_t flags)
     atomic_store(&cell->header, (uint64_t)(bytes | flags) << 32 | (uint32_t)++writer->produced);
     if (FS_UNLIKELY(!atomic_load(&writer->ring->watched)))
         fs_doorbell_ring(writer->head, writer->index);
-    if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) && bytes < BULK_BYTES &&
+    if (FS_UNLIKELY(atomic_load(&writer->head->sleeping)) &&
         atomic_exchange(&writer->head->sleeping, false))
         wake_reader(writer);
 }
@@ -137,7 +132,7 @@ static void publish_block(writer_t *writer, size_t bytes, uint32_t flags)
     uint64_t offset = next_block(writer)->offset;
     memcpy(next_body(writer), &offset, sizeof offset);
     publish(writer, bytes, flags | FS_CELL_IN_OUTBOX);
-    fs_outbox_count(outbox_of(writer), bytes);
+    fs_outbox_prefetch(outbox_of(writer), bytes);
 }
 
 /* A reader whose frames fill the outbox frees it too. Others must not depend on that one. */
@@ -231,7 +226,6 @@ static char *ring_open(fs_peer_t *peer, size_t bytes)
     if (bytes <= FS_SMALL_FRAME && ring_drained(peer) && has_cells(writer, 1))
         return next_body(writer);
     writer->placed = 0;
-    writer->streamed = false;
     return writer->draft = fs_pool_get(&peer->net->mailbox.drafts);
 }
 
@@ -255,40 +249,14 @@ static void place_draft(writer_t *writer, size_t end)
     writer->placed = end;
 }
 
-/* Streams the lines up to `end`. A line that is partly placed is finished with plain stores. */
-static void stream(writer_t *writer, const char *from, size_t end)
-{
-    size_t head = (size_t)fs_min(-writer->placed % FS_CACHE_LINE, (int64_t)(end - writer->placed));
-    char *to = mempcpy(block_memory(writer) + writer->placed, from, head);
-    fs_stream_lines(to, from + head, (end - writer->placed - head) / FS_CACHE_LINE);
-    writer->placed = end;
-    writer->streamed = true;
-}
-
 static char *ring_place(fs_peer_t *peer, char *to, size_t bytes)
 {
     writer_t *writer = peer->writer;
-    if (bytes < WORTH_PLACING || fs_outbox_streams(outbox_of(writer), bytes) ||
-        !take_block_early(writer))
+    if (bytes < FS_WORTH_PLACING || !take_block_early(writer))
         return to;
     place_draft(writer, (size_t)(to - writer->draft));
     writer->placed += bytes;
     return block_memory(writer) + writer->placed - bytes;
-}
-
-static void ring_fill(fs_peer_t *peer, char *to, const char *from, size_t bytes)
-{
-    writer_t *writer = peer->writer;
-    if (!fs_outbox_streams(outbox_of(writer), bytes) || !take_block_early(writer)) {
-        memcpy(ring_place(peer, to, bytes), from, bytes);
-        return;
-    }
-    size_t start = (size_t)(to - writer->draft);
-    size_t head = -start % FS_CACHE_LINE, tail = (start + bytes) % FS_CACHE_LINE;
-    memcpy(to, from, head);
-    stream(writer, writer->draft + writer->placed, start + head);
-    stream(writer, from + head, start + bytes - tail);
-    memcpy(to + bytes - tail, from + bytes - tail, tail);
 }
 
 static void send_draft(writer_t *writer, size_t bytes)
@@ -301,12 +269,7 @@ static void send_draft(writer_t *writer, size_t bytes)
         add_to_backlog(writer, writer->draft, bytes, 0);
         return;
     }
-    if (writer->streamed || fs_outbox_streams(outbox, bytes - writer->placed)) {
-        stream(writer, writer->draft + writer->placed, fs_align_up(bytes, FS_CACHE_LINE));
-        fs_stream_fence();
-    } else {
-        place_draft(writer, bytes);
-    }
+    place_draft(writer, bytes);
     publish_block(writer, bytes, 0);
 }
 
@@ -329,17 +292,19 @@ static void ring_send(fs_peer_t *peer, char *frame, size_t bytes)
     writer->has_block = false;
 }
 
-static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open,
-                                          ring_place,    ring_fill,    ring_send};
+static const fs_carrier_t ring_carrier = {ring_has_room, ring_drained, ring_open, ring_place,
+                                          ring_send};
 
-int64_t fs_ring_reader_polled_at(const fs_peer_t *peer)
+static int64_t reader_polled_at(const writer_t *writer)
 {
-    return atomic_load_explicit(&peer->writer->head->polled_at, memory_order_relaxed);
+    return atomic_load_explicit(&writer->head->polled_at, memory_order_relaxed);
 }
 
-bool fs_ring_is_read(fs_peer_t *peer)
+bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now)
 {
-    return ring_drained(peer) && cells_are_read(peer->writer);
+    bool away = fs_is_away(reader_polled_at(peer->writer), now);
+    peer->looks_left = away ? FS_LOOKS_AFTER_ABSENCE : peer->looks_left - (peer->looks_left > 0);
+    return away;
 }
 
 const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
@@ -347,26 +312,17 @@ const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
     return peer->writer ? &peer->writer->ring->notices : NULL;
 }
 
-fs_ring_t *fs_ring_to(const fs_peer_t *peer)
-{
-    return peer->writer->ring;
-}
-
-void fs_ring_urge(fs_peer_t *peer, int64_t now)
+/* A helper that sleeps is woken by each frame. One that naps is woken here, once for each absence.
+ */
+void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now)
 {
     writer_t *writer = peer->writer;
     if (!writer || !(peer->address->flags & FS_ADDRESS_HELPER) || cells_are_read(writer))
         return;
-    int64_t time = fs_ring_reader_polled_at(peer);
-    int64_t patience =
-        FS_AWAY_AFTER + (int64_t)bytes_in_flight(writer) / BYTES_PER_PATIENT_NANOSECOND;
-    if (now - time <= patience)
-        return;
-    bool asleep =
-        atomic_load(&writer->head->sleeping) && atomic_exchange(&writer->head->sleeping, false);
-    if (asleep || atomic_load(&writer->head->urged_for) != time) {
-        atomic_store(&writer->head->urged_for, time);
-        peer->wariness = FS_FULL_WARINESS;
+    int64_t polled_at = reader_polled_at(writer);
+    if (polled_at != writer->woken_after && fs_is_away(polled_at, now)) {
+        writer->woken_after = polled_at;
+        peer->looks_left = FS_LOOKS_AFTER_ABSENCE;
         wake_reader(writer);
     }
 }
@@ -452,7 +408,7 @@ void fs_ring_reserve(fs_peer_t *peer)
     writer_t *writer = malloc(sizeof *writer);
     if (!writer)
         return;
-    *writer = (writer_t){.peer = peer, .wakeup_fd = -1};
+    *writer = (writer_t){.peer = peer, .wakeup_fd = -1, .woken_after = -1};
     fs_list_init(&writer->backlog);
     fs_list_init(&writer->backlogged_node);
     if (map_ring(peer, writer))
@@ -478,19 +434,11 @@ farside_status_t fs_ring_connect(fs_peer_t *peer)
     peer->sleeping = &writer->head->sleeping;
     peer->frame_bytes = fs_ring_frame_bytes(own);
     peer->first_batch = peer->batch = FS_SMALLEST_FRAME;
-    /* Replies that fit its outbox are copied once on each side, and never pile up. */
-    peer->reply_bytes = peer->address->ring_bytes / 4 * 3;
+    /* What fits the outboxes is copied once on each side, and never piles up. */
+    peer->window = (size_t)fs_min(own->ring_bytes, peer->address->ring_bytes) / 4 * 3;
     if (own->bytes > sizeof *own)
         add_to_backlog(writer, own, own->bytes, FS_CELL_GREETS);
     return FARSIDE_OK;
-}
-
-void fs_ring_rest(fs_peer_t *peer)
-{
-    if (peer->writer && peer->writer->wakeup_fd >= 0) {
-        close(peer->writer->wakeup_fd);
-        peer->writer->wakeup_fd = -1;
-    }
 }
 
 /* The blocks of a peer that lives stay taken, as it may still be reading them. */

@@ -13,11 +13,8 @@ farside_status_t fs_ring_connect(fs_peer_t *peer);
 /* Moves the frames that found no room into their rings. */
 bool fs_rings_write_backlogs(fs_net_t *net);
 
-/* When the peer's application last polled. */
-int64_t fs_ring_reader_polled_at(const fs_peer_t *peer);
-
-/* Whether the peer has handled every frame that was sent to it. */
-bool fs_ring_is_read(fs_peer_t *peer);
+/* Whether the peer's application is away, by fs_is_away. The peer has a ring for us. */
+bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now);
 
 /*
  * A count that the peer raises with fs_mailbox_post_notice; null without a ring. Unlike a frame,
@@ -25,13 +22,8 @@ bool fs_ring_is_read(fs_peer_t *peer);
  */
 const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer);
 
-struct fs_ring *fs_ring_to(const fs_peer_t *peer);
-
-/* Calls in the peer's helper, if its application has gone away with frames of ours unread. */
-void fs_ring_urge(fs_peer_t *peer, int64_t now);
-
-/* Gives back the descriptor that wakes the peer, until it is needed again. */
-void fs_ring_rest(fs_peer_t *peer);
+/* Wakes the peer's helper, if its application is away and has frames of ours to read. */
+void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now);
 
 /* Tells the peer that we have given up on it, and learns the same. */
 void fs_ring_disconnect(fs_peer_t *peer);

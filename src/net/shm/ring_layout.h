@@ -21,7 +21,6 @@ typedef struct fs_mailbox_head {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t rung; /* a bit for each word of `doorbells` */
     _Alignas(2 * FS_CACHE_LINE) atomic_bool sleeping;
     _Alignas(2 * FS_CACHE_LINE) _Atomic int64_t polled_at; /* by the owner's application */
-    _Atomic int64_t urged_for; /* the value of that after which a writer lost its patience */
     /* A bit for each ring: it has frames and is not being watched; it has a writer. */
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t doorbells[FS_DOORBELLS];
     _Atomic uint64_t claimed[FS_DOORBELLS];
@@ -42,7 +41,6 @@ typedef struct fs_cell {
 
 typedef struct fs_ring {
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t consumed; /* cells */
-    _Atomic uint64_t offer;                                /* of cma.c */
     _Alignas(2 * FS_CACHE_LINE) atomic_bool watched;       /* its writer need not ring */
     atomic_bool disconnected;
     _Atomic uint64_t notices; /* from its reader; ring.h has the use */

@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "net/frame.h"
-#include "net/parting.h"
 #include "net/ucx/endpoint.h"
+#include "net/ucx/message.h"
 #include "net/ucx/message_buffer.h"
 
 enum { MOST_HELD_BYTES = 256 << 20 };
@@ -41,20 +41,15 @@ static farside_status_t receive(fs_peer_t *peer, const fs_envelope_t *envelope, 
     peer->probed_at = 0;
     switch (envelope->kind) {
     case FS_MESSAGE_PROBE:
-        fs_message_signal(peer, FS_MESSAGE_ECHO, NULL, 0);
+        fs_message_signal(peer, FS_MESSAGE_ECHO);
         return FARSIDE_OK;
     case FS_MESSAGE_ECHO:
         return FARSIDE_OK;
     case FS_MESSAGE_DISCONNECTED:
         return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "it has given up on this rank");
-    case FS_MESSAGE_PART:
-    case FS_MESSAGE_AGREE:
-    case FS_MESSAGE_STAY:
-        return fs_parting_hear(peer, envelope->kind, body, bytes);
     default:
         break;
     }
-    peer->proposed = false;
     /* A greeting is held too, because it leads to an endpoint, which a callback may not make. */
     farside_status_t status = FARSIDE_OK;
     if (FS_LIKELY(envelope->kind == FS_MESSAGE_FRAME && envelope->number > 0 &&
@@ -130,7 +125,7 @@ bool fs_messages_deliver_held(fs_net_t *net, fs_peer_learn_t *learn)
         fs_peer_t *peer = FS_CONTAINER_OF(node, fs_peer_t, holding_node);
         /* It still probes, so it has missed the news, and would wait for us for ever. */
         if (FS_UNLIKELY(peer->failed) && fs_endpoint_reopen(peer))
-            fs_message_signal(peer, FS_MESSAGE_DISCONNECTED, NULL, 0);
+            fs_message_signal(peer, FS_MESSAGE_DISCONNECTED);
         while (!fs_list_empty(&peer->held) &&
                number_of(peer->held.next) <= peer->messages_delivered) {
             fs_message_t *message = FS_CONTAINER_OF(fs_list_pop(&peer->held), fs_message_t, node);

@@ -9,8 +9,7 @@
 
 static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
-    if (endpoint == ((fs_peer_t *)arg)->retired)
-        return;
+    (void)endpoint;
     ((fs_peer_t *)arg)->connection_lost = true;
     fs_peer_mark_failed(arg, FS_FAIL(FARSIDE_ERR_PEER_FAILED, "UCX lost the connection to it: %s",
                                      ucs_status_string(status)));
@@ -112,37 +111,20 @@ farside_status_t fs_endpoint_open_atomic(fs_peer_t *peer)
     return FARSIDE_OK;
 }
 
-static void close_by_force(fs_peer_t *peer, ucp_ep_h endpoint)
+void fs_endpoint_abort(fs_peer_t *peer)
 {
+    if (!peer->endpoint || !peer->abortable)
+        return;
+    ucp_ep_h endpoint = peer->endpoint;
+    if (peer->atomic_endpoint == endpoint)
+        peer->atomic_endpoint = NULL;
+    peer->endpoint = NULL;
     ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
     ucs_status_ptr_t request = ucp_ep_close_nbx(endpoint, &force);
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
     peer->net->ucx_users--;
-}
-
-static ucp_ep_h take_endpoint(fs_peer_t *peer)
-{
-    ucp_ep_h endpoint = peer->endpoint;
-    if (peer->atomic_endpoint == endpoint)
-        peer->atomic_endpoint = NULL;
-    peer->endpoint = NULL;
-    return endpoint;
-}
-
-void fs_endpoint_close_retired(fs_peer_t *peer)
-{
-    if (peer->retired)
-        close_by_force(peer, peer->retired);
-    peer->retired = NULL;
-}
-
-void fs_endpoint_abort(fs_peer_t *peer)
-{
-    fs_endpoint_close_retired(peer);
-    if (peer->endpoint && peer->abortable)
-        close_by_force(peer, take_endpoint(peer));
 }
 
 bool fs_endpoint_reopen(fs_peer_t *peer)
@@ -167,13 +149,6 @@ static void start_closing(fs_peer_t *peer)
     };
     ucs_status_ptr_t request = ucp_ep_flush_nbx(peer->endpoint, &param);
     peer->closing = UCS_PTR_IS_PTR(request);
-}
-
-void fs_endpoint_retire(fs_peer_t *peer, bool with_flush)
-{
-    if (with_flush)
-        start_closing(peer);
-    peer->retired = take_endpoint(peer);
 }
 
 static bool any_closing(fs_net_t *net)

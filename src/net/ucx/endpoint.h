@@ -10,10 +10,6 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer);
 /* Sets peer->atomic_endpoint too. */
 farside_status_t fs_endpoint_open_atomic(fs_peer_t *peer);
 
-/* Puts the endpoint aside, and from then on ignores its errors. A callback may do this. */
-void fs_endpoint_retire(fs_peer_t *peer, bool with_flush);
-void fs_endpoint_close_retired(fs_peer_t *peer);
-
 /* Cancels what is in flight to a failed peer, where UCX can. */
 void fs_endpoint_abort(fs_peer_t *peer);
 

@@ -13,11 +13,7 @@ typedef enum fs_message_kind {
     /* Not numbered: */
     FS_MESSAGE_PROBE,
     FS_MESSAGE_ECHO,
-    FS_MESSAGE_DISCONNECTED, /* the sender has given up on us */
-    /* Nor these, of parting.h, with the two counts of numbered ones: */
-    FS_MESSAGE_PART,
-    FS_MESSAGE_AGREE,
-    FS_MESSAGE_STAY
+    FS_MESSAGE_DISCONNECTED /* the sender has given up on us */
 } fs_message_kind_t;
 
 /* Starts the payload. UCX's own header is not used, since some transports keep it tiny. */

@@ -6,14 +6,7 @@
 #include "net/ucx/endpoint.h"
 #include "net/ucx/message_buffer.h"
 
-enum {
-    HARDWARE_FRAME = 32 << 10,
-    PACKET_PAYLOAD = 65000, /* with all headers, the most that Linux takes through TCP at once */
-    MOST_SENDING = 8,
-    REPLY_BYTES = 1088 << 10,
-    SPARE_SMALL = 256,
-    SPARE_LARGE = 32
-};
+enum { SPARE_SMALL = 256, SPARE_LARGE = 32 };
 
 static void free_list(fs_list_t *list)
 {
@@ -23,10 +16,9 @@ static void free_list(fs_list_t *list)
 
 static void finish_send(fs_message_t *message, ucs_status_t status)
 {
-    /* An endpoint that both sides have given up may be closed under these. */
-    if (FS_UNLIKELY(status != UCS_OK) && message->envelope.kind < FS_MESSAGE_PART)
+    if (FS_UNLIKELY(status != UCS_OK))
         fs_peer_mark_failed(message->peer, fs_ucx_error(status, "ucp_am_send_nbx"));
-    message->peer->loans_returned += message->parts[1].length != 0;
+    message->peer->zero_copy.ended += message->parts[1].length != 0;
     fs_message_free(message);
 }
 
@@ -72,23 +64,19 @@ static void send_message(fs_message_t *message, fs_message_kind_t kind)
     }
 }
 
-bool fs_message_signal(fs_peer_t *peer, fs_message_kind_t kind, const void *body, size_t bytes)
+void fs_message_signal(fs_peer_t *peer, fs_message_kind_t kind)
 {
     /* Probes and echoes must not queue up behind a peer that does not read. */
-    if (!peer->endpoint || (peer->sending_count > MOST_SENDING && kind < FS_MESSAGE_PART))
-        return false;
-    fs_message_t *message = fs_message_make(peer, &peer->net->small_messages, bytes);
-    if (!message)
-        return false;
-    if (bytes)
-        memcpy(message->body, body, bytes);
-    send_message(message, kind);
-    return true;
+    if (!peer->endpoint || peer->sending_count > FS_MOST_SENDING)
+        return;
+    fs_message_t *message = fs_message_make(peer, &peer->net->small_messages, 0);
+    if (message)
+        send_message(message, kind);
 }
 
 static bool message_has_room(fs_peer_t *peer)
 {
-    return peer->sending_count < MOST_SENDING;
+    return peer->sending_count < FS_MOST_SENDING;
 }
 
 static bool message_drained(const fs_peer_t *peer)
@@ -108,23 +96,23 @@ static void message_send(fs_peer_t *peer, char *frame, size_t bytes)
 {
     fs_message_t *message = FS_CONTAINER_OF(frame, fs_message_t, body);
     message->bytes = bytes;
-    message->parts[1] = (ucp_dt_iov_t){(void *)peer->borrowed, peer->borrowed_bytes};
+    message->parts[1] = (ucp_dt_iov_t){(void *)peer->zero_copy.data, peer->zero_copy.bytes};
     if (bytes)
         send_message(message, FS_MESSAGE_FRAME);
     else
         fs_message_free(message);
 }
 
-static const fs_carrier_t message_carrier = {
-    message_has_room, message_drained, message_open, NULL, NULL, message_send};
+static const fs_carrier_t message_carrier = {message_has_room, message_drained, message_open, NULL,
+                                             message_send};
 
-void fs_message_send_borrowed(fs_peer_t *peer, const void *payload, size_t bytes)
+void fs_message_send_zero_copy(fs_peer_t *peer, const void *payload, size_t bytes)
 {
-    peer->borrowed = payload;
-    peer->borrowed_bytes = bytes;
+    peer->zero_copy.data = payload;
+    peer->zero_copy.bytes = bytes;
     fs_frame_send(peer);
-    peer->borrowed_bytes = 0;
-    peer->loans++;
+    peer->zero_copy.bytes = 0;
+    peer->zero_copy.begun++;
 }
 
 farside_status_t fs_message_connect(fs_peer_t *peer)
@@ -140,12 +128,13 @@ farside_status_t fs_message_connect(fs_peer_t *peer)
     peer->carrier = &message_carrier;
     peer->frame_bytes = net->message_bytes;
     if (peer->hardware && net->settings->frame_size == FS_AUTO)
-        peer->frame_bytes = (size_t)fs_min((int64_t)net->message_bytes, HARDWARE_FRAME);
+        peer->frame_bytes = (size_t)fs_min((int64_t)net->message_bytes, FS_HARDWARE_FRAME);
     peer->first_batch = peer->batch = peer->frame_bytes;
-    peer->reply_bytes = REPLY_BYTES;
-    /* A card would have to register the memory. Without an abort, a loan might never end. */
+    peer->window = FS_MESSAGES_IN_FLIGHT;
+    /* A card would have to register the memory. Without an abort, the send might never end. */
     if (!peer->hardware && peer->abortable)
-        peer->loan_bytes = net->settings->frame_size == FS_AUTO ? FS_TCP_FRAME : peer->frame_bytes;
+        peer->zero_copy.most_bytes =
+            net->settings->frame_size == FS_AUTO ? FS_TCP_FRAME : peer->frame_bytes;
     send_message(hello, FS_MESSAGE_HELLO);
     return FARSIDE_OK;
 }
@@ -153,13 +142,13 @@ farside_status_t fs_message_connect(fs_peer_t *peer)
 void fs_message_probe(fs_peer_t *peer)
 {
     if (fs_frame_connect(peer))
-        fs_message_signal(peer, FS_MESSAGE_PROBE, NULL, 0);
+        fs_message_signal(peer, FS_MESSAGE_PROBE);
 }
 
 void fs_message_disconnect(fs_peer_t *peer)
 {
     if (peer->fault.status != FARSIDE_ERR_PEER_FAILED)
-        fs_message_signal(peer, FS_MESSAGE_DISCONNECTED, NULL, 0);
+        fs_message_signal(peer, FS_MESSAGE_DISCONNECTED);
     fs_list_remove(&peer->holding_node);
     free_list(&peer->held);
 }
@@ -168,7 +157,7 @@ void fs_messages_start(fs_net_t *net)
 {
     int64_t bytes = net->settings->frame_size;
     if (bytes == FS_AUTO)
-        bytes = fs_min(net->topology.l2_bytes / 4, 2 * (int64_t)PACKET_PAYLOAD);
+        bytes = fs_min(net->topology.l2_bytes / 4, 2 * (int64_t)FS_TCP_PACKET);
     net->message_bytes = fs_align_up((size_t)fs_max(bytes, FS_SMALLEST_FRAME), 8);
     net->small_messages = fs_pool_of(sizeof(fs_message_t) + FS_SMALL_FRAME, SPARE_SMALL);
     net->large_messages = fs_pool_of(sizeof(fs_message_t) + net->message_bytes, SPARE_LARGE);

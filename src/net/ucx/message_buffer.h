@@ -11,7 +11,7 @@ typedef struct fs_message {
     fs_peer_t *peer;
     fs_pool_t *pool;       /* null if it came from malloc */
     size_t bytes;          /* of the body */
-    ucp_dt_iov_t parts[2]; /* the second is borrowed, or empty */
+    ucp_dt_iov_t parts[2]; /* the second is sent from where it lies, or is empty */
     fs_envelope_t envelope;
     char body[];
 } fs_message_t;

@@ -5,7 +5,7 @@
 #include "net/ucx/ucx.h"
 
 /* A read that UCX leaves to the owner never ends, and only a timeout can tell. */
-#define TRIAL_PATIENCE (500 * FS_MILLISECOND)
+#define FIRST_READ_PATIENCE (500 * FS_MILLISECOND)
 #define PATIENCE (20 * FS_SECOND)
 
 /* Two workers, since UCX lets one reach its own memory without a card. */
@@ -128,7 +128,7 @@ static farside_status_t read_word(rail_t *rail, int word, bool owner_helps)
 {
     farside_status_t status = start_read(rail, word);
     return status == FARSIDE_OK
-               ? finish_read(rail, owner_helps, owner_helps ? PATIENCE : TRIAL_PATIENCE)
+               ? finish_read(rail, owner_helps, owner_helps ? PATIENCE : FIRST_READ_PATIENCE)
                : status;
 }
 

@@ -149,72 +149,31 @@ static void a_refusal_falls_back_in_silence(void)
     close_locked(&w);
 }
 
-/* Now and then a large copy is tried in halves, of which a polling target takes one. */
-static void transfer_to_polling_target(bool target_may_help)
+/* A transfer of several rounds goes on in frames once its target is back. */
+static void a_target_may_return_in_the_middle(void)
 {
+    enum { ROUNDS = 60 };
     need_cross_memory_attach();
-    enum { HALVED = 40000, ROUNDS = 600 };
-    window_t w = open_and_touch(HALVED);
+    window_t w = open_and_touch(WORDS);
     if (world.rank == 0) {
-        int64_t *out = series(HALVED + ROUNDS, 0, 1), *back = series(HALVED, 0, 0);
+        int64_t *out = series(WORDS + ROUNDS, 0, 1), *back = series(WORDS, 0, 0);
         uint64_t before = stats_of(&w).single_copies;
         for (int round = 0; round < ROUNDS; round++) {
-            OK(farside_put_bytes(w.win, out + round, 8 * HALVED, 1, w.at[1]));
-            /* An odd number of copies, so that trials fall on puts and on gets. */
-            for (int i = 0; i < 2; i++)
-                OK(farside_get_bytes(w.win, back, 8 * HALVED, 1, w.at[1]));
+            OK(farside_put_bytes(w.win, out + round, 8 * WORDS, 1, w.at[1]));
+            OK(farside_get_bytes(w.win, back, 8 * WORDS, 1, w.at[1]));
             OK(farside_win_flush(w.win, 1));
-            CHECK_SERIES(back, HALVED, round, 1);
-        }
-        CHECK(stats_of(&w).single_copies > before);
-        free(out);
-        free(back);
-        reach_step(1);
-    } else if (!target_may_help) {
-        forbid_cross_memory_attach();
-    }
-    while (world.board->ranks[0].step < 1)
-        OK(farside_progress(world.context, NULL));
-    close_locked(&w);
-}
-
-static void a_polling_target_takes_a_half(void)
-{
-    transfer_to_polling_target(true);
-}
-
-static void or_leaves_it_if_it_may_not(void)
-{
-    transfer_to_polling_target(false);
-}
-
-/* Gets are timed both ways. The target is stopped for each of the first, also those in frames. */
-static void timed_gets_wait_for_no_stopped_target(void)
-{
-    enum { ROUNDS = 300, STOPS = 8 };
-    need_cross_memory_attach();
-    window_t w = open_and_touch(TILE);
-    if (world.rank == 0) {
-        int64_t *out = series(TILE + ROUNDS, 0, 1), *back = series(TILE, 0, 0);
-        uint64_t before = stats_of(&w).single_copies;
-        for (int round = 0; round < ROUNDS; round++) {
-            OK(farside_put_bytes(w.win, out + round, 8 * TILE, 1, w.at[1]));
-            OK(farside_win_flush(w.win, 1));
-            if (round < STOPS)
-                freeze(1);
-            OK(farside_get_bytes(w.win, back, 8 * TILE, 1, w.at[1]));
-            if (round < STOPS)
-                thaw(1);
-            OK(farside_win_flush(w.win, 1));
-            CHECK_SERIES(back, TILE, round, 1);
+            CHECK_SERIES(back, WORDS, round, 1);
         }
         CHECK(stats_of(&w).single_copies > before);
         free(out);
         free(back);
         reach_step(1);
     }
-    while (world.board->ranks[0].step < 1)
-        OK(farside_progress(world.context, NULL));
+    while (world.board->ranks[0].step < 1) {
+        usleep(300);
+        for (int i = 0; i < 2000; i++)
+            OK(farside_progress(world.context, NULL));
+    }
     close_locked(&w);
 }
 
@@ -293,9 +252,7 @@ static const case_t cases[] = {
     CASE(a_stopped_target_is_not_needed, 2, ALONE),
     CASE(a_loop_of_them_lets_the_host_run, 2, ALONE),
     CASE(a_refusal_falls_back_in_silence, 2, ALONE),
-    CASE(a_polling_target_takes_a_half, 2, ALONE),
-    CASE(or_leaves_it_if_it_may_not, 2, ALONE),
-    CASE(timed_gets_wait_for_no_stopped_target, 2, ALONE),
+    CASE(a_target_may_return_in_the_middle, 2, ALONE),
     CASE(updates_stay_atomic_and_in_order, 3, ALONE),
     CASE(detached_memory_is_not_reached, 2, ALONE),
 };

@@ -23,7 +23,6 @@ farside_unit_test(base cgroup)
 target_link_options(unit_base_cgroup PRIVATE LINKER:--wrap=fopen)
 farside_unit_test(base fd_server)
 farside_unit_test(base outbox)
-farside_unit_test(base trial)
 farside_unit_test(base thread)
 farside_unit_test(base placement)
 target_link_options(unit_base_placement PRIVATE LINKER:--wrap=hwloc_get_cpubind

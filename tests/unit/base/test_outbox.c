@@ -1,5 +1,4 @@
 /* The allocation of an outbox's blocks. */
-#include "base/quantity.h"
 #include "net/shm/outbox.h"
 #include "unit.h"
 
@@ -18,7 +17,7 @@ static reader_t readers[READERS];
 
 static void start(void)
 {
-    fs_outbox_init(&outbox, memory, BYTES, FS_AUTO);
+    fs_outbox_init(&outbox, memory, BYTES);
     memset(readers, 0, sizeof readers);
     for (reader_t *reader = readers; reader < readers + READERS; reader++) {
         reader->reading.consumed = &reader->consumed;
@@ -43,7 +42,7 @@ static bool write_block(reader_t *reader, size_t bytes, size_t used)
     block->number = reader->produced++;
     fs_outbox_shorten(&outbox, block, used);
     memset(memory + block->offset, mark_of(reader, block->number), block->bytes);
-    fs_outbox_count(&outbox, used);
+    fs_outbox_prefetch(&outbox, used);
     return true;
 }
 

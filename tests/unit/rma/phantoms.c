@@ -11,6 +11,7 @@ phantom_counts_t phantom_counts;
 typedef struct phantom {
     int rank;
     uint64_t messages_sent;
+    uint64_t executed;
     bool addressed;
 } phantom_t;
 
@@ -120,8 +121,9 @@ void phantom_send(int rank, const void *frame, size_t bytes)
 
 static void answer(int rank, const fs_record_t *record)
 {
+    uint64_t sum = phantom_of(rank)->executed += fs_record_weight(record);
     if (record->kind == FS_RECORD_FLUSH) {
-        phantom_send(rank, &(fs_record_t){.kind = FS_RECORD_REPLY}, sizeof *record);
+        phantom_send(rank, &(fs_record_t){FS_RECORD_REPLY, .value = sum}, sizeof *record);
     } else if (record->kind == FS_RECORD_BARRIER) {
         /* The same round's signal to rank 0 comes from as far behind as this rank is ahead. */
         phantom_send(real->group.size - rank, &(fs_record_t){.kind = FS_RECORD_BARRIER},
@@ -130,8 +132,9 @@ static void answer(int rank, const fs_record_t *record)
         struct {
             fs_record_t record;
             fs_description_t description;
-        } reply = {{FS_RECORD_DESCRIPTION, record->op, .bytes = sizeof reply.description},
-                   {.bytes = PHANTOM_WINDOW_BYTES, .disp_unit = 8, .counters = 1}};
+        } reply = {
+            {FS_RECORD_DESCRIPTION, record->op, .bytes = sizeof reply.description, .value = sum},
+            {.bytes = PHANTOM_WINDOW_BYTES, .disp_unit = 8, .counters = 1}};
         phantom_send(rank, &reply, sizeof reply);
     }
 }

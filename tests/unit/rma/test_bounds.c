@@ -22,7 +22,7 @@ static void put_behind_a_held_lock(rank_t *self)
         size_t parked = 0;
         serve(self, TURNS);
         for (int rank = 1; rank < RANKS; rank++)
-            parked += fs_link_at(window.win, rank)->target_state.parked_end;
+            parked += fs_link_at(window.win, rank)->target.parked.end;
         assert_in_range(parked, BOUND / 2, BOUND);
     } else {
         assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_SHARED, 0, 0));
@@ -60,7 +60,7 @@ static void add_behind_an_accumulate_lock(rank_t *self)
         size_t parked = 0;
         serve(self, TURNS);
         for (int rank = 1; rank < RANKS; rank++)
-            parked += fs_link_at(window.win, rank)->target_state.parked_end;
+            parked += fs_link_at(window.win, rank)->target.parked.end;
         assert_in_range(parked, BOUND, BOUND + ONE_POLL);
         fs_acc_unlock_one(lock);
     }

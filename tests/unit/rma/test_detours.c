@@ -107,7 +107,7 @@ static void define_behind_a_blocked_link(rank_t *self)
         untracked_free(offsets);
     } else {
         serve(self, TURNS);
-        assert_in_range(fs_link_at(window.win, 0)->target_state.parked_end, 1, 2 << 20);
+        assert_in_range(fs_link_at(window.win, 0)->target.parked.end, 1, 2 << 20);
         fs_acc_unlock_one(lock);
     }
     assert_ok(farside_win_unlock_all(window.win));

@@ -76,8 +76,7 @@ static void forge(farside_win_t *win)
     memset(body, 0x55, bytes);
     if (attack->record.slot && fs_record_has_data(attack->record.kind))
         memcpy(body, &attack->placement, sizeof attack->placement);
-    link->asked += fs_record_is_answered(attack->record.kind);
-    fs_link_owe(link, FS_OWES_FRAMES);
+    fs_link_mark_dirty(link);
 }
 
 static void suffer_attack(rank_t *self)

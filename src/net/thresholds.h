@@ -1,0 +1,96 @@
+/*
+ * The numbers by which src/net and rma/ choose a path or a pace, each with its reason. Nothing
+ * times itself to choose. Those that a user may change are settings instead.
+ */
+#ifndef FS_NET_THRESHOLDS_H
+#define FS_NET_THRESHOLDS_H
+
+#include "base/clock.h"
+
+/* Progress. */
+
+/* An application that has not polled for so long is away. Waking its helper takes about as long. */
+#define FS_AWAY_AFTER (50 * FS_MICROSECOND)
+/* Timers are no finer. */
+#define FS_SHORTEST_SLEEP (50 * FS_MICROSECOND)
+/* Checks for dead peers take system calls, and so are rare. */
+#define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
+/* A shorter wait does not ask whether its peer is alive. */
+#define FS_WATCH_AFTER (10 * FS_MILLISECOND)
+/* In a long transfer the next frame comes sooner than the helper could sleep and wake. */
+#define FS_PAUSE_IN_TRANSFER (15 * FS_MICROSECOND)
+
+enum {
+    FS_POLLS_PER_CLOCK = 16,        /* reading the clock costs as much as several empty polls */
+    FS_POLLS_PER_UNUSED_UCX = 256,  /* polling TCP is a system call */
+    FS_POLLS_PER_SPIN_CHECK = 64,   /* whether FARSIDE_SPIN_TIME is over */
+    FS_CROWDED_POLLS_PER_YIELD = 8, /* where ranks outnumber cores, the answer needs our core */
+    FS_CROWDED_POLLS_PER_SLEEP = 128,
+    FS_STEPS_PER_HOSTS_TURN = 64, /* the host's progress costs more than ours */
+    FS_LINGERING_POLLS = 48,      /* about the time in which a neighbour sends its next request */
+    FS_BULK_BYTES = 32 << 10,     /* so much in one poll is a long transfer */
+    FS_MOST_WATCHED_RINGS = 8,    /* each costs every poll a load; the others ring a doorbell */
+    FS_SILENT_POLLS_WATCHED = 4096
+};
+
+/* Frames. */
+
+enum {
+    FS_RING_IN_FLIGHT = 1 << 20,        /* lets writer and reader copy at the same time */
+    FS_MESSAGES_IN_FLIGHT = 1088 << 10, /* the same, and a get of 1 MiB needs no second request */
+    FS_MOST_SENDING = 8,                /* messages to one peer that UCX has not taken yet */
+    FS_HARDWARE_FRAME = 32 << 10,       /* a card gains nothing from longer ones */
+    FS_TCP_PACKET = 65000,              /* with all headers, the most that Linux takes at once */
+    FS_MOST_OPEN_FRAMES = 128,          /* bounds an origin that writes to very many targets */
+    FS_WORTH_PLACING =
+        1024, /* a shorter payload is cheaper copied twice than placed in the outbox */
+    FS_SHORT_OPERATION = 256, /* it fits any frame whole, so it can skip the general path */
+    /* Operations on unknown attachments. Those in use become known, and the others cost little. */
+    FS_OPERATIONS_PER_QUERY = 16
+};
+
+/* Single copies, which serve only a target that is away. */
+
+/* Operations that follow each other so closely are better batched, for one waking of the target. */
+#define FS_BURST_GAP FS_MICROSECOND
+
+enum {
+    /* Looking costs a cache miss. So an origin does so only for a few operations after an absence.
+     */
+    FS_LOOKS_AFTER_ABSENCE = 8,
+    FS_COPY_DESPITE_BURST = 32 << 10, /* the system call costs less than a second copy */
+    FS_LARGE_COPY = 128 << 10,        /* and from here on, less than waiting for earlier records */
+    FS_LARGEST_STAGED_COPY =
+        16 << 10,            /* above, two system calls cost more than waking the target */
+    FS_COPY_ROUND = 1 << 20, /* between two polls */
+    FS_COPIED_PER_NANOSECOND =
+        8 /* bytes, roughly; it only tells peers when to expect our next poll */
+};
+
+/* RDMA. */
+
+/* For a card to hand over a message that it has acknowledged; that takes microseconds. */
+#define FS_ARRIVAL_MARGIN FS_MILLISECOND
+
+enum {
+    FS_MOST_RDMA_IN_FLIGHT = 4096, /* UCX queues without limit, so we wait for it */
+    FS_MOST_ATOMICS_IN_FLIGHT = 1024,
+    FS_RUNS_PER_TRANSFER = 256
+};
+
+/* Locks. */
+
+/* Longer than the helper naps. A waiter that leaves an accumulate lock free for so long is stopped.
+ */
+#define FS_RESERVATION_LASTS (2 * FS_MILLISECOND)
+/* How long a reader of lock_all first waits behind a writer; lock_queue.c has the rule. */
+#define FS_LATE_READER_PATIENCE (2 * FS_MILLISECOND)
+
+enum {
+    FS_ACC_PIECE = 64 << 10,        /* under one taking of the locks: a few microseconds */
+    FS_ACC_DEVICE_PIECE = 64 << 20, /* each piece launches a kernel */
+    FS_STEPS_BEFORE_RESERVING = 8,  /* an update of a few words ends sooner */
+    FS_STEPS_BEFORE_QUEUEING = 48 /* most holders are gone before a request could reach the queue */
+};
+
+#endif
