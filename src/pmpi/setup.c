@@ -24,7 +24,7 @@ void fs_setup_keep(fs_setup_t *setup, MPI_Datatype type)
 
 fs_setup_t *fs_setup_new(MPI_Comm comm, int size)
 {
-    if (fs_runtime_add_window(comm) != MPI_SUCCESS)
+    if (!fs_runtime_add_window(comm))
         return NULL;
     fs_setup_t *setup = malloc(sizeof *setup + (1 + 2 * (size_t)size) * sizeof(MPI_Request));
     if (!setup) {
