@@ -6,7 +6,7 @@
 
 #include "fake_collective.h"
 #include "runtime.h"
-#include "trial.h"
+#include "scenario.h"
 
 static const char *driver, *backend = "nccl", *fake_library, *hollow_library;
 static fake_collective_t *fake;
@@ -39,37 +39,37 @@ static void set_up(int device, const char *library)
     world_renew_context(NULL);
 }
 
-static trial_t on_device(uint64_t seed, int64_t most_bytes, bool sparse)
+static scenario_t on_device(uint64_t seed, int64_t most_bytes, bool sparse)
 {
-    return trial_describe(world.seed + seed, most_bytes, sparse, &device_memory, &device_memory);
+    return scenario_describe(world.seed + seed, most_bytes, sparse, &device_memory, &device_memory);
 }
 
-static trial_t planned(uint64_t seed)
+static scenario_t planned(uint64_t seed)
 {
-    trial_t trial = on_device(seed, KIB, false);
-    trial_plan(&trial, 0);
-    trial_expect(&trial, backend, "a device to itself");
-    return trial;
+    scenario_t scenario = on_device(seed, KIB, false);
+    scenario_plan(&scenario, 0);
+    scenario_expect(&scenario, backend, "a device to itself");
+    return scenario;
 }
 
-/* Ends the trial, whose plan must do without the library, and still work. */
-static void expect_fallback(trial_t trial, uint64_t flags, const char *reason)
+/* Ends the scenario, whose plan must do without the library, and still work. */
+static void expect_fallback(scenario_t scenario, uint64_t flags, const char *reason)
 {
-    trial_plan(&trial, flags);
-    trial_expect(&trial, "rma", reason);
+    scenario_plan(&scenario, flags);
+    scenario_expect(&scenario, "rma", reason);
     CHECK(!fake || fake->communicators == 0);
-    trial_run(&trial, 2);
-    trial_end(&trial);
+    scenario_run(&scenario, 2);
+    scenario_end(&scenario);
 }
 
 static void run_random_layouts(void)
 {
     for (int seed = 0; seed < 10; seed++) {
-        trial_t trial = on_device(seed, 64 << seed, true);
-        trial_plan(&trial, 0);
-        trial_expect(&trial, backend, "a device to itself");
-        trial_run(&trial, 3);
-        trial_end(&trial);
+        scenario_t scenario = on_device(seed, 64 << seed, true);
+        scenario_plan(&scenario, 0);
+        scenario_expect(&scenario, backend, "a device to itself");
+        scenario_run(&scenario, 3);
+        scenario_end(&scenario);
     }
 }
 
@@ -91,53 +91,53 @@ static void real(void)
 static void one_group_for_each_run(void)
 {
     set_up(world.rank, fake_library);
-    trial_t trial = planned(1);
+    scenario_t scenario = planned(1);
     int groups = fake->groups;
-    trial_run(&trial, 5);
+    scenario_run(&scenario, 5);
     CHECK_EQ(fake->groups - groups, 5);
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 static void plans_share_a_communicator(void)
 {
     set_up(world.rank, fake_library);
-    trial_t trials[] = {planned(2), planned(3)};
+    scenario_t scenarios[] = {planned(2), planned(3)};
     CHECK_EQ(fake->communicators, 1);
     CHECK_EQ(fake->ids, world.rank == 0);
     for (int i = 0; i < 2; i++) {
-        trial_load(&trials[i]);
-        OK(farside_exchange_start(trials[i].plan));
+        scenario_load(&scenarios[i]);
+        OK(farside_exchange_start(scenarios[i].plan));
     }
     for (int i = 0; i < 2; i++) {
-        trial_t *trial = &trials[(i + world.rank) % 2];
-        OK(farside_exchange_wait(trial->plan));
-        trial_check(trial);
+        scenario_t *scenario = &scenarios[(i + world.rank) % 2];
+        OK(farside_exchange_wait(scenario->plan));
+        scenario_check(scenario);
     }
 
     /* Rank 0 moves to another device, so this one cannot share. */
     runtime_select(world.rank ? world.rank : world.size);
-    trial_t other = planned(4);
+    scenario_t other = planned(4);
     CHECK_EQ(fake->communicators, 2);
-    trial_run(&other, 1);
-    trial_end(&other);
+    scenario_run(&other, 1);
+    scenario_end(&other);
     runtime_select(world.rank);
 
-    trial_end(&trials[0]);
+    scenario_end(&scenarios[0]);
     CHECK_EQ(fake->communicators, 1);
-    trial_run(&trials[1], 1);
-    trial_end(&trials[1]);
+    scenario_run(&scenarios[1], 1);
+    scenario_end(&scenarios[1]);
     CHECK_EQ(fake->communicators, 0);
 }
 
-static void start_both_and_wait(trial_t *trials)
+static void start_both_and_wait(scenario_t *scenarios)
 {
     for (int i = 0; i < 2; i++) {
-        trial_load(&trials[i]);
-        OK(farside_exchange_start(trials[i].plan));
+        scenario_load(&scenarios[i]);
+        OK(farside_exchange_start(scenarios[i].plan));
     }
     for (int i = 1; i >= 0; i--) {
-        OK(farside_exchange_wait(trials[i].plan));
-        trial_check(&trials[i]);
+        OK(farside_exchange_wait(scenarios[i].plan));
+        scenario_check(&scenarios[i]);
     }
 }
 
@@ -148,22 +148,22 @@ static void two_communicators_on_each_version(void)
     set_up(world.rank, fake_library);
     for (int i = 0; i < COUNT_OF(versions); i++) {
         fake->version = versions[i];
-        trial_t trials[2] = {planned(21)};
+        scenario_t scenarios[2] = {planned(21)};
         runtime_select(world.rank ? world.rank : world.size);
-        trials[1] = planned(22);
+        scenarios[1] = planned(22);
         runtime_select(world.rank);
         CHECK_EQ(fake->communicators, 2);
-        start_both_and_wait(trials);
-        trial_end(&trials[0]);
-        trial_end(&trials[1]);
+        start_both_and_wait(scenarios);
+        scenario_end(&scenarios[0]);
+        scenario_end(&scenarios[1]);
     }
 }
 
-static void *start_with_unread_error(void *trial)
+static void *start_with_unread_error(void *scenario)
 {
     if (!runtime.is_cuda)
         CHECK(RUNTIME_CALL("hipSetDevice", (int))(-1) != 0);
-    OK(farside_exchange_start(((trial_t *)trial)->plan));
+    OK(farside_exchange_start(((scenario_t *)scenario)->plan));
     return NULL;
 }
 
@@ -171,12 +171,12 @@ static void *start_with_unread_error(void *trial)
 static void a_start_needs_no_peer_and_its_thread_may_end(void)
 {
     set_up(world.rank, fake_library);
-    trial_t sparse = on_device(23, KIB, false);
+    scenario_t sparse = on_device(23, KIB, false);
     memset(sparse.send.blocks, 0, (size_t)world.size * sizeof *sparse.send.blocks);
     memset(sparse.receive.blocks, 0, (size_t)world.size * sizeof *sparse.receive.blocks);
-    trial_plan(&sparse, 0);
-    trial_t full = planned(24);
-    trial_load(&full);
+    scenario_plan(&sparse, 0);
+    scenario_t full = planned(24);
+    scenario_load(&full);
     for (int turn = 0; turn < world.size; turn++) {
         pthread_t starter;
         if (turn == world.rank) {
@@ -186,23 +186,23 @@ static void a_start_needs_no_peer_and_its_thread_may_end(void)
         barrier();
     }
     OK(farside_exchange_wait(full.plan));
-    trial_check(&full);
-    trial_end(&full);
-    trial_end(&sparse);
+    scenario_check(&full);
+    scenario_end(&full);
+    scenario_end(&sparse);
 }
 
 /* Each rank in turn retires its plan and frees its buffers, while the later ones still have theirs.
  */
 static void retire_in_turn(uint64_t flags)
 {
-    trial_t trial = on_device(25, 64 * KIB, false);
-    trial_plan(&trial, FARSIDE_EXCHANGE_RETIRES | flags);
-    trial_run(&trial, 3);
+    scenario_t scenario = on_device(25, 64 * KIB, false);
+    scenario_plan(&scenario, FARSIDE_EXCHANGE_RETIRES | flags);
+    scenario_run(&scenario, 3);
     for (int turn = 0; turn < world.size; turn++) {
         if (turn == world.rank) {
-            OK(farside_exchange_retire(trial.plan));
-            trial.plan = NULL;
-            trial_end(&trial);
+            OK(farside_exchange_retire(scenario.plan));
+            scenario.plan = NULL;
+            scenario_end(&scenario);
         }
         barrier();
     }
@@ -233,21 +233,21 @@ static void buffers_elsewhere(void)
 {
     set_up(world.rank, fake_library);
     const memory_t *odd = world.rank == 1 ? &heap_memory : &device_memory;
-    expect_fallback(trial_describe(6, KIB, false, odd, odd), 0,
+    expect_fallback(scenario_describe(6, KIB, false, odd, odd), 0,
                     "rank 1: its buffers are in host memory");
-    expect_fallback(trial_describe(7, KIB, false, odd, &device_memory), 0,
+    expect_fallback(scenario_describe(7, KIB, false, odd, &device_memory), 0,
                     "rank 1: its buffers are not all on one device");
-    expect_fallback(trial_describe(8, KIB, false, &device_memory, odd), 0,
+    expect_fallback(scenario_describe(8, KIB, false, &device_memory, odd), 0,
                     "rank 1: its buffers are not all on one device");
 
-    trial_t trial = on_device(9, KIB, false);
+    scenario_t scenario = on_device(9, KIB, false);
     if (world.rank == 2) {
-        release(trial.send.buffer);
+        release(scenario.send.buffer);
         runtime_select(world.size);
-        trial.send.buffer = allocate(trial.send.bytes);
+        scenario.send.buffer = allocate(scenario.send.bytes);
         runtime_select(world.rank);
     }
-    expect_fallback(trial, 0, "rank 2: its buffers are not all on one device");
+    expect_fallback(scenario, 0, "rank 2: its buffers are not all on one device");
 }
 
 static void turned_off_on_one_rank(void)
@@ -279,66 +279,66 @@ static void set_up_fails(void)
         expect_fallback(on_device(13, KIB, false), 0, calls[i]);
     }
     fake->failing = NULL;
-    trial_t trial = planned(14);
-    trial_run(&trial, 1);
-    trial_end(&trial);
+    scenario_t scenario = planned(14);
+    scenario_run(&scenario, 1);
+    scenario_end(&scenario);
 }
 
 static void sizes_differ(void)
 {
     set_up(world.rank, fake_library);
-    trial_t trial = on_device(15, KIB, false);
+    scenario_t scenario = on_device(15, KIB, false);
     if (world.rank == 0)
-        trial.receive.blocks[1].count = 0;
-    FAILS(trial_create(&trial, 0), FARSIDE_ERR_SIZE, "rank 1", "to rank 0, which expects 0");
+        scenario.receive.blocks[1].count = 0;
+    FAILS(scenario_create(&scenario, 0), FARSIDE_ERR_SIZE, "rank 1", "to rank 0, which expects 0");
     CHECK_EQ(fake->communicators, 0);
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 static void run_fails_on_one_rank(void)
 {
     set_up(world.rank, fake_library);
-    trial_t trial = planned(16), bystander = planned(17);
+    scenario_t scenario = planned(16), bystander = planned(17);
     barrier();
     if (world.rank == 1) {
         fake->failing = "ncclRecv";
-        FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_DEVICE, "ncclRecv",
+        FAILS(farside_exchange_run(scenario.plan), FARSIDE_ERR_DEVICE, "ncclRecv",
               "unhandled system error");
         fake->failing = NULL;
     } else {
-        FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_PEER_FAILED, "another rank");
+        FAILS(farside_exchange_run(scenario.plan), FARSIDE_ERR_PEER_FAILED, "another rank");
     }
     CHECK_EQ(fake->communicators, 0);
     CHECK(farside_exchange_run(bystander.plan) != FARSIDE_OK);
 
-    trial_t successor = planned(18);
-    trial_run(&successor, 1);
-    trial_end(&successor);
-    trial_end(&bystander);
-    trial_end(&trial);
+    scenario_t successor = planned(18);
+    scenario_run(&successor, 1);
+    scenario_end(&successor);
+    scenario_end(&bystander);
+    scenario_end(&scenario);
 }
 
 static void dead_rank_ends_the_wait(void)
 {
     set_up(world.rank, fake_library);
-    trial_t trial = planned(19);
+    scenario_t scenario = planned(19);
     barrier();
     if (world.rank == 2)
         leave(SIGKILL);
-    FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_run");
-    FAILS(farside_exchange_free(trial.plan), FARSIDE_ERR_PEER_FAILED, "rank 2");
+    FAILS(farside_exchange_run(scenario.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_run");
+    FAILS(farside_exchange_free(scenario.plan), FARSIDE_ERR_PEER_FAILED, "rank 2");
     CHECK_EQ(fake->communicators, 0);
-    trial.plan = NULL;
-    trial_end(&trial);
+    scenario.plan = NULL;
+    scenario_end(&scenario);
 }
 
 static void nothing_is_left_on_the_device(void)
 {
     set_up(world.rank, fake_library);
     long objects = runtime.fake->live_objects;
-    trial_t trial = planned(20);
-    trial_run(&trial, 1);
-    trial_end(&trial);
+    scenario_t scenario = planned(20);
+    scenario_run(&scenario, 1);
+    scenario_end(&scenario);
     world_renew_context(NULL);
     CHECK_EQ(runtime.fake->live_objects, objects);
 }

@@ -3,23 +3,24 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "trial.h"
+#include "scenario.h"
 
-static trial_t planned(uint64_t seed, int64_t most_bytes, bool sparse)
+static scenario_t planned(uint64_t seed, int64_t most_bytes, bool sparse)
 {
-    trial_t trial = trial_describe(world.seed + seed, most_bytes, sparse, &heap_memory,
-                                   world.flavor == CREATE_HEAP ? &heap_memory : &mapped_memory);
-    trial_plan(&trial, 0);
-    return trial;
+    scenario_t scenario =
+        scenario_describe(world.seed + seed, most_bytes, sparse, &heap_memory,
+                          world.flavor == CREATE_HEAP ? &heap_memory : &mapped_memory);
+    scenario_plan(&scenario, 0);
+    return scenario;
 }
 
 static void random_layouts(void)
 {
     for (int seed = 0; seed < 12; seed++) {
-        trial_t trial = planned(seed, seed < 11 ? 8 << seed : MIB, true);
-        trial_expect(&trial, "rma", "host memory");
-        trial_run(&trial, 2);
-        trial_end(&trial);
+        scenario_t scenario = planned(seed, seed < 11 ? 8 << seed : MIB, true);
+        scenario_expect(&scenario, "rma", "host memory");
+        scenario_run(&scenario, 2);
+        scenario_end(&scenario);
     }
 }
 
@@ -30,89 +31,89 @@ static void alone(void)
 
 static void back_to_back(void)
 {
-    trial_t trial = planned(1, 256, true);
-    trial_run(&trial, 200);
-    trial_end(&trial);
+    scenario_t scenario = planned(1, 256, true);
+    scenario_run(&scenario, 200);
+    scenario_end(&scenario);
 }
 
 /* Start waits for nobody, and nothing lands in a buffer whose owner has not started. */
 static void late_rank_is_left_alone(void)
 {
-    trial_t trial = planned(2, 4 * KIB, false);
+    scenario_t scenario = planned(2, 4 * KIB, false);
     for (int run = 1; run <= 2; run++) {
         bool done = false;
-        trial_load(&trial);
+        scenario_load(&scenario);
         if (world.rank == 0) {
             for (int rank = 1; rank < world.size; rank++)
                 await_step(rank, run);
             pass_time(20);
-            trial_check_untouched(&trial);
+            scenario_check_untouched(&scenario);
         }
-        OK(farside_exchange_start(trial.plan));
+        OK(farside_exchange_start(scenario.plan));
         if (world.rank != 0) {
-            OK(farside_exchange_test(trial.plan, &done));
+            OK(farside_exchange_test(scenario.plan, &done));
             CHECK(!done);
             reach_step(run);
         }
         while (!done)
-            OK(farside_exchange_test(trial.plan, &done));
-        trial_check(&trial);
+            OK(farside_exchange_test(scenario.plan, &done));
+        scenario_check(&scenario);
     }
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 /* Rank 0 starts first, and then waits for something that the others do after their runs. */
 static void early_rank_need_not_test(void)
 {
-    trial_t trial = planned(10, MIB, false);
+    scenario_t scenario = planned(10, MIB, false);
     window_t w = open_locked(8);
     for (int run = 1; run <= 2; run++) {
         bool blocks_in_farside = run == 2;
-        trial_load(&trial);
+        scenario_load(&scenario);
         if (world.rank == 0) {
-            OK(farside_exchange_start(trial.plan));
+            OK(farside_exchange_start(scenario.plan));
             reach_step(run);
             for (int rank = 1; rank < world.size && !blocks_in_farside; rank++)
                 await_step(rank, run);
             if (blocks_in_farside)
                 OK(farside_notify_wait(w.win, 0, (uint64_t)world.size - 1, FARSIDE_ANY_RANK));
-            OK(farside_exchange_wait(trial.plan));
+            OK(farside_exchange_wait(scenario.plan));
         } else {
             await_step(0, run);
-            OK(farside_exchange_run(trial.plan));
+            OK(farside_exchange_run(scenario.plan));
             reach_step(run);
             if (blocks_in_farside)
                 OK(farside_put_notify(w.win, NULL, 0, WORD, 0, 0, 0, WORD, 0, NULL));
         }
-        trial_check(&trial);
+        scenario_check(&scenario);
     }
     close_locked(&w);
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 /* The same, with no helper thread: rank 0 runs a host's loop. */
 static void early_rank_sends_from_a_loop(void)
 {
-    trial_t trial = planned(11, MIB, false);
+    scenario_t scenario = planned(11, MIB, false);
     window_t w = open_locked(8);
-    trial_load(&trial);
+    scenario_load(&scenario);
     if (world.rank == 0) {
-        OK(farside_exchange_start(trial.plan));
+        OK(farside_exchange_start(scenario.plan));
         reach_step(1);
         for (uint64_t ended = 0; ended < (uint64_t)world.size - 1;) {
             OK(farside_progress(world.context, NULL));
             OK(farside_exchange_progress(world.context));
             OK(farside_notify_read(w.win, 0, &ended));
         }
-        OK(farside_exchange_wait(trial.plan));
+        OK(farside_exchange_wait(scenario.plan));
     } else {
         await_step(0, 1);
-        OK(farside_exchange_run(trial.plan));
+        OK(farside_exchange_run(scenario.plan));
         OK(farside_put_notify(w.win, NULL, 0, WORD, 0, 0, 0, WORD, 0, NULL));
     }
-    trial_check(&trial);
+    scenario_check(&scenario);
     close_locked(&w);
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 /* Rank 2 has nothing to exchange and does not even start until the others have finished. */
@@ -154,38 +155,38 @@ static void absolute_addresses(void)
 /* Each rank owes data for both plans, and waits first for the one that its neighbour does not. */
 static void waits_in_any_order(void)
 {
-    trial_t trials[] = {planned(3, KIB, false), planned(4, KIB, false)};
+    scenario_t scenarios[] = {planned(3, KIB, false), planned(4, KIB, false)};
     for (int i = 0; i < 2; i++) {
-        trial_load(&trials[i]);
+        scenario_load(&scenarios[i]);
         if (world.rank != i)
             await_step(i, i + 1);
-        OK(farside_exchange_start(trials[i].plan));
+        OK(farside_exchange_start(scenarios[i].plan));
         reach_step(i + 1);
     }
     for (int i = 0; i < 2; i++) {
-        trial_t *trial = &trials[(i + world.rank + 1) % 2];
-        OK(farside_exchange_wait(trial->plan));
-        trial_check(trial);
+        scenario_t *scenario = &scenarios[(i + world.rank + 1) % 2];
+        OK(farside_exchange_wait(scenario->plan));
+        scenario_check(scenario);
     }
-    trial_end(&trials[0]);
-    trial_end(&trials[1]);
+    scenario_end(&scenarios[0]);
+    scenario_end(&scenarios[1]);
 }
 
-static void *run_many(void *trial)
+static void *run_many(void *scenario)
 {
-    trial_run(trial, 50);
+    scenario_run(scenario, 50);
     return NULL;
 }
 
 static void a_plan_for_each_thread(void)
 {
-    trial_t trials[] = {planned(5, KIB, false), planned(6, KIB, false)};
+    scenario_t scenarios[] = {planned(5, KIB, false), planned(6, KIB, false)};
     pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, run_many, &trials[0]), 0);
-    run_many(&trials[1]);
+    CHECK_EQ(pthread_create(&thread, NULL, run_many, &scenarios[0]), 0);
+    run_many(&scenarios[1]);
     CHECK_EQ(pthread_join(thread, NULL), 0);
-    trial_end(&trials[0]);
-    trial_end(&trials[1]);
+    scenario_end(&scenarios[0]);
+    scenario_end(&scenarios[1]);
 }
 
 /* Makes a plan of 16-byte blocks, but for those of rank 1 for rank 2, which are given. */
@@ -228,10 +229,11 @@ static void mistakes_fail_on_all_ranks(void)
 
 static void bad_arguments(void)
 {
-    trial_t trial = trial_describe(7, KIB, false, &heap_memory, &heap_memory);
+    scenario_t scenario = scenario_describe(7, KIB, false, &heap_memory, &heap_memory);
     bool odd_one = world.rank == 1;
-    char *send = trial.send.buffer, *receive = trial.receive.buffer;
-    const farside_exchange_block_t *sends = trial.send.blocks, *receives = trial.receive.blocks;
+    char *send = scenario.send.buffer, *receive = scenario.receive.buffer;
+    const farside_exchange_block_t *sends = scenario.send.blocks,
+                                   *receives = scenario.receive.blocks;
     farside_exchange_t *plan;
     FAILS(farside_exchange_create(world.context, NULL, send, sends, receive, receives, NULL, &plan),
           FARSIDE_ERR_ARG, "group");
@@ -247,41 +249,41 @@ static void bad_arguments(void)
     FAILS(
         farside_exchange_create(world.context, &world.group, send, sends, send, sends, NULL, &plan),
         FARSIDE_ERR_ARG, "overlaps");
-    FAILS(trial_create(&trial, odd_one ? 0x80 : 0), FARSIDE_ERR_ARG, "unknown flags: 0x80");
+    FAILS(scenario_create(&scenario, odd_one ? 0x80 : 0), FARSIDE_ERR_ARG, "unknown flags: 0x80");
     FAILS(farside_exchange_run(NULL), FARSIDE_ERR_ARG, "farside_exchange_run", "null");
     FAILS(farside_exchange_progress(NULL), FARSIDE_ERR_ARG, "farside_exchange_progress", "null");
-    trial_end(&trial);
+    scenario_end(&scenario);
 }
 
 static void calls_out_of_order(void)
 {
-    trial_t trial = planned(8, KIB, false);
+    scenario_t scenario = planned(8, KIB, false);
     bool done;
-    FAILS(farside_exchange_wait(trial.plan), FARSIDE_ERR_SYNC, "no run");
-    FAILS(farside_exchange_test(trial.plan, &done), FARSIDE_ERR_SYNC, "no run");
-    trial_load(&trial);
-    OK(farside_exchange_start(trial.plan));
-    FAILS(farside_exchange_start(trial.plan), FARSIDE_ERR_SYNC, "previous run");
-    FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_SYNC, "previous run");
-    FAILS(farside_exchange_free(trial.plan), FARSIDE_ERR_SYNC, "not waited");
-    FAILS(farside_exchange_test(trial.plan, NULL), FARSIDE_ERR_ARG, "done");
-    OK(farside_exchange_wait(trial.plan));
-    trial_check(&trial);
-    trial_end(&trial);
+    FAILS(farside_exchange_wait(scenario.plan), FARSIDE_ERR_SYNC, "no run");
+    FAILS(farside_exchange_test(scenario.plan, &done), FARSIDE_ERR_SYNC, "no run");
+    scenario_load(&scenario);
+    OK(farside_exchange_start(scenario.plan));
+    FAILS(farside_exchange_start(scenario.plan), FARSIDE_ERR_SYNC, "previous run");
+    FAILS(farside_exchange_run(scenario.plan), FARSIDE_ERR_SYNC, "previous run");
+    FAILS(farside_exchange_free(scenario.plan), FARSIDE_ERR_SYNC, "not waited");
+    FAILS(farside_exchange_test(scenario.plan, NULL), FARSIDE_ERR_ARG, "done");
+    OK(farside_exchange_wait(scenario.plan));
+    scenario_check(&scenario);
+    scenario_end(&scenario);
 }
 
 static void dead_rank_ends_the_wait(void)
 {
-    trial_t trial = planned(9, KIB, false);
-    trial_run(&trial, 1);
+    scenario_t scenario = planned(9, KIB, false);
+    scenario_run(&scenario, 1);
     barrier();
     if (world.rank == 2)
         leave(SIGKILL);
-    FAILS(farside_exchange_run(trial.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_run");
-    FAILS(farside_exchange_start(trial.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_start");
-    FAILS(farside_exchange_free(trial.plan), FARSIDE_ERR_PEER_FAILED, "rank 2");
-    trial.plan = NULL;
-    trial_end(&trial);
+    FAILS(farside_exchange_run(scenario.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_run");
+    FAILS(farside_exchange_start(scenario.plan), FARSIDE_ERR_PEER_FAILED, "farside_exchange_start");
+    FAILS(farside_exchange_free(scenario.plan), FARSIDE_ERR_PEER_FAILED, "rank 2");
+    scenario.plan = NULL;
+    scenario_end(&scenario);
 }
 
 static const case_t cases[] = {

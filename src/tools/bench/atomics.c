@@ -54,9 +54,9 @@ static void measure_atomic(bench_t *bench, const char *name, bool swaps)
     many.disp += 8;
     many.words = batch;
 
-    trial_t trials[] = {{.run = count_up, .arg = &single}, {.run = count_up, .arg = &many}};
+    timing_t timings[] = {{.run = count_up, .arg = &single}, {.run = count_up, .arg = &many}};
     must(farside_win_lock_all(window.win, 0));
-    measure(bench, trials, COUNT_OF(trials));
+    measure(bench, timings, COUNT_OF(timings));
     must(farside_win_unlock_all(window.win));
     window_settle(bench, &window);
     for (int64_t i = 0; bench->is_target && i <= batch; i++)
@@ -66,11 +66,11 @@ static void measure_atomic(bench_t *bench, const char *name, bool swaps)
     window_destroy(bench, &window);
     free(single.fetched);
 
-    double rate = 1e-6 * (double)(batch * bench->pairs) / trials[1].seconds;
+    double rate = 1e-6 * (double)(batch * bench->pairs) / timings[1].seconds;
     cell_t row[] = {TEXT_CELL("name", "Operation", name),
-                    NUMBER_CELL("latency_us", "Latency (us)", 1e6 * trials[0].seconds, 3),
+                    NUMBER_CELL("latency_us", "Latency (us)", 1e6 * timings[0].seconds, 3),
                     NUMBER_CELL("rate_mops", "Rate (M/s)", rate, 3),
-                    NUMBER_CELL("messages", "Messages", trials[0].messages, 2),
+                    NUMBER_CELL("messages", "Messages", timings[0].messages, 2),
                     TEXT_CELL("route", "Route", route)};
     report_row(&bench->report, row, COUNT_OF(row));
 }

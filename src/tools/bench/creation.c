@@ -50,8 +50,8 @@ static bool flavor_is_possible(const cycle_t *cycle)
 
 static void measure_flavor(bench_t *bench, cycle_t *cycle)
 {
-    trial_t trial = {.run = make_and_free, .arg = cycle};
-    measure(bench, &trial, 1);
+    timing_t timing = {.run = make_and_free, .arg = cycle};
+    measure(bench, &timing, 1);
 
     /* A window made from what all the others left behind must carry data. */
     stream_t stream;
@@ -61,7 +61,7 @@ static void measure_flavor(bench_t *bench, cycle_t *cycle)
 
     cell_t row[] = {TEXT_CELL("name", "Flavour", flavor_names[bench->options.flavor]),
                     NUMBER_CELL("bytes", "Size", cycle->memory.bytes, 0),
-                    NUMBER_CELL("latency_us", "Make and free (us)", 1e6 * trial.seconds, 2)};
+                    NUMBER_CELL("latency_us", "Make and free (us)", 1e6 * timing.seconds, 2)};
     report_row(&bench->report, row, COUNT_OF(row));
 }
 

@@ -70,16 +70,16 @@ static void measure_size(bench_t *bench, int64_t bytes)
                      .window = window_create(bench, bytes, word_hints(bench)),
                      .words = (uint64_t)bytes / 8,
                      .batch = allocate((size_t)bench->options.batch, sizeof(uint64_t))};
-    trial_t trial = {.run = update_table, .arg = &table};
+    timing_t timing = {.run = update_table, .arg = &table};
     must(farside_win_lock_all(table.window.win, 0));
-    measure(bench, &trial, 1);
+    measure(bench, &timing, 1);
     must(farside_win_unlock_all(table.window.win));
     window_settle(bench, &table.window);
     check_table(&table);
     window_destroy(bench, &table.window);
     free(table.batch);
 
-    double gups = 1e-9 * (double)(bench->options.batch * bench->ranks) / trial.seconds;
+    double gups = 1e-9 * (double)(bench->options.batch * bench->ranks) / timing.seconds;
     cell_t row[] = {NUMBER_CELL("bytes", "Rank's part", bytes, 0),
                     NUMBER_CELL("updates", "Updates", table.updates * (uint64_t)bench->ranks, 0),
                     NUMBER_CELL("gups", "GUPS", gups, 5)};

@@ -117,16 +117,16 @@ void run_hash(bench_t *bench, int variant)
     table_t table = {.bench = bench,
                      .window = window_create(bench, SLOTS * sizeof(slot_t), word_hints(bench)),
                      .slots = (uint64_t)bench->ranks * SLOTS};
-    trial_t trials[] = {{.run = build_table, .arg = &table},
-                        {.run = search_present, .arg = &table},
-                        {.run = search_absent, .arg = &table}};
+    timing_t timings[] = {{.run = build_table, .arg = &table},
+                          {.run = search_present, .arg = &table},
+                          {.run = search_absent, .arg = &table}};
     must(farside_win_lock_all(table.window.win, 0));
-    measure(bench, trials, COUNT_OF(trials));
+    measure(bench, timings, COUNT_OF(timings));
     must(farside_win_unlock_all(table.window.win));
     window_destroy(bench, &table.window);
 
-    for (int i = 0; i < COUNT_OF(trials); i++) {
-        double each = trials[i].seconds / KEYS;
+    for (int i = 0; i < COUNT_OF(timings); i++) {
+        double each = timings[i].seconds / KEYS;
         cell_t row[] = {TEXT_CELL("name", "Operation", names[i]),
                         NUMBER_CELL("latency_us", "Time (us)", 1e6 * each, 3),
                         NUMBER_CELL("rate_mops", "Rate (M/s)", 1e-6 * bench->ranks / each, 3)};

@@ -107,16 +107,16 @@ static void measure_size(bench_t *bench, int64_t bytes)
     rally_t flagged;
     open_rally(&notified, bench, bytes, true);
     open_rally(&flagged, bench, bytes, false);
-    trial_t trials[] = {{.run = play, .arg = &notified}, {.run = play, .arg = &flagged}};
-    measure(bench, trials, COUNT_OF(trials));
+    timing_t timings[] = {{.run = play, .arg = &notified}, {.run = play, .arg = &flagged}};
+    measure(bench, timings, COUNT_OF(timings));
     close_rally(&notified);
     close_rally(&flagged);
 
     double ways = bench->ranks == 1 ? 1 : 2;
     cell_t row[] = {NUMBER_CELL("bytes", "Size", bytes, 0),
-                    NUMBER_CELL("notified_us", "Notified (us)", 1e6 * trials[0].seconds / ways, 3),
-                    NUMBER_CELL("flagged_us", "Flagged (us)", 1e6 * trials[1].seconds / ways, 3),
-                    NUMBER_CELL("speedup", "Speed-up", trials[1].seconds / trials[0].seconds, 2)};
+                    NUMBER_CELL("notified_us", "Notified (us)", 1e6 * timings[0].seconds / ways, 3),
+                    NUMBER_CELL("flagged_us", "Flagged (us)", 1e6 * timings[1].seconds / ways, 3),
+                    NUMBER_CELL("speedup", "Speed-up", timings[1].seconds / timings[0].seconds, 2)};
     report_row(&bench->report, row, COUNT_OF(row));
 }
 

@@ -26,7 +26,7 @@ reference_t reference_create(const bench_t *bench, const layout_t *layouts, side
                              int64_t messages, bool adds);
 void reference_destroy(reference_t *reference);
 
-/* For a trial_t: an iteration moves every message once. */
+/* For a timing_t: an iteration moves every message once. */
 void reference_run(void *arg, int64_t iterations);
 
 #endif

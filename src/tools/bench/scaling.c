@@ -33,13 +33,13 @@ static void scale_message(bench_t *bench, const char *name, layout_kind_t layout
     stream_t streams[SCALES];
     stream_open(&streams[SMALL], bench, PUT, units * unit_bytes, FACTOR);
     stream_open(&streams[LARGE], bench, PUT, FACTOR * units * unit_bytes, 1);
-    trial_t trials[SCALES] = {{.run = stream_run_batches, .arg = &streams[SMALL]},
-                              {.run = stream_run_batches, .arg = &streams[LARGE]}};
-    measure(bench, trials, SCALES);
+    timing_t timings[SCALES] = {{.run = stream_run_batches, .arg = &streams[SMALL]},
+                                {.run = stream_run_batches, .arg = &streams[LARGE]}};
+    measure(bench, timings, SCALES);
     stream_close(&streams[SMALL]);
     stream_close(&streams[LARGE]);
     bench->options.layout[TARGET] = LAYOUT_CONTIGUOUS;
-    report_scaling(bench, name, units, trials[SMALL].seconds, trials[LARGE].seconds);
+    report_scaling(bench, name, units, timings[SMALL].seconds, timings[LARGE].seconds);
 }
 
 static void scale_batch(bench_t *bench, const char *name, operation_t operation, int64_t count)
@@ -47,12 +47,12 @@ static void scale_batch(bench_t *bench, const char *name, operation_t operation,
     stream_t streams[SCALES];
     stream_open(&streams[SMALL], bench, operation, 8, count);
     stream_open(&streams[LARGE], bench, operation, 8, FACTOR * count);
-    trial_t trials[SCALES] = {{.run = stream_run_batches, .arg = &streams[SMALL]},
-                              {.run = stream_run_batches, .arg = &streams[LARGE]}};
-    measure(bench, trials, SCALES);
+    timing_t timings[SCALES] = {{.run = stream_run_batches, .arg = &streams[SMALL]},
+                                {.run = stream_run_batches, .arg = &streams[LARGE]}};
+    measure(bench, timings, SCALES);
     stream_close(&streams[SMALL]);
     stream_close(&streams[LARGE]);
-    report_scaling(bench, name, count, FACTOR * trials[SMALL].seconds, trials[LARGE].seconds);
+    report_scaling(bench, name, count, FACTOR * timings[SMALL].seconds, timings[LARGE].seconds);
 }
 
 /* Objects that are all made, then each used once, then all freed. */
@@ -139,10 +139,10 @@ static void scale_crowd(bench_t *bench, const char *name, void (*cycle)(void *, 
                         int64_t count)
 {
     crowd_t crowds[SCALES] = {{bench, count, 1}, {bench, FACTOR * count, UINT32_MAX}};
-    trial_t trials[SCALES] = {{.run = cycle, .arg = &crowds[SMALL]},
-                              {.run = cycle, .arg = &crowds[LARGE]}};
-    measure(bench, trials, SCALES);
-    report_scaling(bench, name, count, FACTOR * trials[SMALL].seconds, trials[LARGE].seconds);
+    timing_t timings[SCALES] = {{.run = cycle, .arg = &crowds[SMALL]},
+                                {.run = cycle, .arg = &crowds[LARGE]}};
+    measure(bench, timings, SCALES);
+    report_scaling(bench, name, count, FACTOR * timings[SMALL].seconds, timings[LARGE].seconds);
 }
 
 void run_scaling(bench_t *bench, int variant)

@@ -28,7 +28,7 @@ void stream_open(stream_t *stream, const bench_t *bench, operation_t operation, 
 /* Collective. It checks what has been moved. */
 void stream_close(stream_t *stream);
 
-/* For a trial_t: an iteration is the first message and a flush; or all messages and a flush. */
+/* For a timing_t: an iteration is the first message and a flush; or all messages and a flush. */
 void stream_run_singles(void *arg, int64_t iterations);
 void stream_run_batches(void *arg, int64_t iterations);
 

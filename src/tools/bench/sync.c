@@ -141,8 +141,8 @@ static void measure_mode(bench_t *bench, const sync_mode_t *mode)
         must(farside_win_lock_all(win, 0));
     if (mode->within == IN_FENCE)
         must(farside_win_fence(win, FARSIDE_MODE_NOPRECEDE));
-    trial_t trial = {.run = run_epochs, .arg = &epochs};
-    measure(bench, &trial, 1);
+    timing_t timing = {.run = run_epochs, .arg = &epochs};
+    measure(bench, &timing, 1);
     if (mode->within == IN_LOCK_ALL)
         must(farside_win_unlock_all(win));
     if (mode->within == IN_FENCE)
@@ -153,8 +153,8 @@ static void measure_mode(bench_t *bench, const sync_mode_t *mode)
     window_destroy(bench, &epochs.window);
 
     cell_t row[] = {TEXT_CELL("name", "Calls", mode->name),
-                    NUMBER_CELL("latency_us", "Time (us)", 1e6 * trial.seconds, 3),
-                    NUMBER_CELL("messages", "Messages", trial.messages, 2)};
+                    NUMBER_CELL("latency_us", "Time (us)", 1e6 * timing.seconds, 3),
+                    NUMBER_CELL("messages", "Messages", timing.messages, 2)};
     report_row(&bench->report, row, COUNT_OF(row));
 }
 

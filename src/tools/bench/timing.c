@@ -18,30 +18,30 @@ static uint64_t messages_sent(const bench_t *bench)
     return stats.frames_sent;
 }
 
-static double take_sample(bench_t *bench, trial_t *trial, int64_t iterations)
+static double take_sample(bench_t *bench, timing_t *timing, int64_t iterations)
 {
     report_progress(&bench->report);
     barrier(bench);
     /* Refills the caches, and lines up ranks that left the barrier at different times. */
     if (iterations >= MANY_ITERATIONS)
-        trial->run(trial->arg, 1);
+        timing->run(timing->arg, 1);
     uint64_t messages = messages_sent(bench);
     double start = seconds_now();
-    trial->run(trial->arg, iterations);
+    timing->run(timing->arg, iterations);
     double seconds = seconds_now() - start;
-    trial->messages = (double)(messages_sent(bench) - messages) / (double)iterations;
+    timing->messages = (double)(messages_sent(bench) - messages) / (double)iterations;
     return largest_of_all(bench, seconds);
 }
 
 /* How many iterations fill one sample. */
-static int64_t calibrate(bench_t *bench, trial_t *trial)
+static int64_t calibrate(bench_t *bench, timing_t *timing)
 {
-    take_sample(bench, trial, 1); /* pays for connections and page faults */
+    take_sample(bench, timing, 1); /* pays for connections and page faults */
     if (bench->options.iterations)
         return bench->options.iterations;
     double wanted = bench->options.seconds / SAMPLES;
     for (int64_t iterations = 1;; iterations *= 4) {
-        double seconds = take_sample(bench, trial, iterations);
+        double seconds = take_sample(bench, timing, iterations);
         if (seconds > wanted / 4 || iterations > INT32_MAX)
             return clamp((int64_t)((double)iterations * wanted / seconds), 1, 4 * iterations);
     }
@@ -54,24 +54,24 @@ static int compare_numbers(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-void measure(bench_t *bench, trial_t *trials, int count)
+void measure(bench_t *bench, timing_t *timings, int count)
 {
     series_t *series = allocate((size_t)count, sizeof *series);
     for (int i = 0; i < count; i++)
-        series[i].iterations = calibrate(bench, &trials[i]);
+        series[i].iterations = calibrate(bench, &timings[i]);
 
     int most = bench->options.iterations ? 1 : SAMPLES;
     int taken = 0;
     for (double left = 4 * count * bench->options.seconds;
          taken < most && (taken < FEWEST_SAMPLES || left > 0); taken++) {
         for (int i = 0; i < count; i++) {
-            series[i].seconds[taken] = take_sample(bench, &trials[i], series[i].iterations);
+            series[i].seconds[taken] = take_sample(bench, &timings[i], series[i].iterations);
             left -= series[i].seconds[taken];
         }
     }
     for (int i = 0; i < count; i++) {
         qsort(series[i].seconds, (size_t)taken, sizeof(double), compare_numbers);
-        trials[i].seconds = series[i].seconds[taken / 2] / (double)series[i].iterations;
+        timings[i].seconds = series[i].seconds[taken / 2] / (double)series[i].iterations;
     }
     free(series);
 }

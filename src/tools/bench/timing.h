@@ -4,16 +4,16 @@
 
 #include "bench.h"
 
-typedef struct trial {
+typedef struct timing {
     /* Called on every rank with the same count. A rank with no part in it just returns. */
     void (*run)(void *arg, int64_t iterations);
     void *arg;
     /* Results, for one iteration. */
     double seconds;  /* on the slowest rank; the median of several samples */
     double messages; /* that this rank sent */
-} trial_t;
+} timing_t;
 
-/* Collective. The trials' samples alternate, so that a change in the machine's mood hits all. */
-void measure(bench_t *bench, trial_t *trials, int count);
+/* Collective. The timings' samples alternate, so that a change in the machine's mood hits all. */
+void measure(bench_t *bench, timing_t *timings, int count);
 
 #endif

@@ -132,8 +132,8 @@ static void measure_matrix(bench_t *bench, int64_t bytes, bool turned)
     matrix.columns = buffer_create(bench, receiving_memory(&bench->options), my_bytes);
     fill_rows(&matrix);
     make_plan(&matrix);
-    trial_t trial = {.run = run_plan, .arg = &matrix};
-    measure(bench, &trial, 1);
+    timing_t timing = {.run = run_plan, .arg = &matrix};
+    measure(bench, &timing, 1);
     check_columns(&matrix);
     barrier(bench);
 
@@ -142,8 +142,8 @@ static void measure_matrix(bench_t *bench, int64_t bytes, bool turned)
     cell_t row[] = {
         NUMBER_CELL("order", "Order", matrix.order, 0),
         TEXT_CELL("name", "Columns as", turned ? "rows" : "slab"),
-        NUMBER_CELL("latency_us", "Time (us)", 1e6 * trial.seconds, 1),
-        NUMBER_CELL("bandwidth_mbs", "Bandwidth (MB/s)", 1e-6 * (double)bytes / trial.seconds, 1),
+        NUMBER_CELL("latency_us", "Time (us)", 1e6 * timing.seconds, 1),
+        NUMBER_CELL("bandwidth_mbs", "Bandwidth (MB/s)", 1e-6 * (double)bytes / timing.seconds, 1),
         TEXT_CELL("backend", "Back end", info.backend_name),
         TEXT_CELL("reason", NULL, info.reason)};
     report_row(&bench->report, row, COUNT_OF(row));

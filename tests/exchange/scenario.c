@@ -1,4 +1,4 @@
-#include "trial.h"
+#include "scenario.h"
 
 #include <stdlib.h>
 
@@ -29,37 +29,38 @@ static void add_block(side_t *side, int peer, int64_t bytes, random_t *random)
     side->bytes += shape->high - shape->low;
 }
 
-trial_t trial_describe(uint64_t seed, int64_t most_bytes, bool sparse, const memory_t *send,
-                       const memory_t *receive)
+scenario_t scenario_describe(uint64_t seed, int64_t most_bytes, bool sparse, const memory_t *send,
+                             const memory_t *receive)
 {
-    trial_t trial = {.seed = seed, .send.memory = send, .receive.memory = receive};
+    scenario_t scenario = {.seed = seed, .send.memory = send, .receive.memory = receive};
     random_t random = random_stream(~seed, world.rank);
     for (int step = 0; step < world.size; step++) {
         int peer = (int)((seed + step) % world.size);
-        add_block(&trial.send, peer,
+        add_block(&scenario.send, peer,
                   block_bytes(seed, pair_of(world.rank, peer), most_bytes, sparse), &random);
-        add_block(&trial.receive, peer,
+        add_block(&scenario.receive, peer,
                   block_bytes(seed, pair_of(peer, world.rank), most_bytes, sparse), &random);
     }
-    trial.send.buffer = send->allocate(trial.send.bytes += 16);
-    trial.receive.buffer = receive->allocate(trial.receive.bytes += 16);
-    return trial;
+    scenario.send.buffer = send->allocate(scenario.send.bytes += 16);
+    scenario.receive.buffer = receive->allocate(scenario.receive.bytes += 16);
+    return scenario;
 }
 
-farside_status_t trial_create(trial_t *trial, uint64_t flags)
+farside_status_t scenario_create(scenario_t *scenario, uint64_t flags)
 {
     farside_exchange_options_t options = {.struct_size = sizeof options, .flags = flags};
-    return farside_exchange_create(world.context, &world.group, trial->send.buffer,
-                                   trial->send.blocks, trial->receive.buffer, trial->receive.blocks,
-                                   flags ? &options : NULL, &trial->plan);
+    return farside_exchange_create(world.context, &world.group, scenario->send.buffer,
+                                   scenario->send.blocks, scenario->receive.buffer,
+                                   scenario->receive.blocks, flags ? &options : NULL,
+                                   &scenario->plan);
 }
 
-void trial_plan(trial_t *trial, uint64_t flags)
+void scenario_plan(scenario_t *scenario, uint64_t flags)
 {
-    OK(trial_create(trial, flags));
+    OK(scenario_create(scenario, flags));
     for (int peer = 0; peer < world.size; peer++) {
-        shape_drop_type(&trial->send.shapes[peer]);
-        shape_drop_type(&trial->receive.shapes[peer]);
+        shape_drop_type(&scenario->send.shapes[peer]);
+        shape_drop_type(&scenario->receive.shapes[peer]);
     }
 }
 
@@ -72,7 +73,7 @@ static int64_t data_bytes(const shape_t *shape)
 }
 
 /* What a buffer holds when it has this run's data. */
-static char *image_of(const trial_t *trial, const side_t *side)
+static char *image_of(const scenario_t *scenario, const side_t *side)
 {
     char *image = filled(side->bytes, MARKER);
     for (int peer = 0; peer < world.size; peer++) {
@@ -80,8 +81,9 @@ static char *image_of(const trial_t *trial, const side_t *side)
         int64_t bytes = data_bytes(shape);
         if (bytes == 0)
             continue;
-        int64_t pair = side == &trial->send ? pair_of(world.rank, peer) : pair_of(peer, world.rank);
-        random_t random = random_stream(trial->seed + 1000003 * (uint64_t)trial->run, pair);
+        int64_t pair =
+            side == &scenario->send ? pair_of(world.rank, peer) : pair_of(peer, world.rank);
+        random_t random = random_stream(scenario->seed + 1000003 * (uint64_t)scenario->run, pair);
         void *packed = filled(bytes, 0);
         random_fill(&random, packed, bytes);
         shape_unpack(shape, image + side->blocks[peer].offset_bytes + shape->low, packed);
@@ -105,58 +107,58 @@ static void compare(const side_t *side, char *wanted)
     free(wanted);
 }
 
-void trial_load(trial_t *trial)
+void scenario_load(scenario_t *scenario)
 {
-    trial->run++;
-    check_note("run %d of the exchange with seed %llu", trial->run,
-               (unsigned long long)trial->seed);
-    store(&trial->send, image_of(trial, &trial->send));
-    store(&trial->receive, filled(trial->receive.bytes, MARKER));
+    scenario->run++;
+    check_note("run %d of the exchange with seed %llu", scenario->run,
+               (unsigned long long)scenario->seed);
+    store(&scenario->send, image_of(scenario, &scenario->send));
+    store(&scenario->receive, filled(scenario->receive.bytes, MARKER));
 }
 
-void trial_check(const trial_t *trial)
+void scenario_check(const scenario_t *scenario)
 {
     /* The send buffer is the caller's again, so a put that still read it would spoil a peer. */
-    store(&trial->send, filled(trial->send.bytes, 0));
-    compare(&trial->receive, image_of(trial, &trial->receive));
+    store(&scenario->send, filled(scenario->send.bytes, 0));
+    compare(&scenario->receive, image_of(scenario, &scenario->receive));
 }
 
-void trial_check_untouched(const trial_t *trial)
+void scenario_check_untouched(const scenario_t *scenario)
 {
-    compare(&trial->receive, filled(trial->receive.bytes, MARKER));
+    compare(&scenario->receive, filled(scenario->receive.bytes, MARKER));
 }
 
-void trial_run(trial_t *trial, int runs)
+void scenario_run(scenario_t *scenario, int runs)
 {
     for (int run = 0; run < runs; run++) {
-        trial_load(trial);
-        OK(farside_exchange_run(trial->plan));
-        trial_check(trial);
+        scenario_load(scenario);
+        OK(farside_exchange_run(scenario->plan));
+        scenario_check(scenario);
     }
 }
 
-void trial_expect(const trial_t *trial, const char *backend, const char *reason)
+void scenario_expect(const scenario_t *scenario, const char *backend, const char *reason)
 {
     farside_exchange_info_t info = {.struct_size = sizeof info};
-    OK(farside_exchange_query(trial->plan, &info));
+    OK(farside_exchange_query(scenario->plan, &info));
     if (strcmp(info.backend_name, backend) != 0 || !strstr(info.reason, reason))
         FAIL("the plan has %s (%s), not %s (%s)", info.backend_name, info.reason, backend, reason);
     CHECK_EQ(info.backend == FARSIDE_EXCHANGE_RMA, strcmp(backend, "rma") == 0);
     for (int peer = 0; peer < world.size; peer++) {
-        info.send_bytes -= data_bytes(&trial->send.shapes[peer]);
-        info.receive_bytes -= data_bytes(&trial->receive.shapes[peer]);
+        info.send_bytes -= data_bytes(&scenario->send.shapes[peer]);
+        info.receive_bytes -= data_bytes(&scenario->receive.shapes[peer]);
     }
     CHECK_EQ(info.send_bytes, 0);
     CHECK_EQ(info.receive_bytes, 0);
 }
 
-void trial_end(trial_t *trial)
+void scenario_end(scenario_t *scenario)
 {
-    OK(farside_exchange_free(trial->plan));
+    OK(farside_exchange_free(scenario->plan));
     for (int peer = 0; peer < world.size; peer++) {
-        shape_free(&trial->send.shapes[peer]);
-        shape_free(&trial->receive.shapes[peer]);
+        shape_free(&scenario->send.shapes[peer]);
+        shape_free(&scenario->receive.shapes[peer]);
     }
-    trial->send.memory->release(trial->send.buffer);
-    trial->receive.memory->release(trial->receive.buffer);
+    scenario->send.memory->release(scenario->send.buffer);
+    scenario->receive.memory->release(scenario->receive.buffer);
 }

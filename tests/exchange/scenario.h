@@ -1,6 +1,6 @@
 /* A random exchange, and the naive model that it is checked against. All calls use `world`. */
-#ifndef EXCHANGE_TRIAL_H
-#define EXCHANGE_TRIAL_H
+#ifndef EXCHANGE_SCENARIO_H
+#define EXCHANGE_SCENARIO_H
 
 #include "support/harness.h"
 #include "support/shape.h"
@@ -20,32 +20,32 @@ typedef struct {
     side_t send;
     side_t receive;
     farside_exchange_t *plan;
-} trial_t;
+} scenario_t;
 
 /* Blocks of 8 to `most_bytes` bytes; if `sparse`, a third of them are empty. Local. */
-trial_t trial_describe(uint64_t seed, int64_t most_bytes, bool sparse, const memory_t *send,
-                       const memory_t *receive);
+scenario_t scenario_describe(uint64_t seed, int64_t most_bytes, bool sparse, const memory_t *send,
+                             const memory_t *receive);
 
 /* Collective. The datatypes are freed at once. */
-void trial_plan(trial_t *trial, uint64_t flags);
+void scenario_plan(scenario_t *scenario, uint64_t flags);
 
-/* farside_exchange_create() on the trial's buffers and blocks, as they are now. */
-farside_status_t trial_create(trial_t *trial, uint64_t flags);
+/* farside_exchange_create() on the scenario's buffers and blocks, as they are now. */
+farside_status_t scenario_create(scenario_t *scenario, uint64_t flags);
 
 /* Fills the send buffer with the next run's data, and the receive buffer with a marker. */
-void trial_load(trial_t *trial);
+void scenario_load(scenario_t *scenario);
 
 /* Every byte of the receive buffer, gaps too, must be as after the run, or as before it. */
-void trial_check(const trial_t *trial);
-void trial_check_untouched(const trial_t *trial);
+void scenario_check(const scenario_t *scenario);
+void scenario_check_untouched(const scenario_t *scenario);
 
 /* Loads, runs and checks, with no synchronisation between the ranks. */
-void trial_run(trial_t *trial, int runs);
+void scenario_run(scenario_t *scenario, int runs);
 
 /* The plan must have that back end on all ranks, for a reason that contains `reason`. */
-void trial_expect(const trial_t *trial, const char *backend, const char *reason);
+void scenario_expect(const scenario_t *scenario, const char *backend, const char *reason);
 
 /* Collective if there is a plan. */
-void trial_end(trial_t *trial);
+void scenario_end(scenario_t *scenario);
 
 #endif
