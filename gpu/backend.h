@@ -97,8 +97,8 @@ typedef struct fs_backend {
                               void **memory);
     void (*free)(const fs_driver_t *driver, fs_residence_t residence, void *memory);
 
-    /* An urgent stream is not held up by a kernel that waits on an ordinary one. */
-    farside_status_t (*stream_create)(const fs_driver_t *driver, bool urgent, void **stream);
+    /* A high-priority stream is not held up by a kernel that waits on an ordinary one. */
+    farside_status_t (*stream_create)(const fs_driver_t *driver, bool high_priority, void **stream);
     farside_status_t (*stream_wait)(const fs_driver_t *driver, void *stream);
     void (*stream_destroy)(const fs_driver_t *driver, void *stream);
 

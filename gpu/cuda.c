@@ -291,9 +291,9 @@ static void free_memory(const fs_driver_t *driver, fs_residence_t residence, voi
         api(driver)->cuMemFree(on_device(memory));
 }
 
-static farside_status_t stream_create(const fs_driver_t *driver, bool urgent, void **stream)
+static farside_status_t stream_create(const fs_driver_t *driver, bool high_priority, void **stream)
 {
-    (void)urgent;
+    (void)high_priority;
     CUstream made = NULL;
     farside_status_t status = CALL(driver, cuStreamCreate, &made, CU_STREAM_NON_BLOCKING);
     *stream = made;

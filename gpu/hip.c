@@ -348,12 +348,13 @@ static void free_memory(const fs_driver_t *driver, fs_residence_t residence, voi
 }
 
 /* The streams of one priority share four hardware queues. */
-static farside_status_t stream_create(const fs_driver_t *driver, bool urgent, void **stream)
+static farside_status_t stream_create(const fs_driver_t *driver, bool high_priority, void **stream)
 {
     hipStream_t made = NULL;
     int lowest, priority = 0;
     farside_status_t status =
-        urgent ? CALL(driver, hipDeviceGetStreamPriorityRange, &lowest, &priority) : FARSIDE_OK;
+        high_priority ? CALL(driver, hipDeviceGetStreamPriorityRange, &lowest, &priority)
+                      : FARSIDE_OK;
     if (status == FARSIDE_OK)
         status = CALL(driver, hipStreamCreateWithPriority, &made, hipStreamNonBlocking, priority);
     *stream = made;

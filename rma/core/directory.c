@@ -16,7 +16,7 @@ static void destroy(farside_context_t *context, fs_directory_t *directory)
     free(directory);
 }
 
-fs_directory_t *fs_directory_recall(farside_context_t *context, uint64_t shape)
+fs_directory_t *fs_directory_find(farside_context_t *context, uint64_t shape)
 {
     for (fs_list_t *node = context->directories.previous; node != &context->directories;
          node = node->previous) {
@@ -38,7 +38,7 @@ farside_status_t fs_directory_learn(fs_net_t *net, const fs_directory_t *directo
 
 void fs_directory_keep(farside_context_t *context, fs_directory_t *directory)
 {
-    fs_directory_t *superseded = fs_directory_recall(context, directory->shape);
+    fs_directory_t *superseded = fs_directory_find(context, directory->shape);
     fs_list_append(&context->directories, &directory->node);
     int kept = 0;
     FS_LIST_EACH (node, &context->directories)

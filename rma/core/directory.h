@@ -21,7 +21,7 @@ typedef struct fs_directory {
 } fs_directory_t;
 
 /* The latest of that shape, for the caller to release; or null. */
-fs_directory_t *fs_directory_recall(farside_context_t *context, uint64_t shape);
+fs_directory_t *fs_directory_find(farside_context_t *context, uint64_t shape);
 
 /* Makes a peer of a rank in the table. */
 farside_status_t fs_directory_learn(fs_net_t *net, const fs_directory_t *directory, int rank,

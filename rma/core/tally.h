@@ -40,7 +40,7 @@ FS_INLINE bool fs_is_known_host(const farside_win_t *win, const fs_tally_t *tall
     return (address - tally->stack.start < tally->stack.bytes &&
             frame - tally->stack.start <= address - tally->stack.start) ||
            fs_host_memory_holds(&win->context->host_memory, address) ||
-           fs_heap_recalls(&win->context->net.heap, address) ||
+           fs_heap_is_cached(&win->context->net.heap, address) ||
            fs_gpu_is_dormant(win->context->gpu);
 }
 

@@ -15,17 +15,17 @@ static void shelve(farside_exchange_t *plan)
     fs_mutex_unlock(&shared->lock);
 }
 
-static bool is_deserted(const farside_exchange_t *plan)
+static bool partners_have_retired(const farside_exchange_t *plan)
 {
     return fs_exchange_counter(plan, FS_EXCHANGE_RETIRED) >= plan->partners;
 }
 
-static void wait_until_deserted(farside_exchange_t *plan)
+static void wait_for_partners(farside_exchange_t *plan)
 {
     fs_wait_t wait = {.win = plan->win,
                       .what = "the other ranks to retire an exchange plan",
                       .account = &plan->win->stats.sync_wait_ns};
-    while (!is_deserted(plan) && fs_exchange_watch_partners(plan) == FARSIDE_OK) {
+    while (!partners_have_retired(plan) && fs_exchange_watch_partners(plan) == FARSIDE_OK) {
         fs_context_lock(plan->context);
         fs_wait_step(&wait);
         fs_context_unlock(plan->context);
@@ -42,8 +42,8 @@ static void reap(farside_context_t *context, bool waits)
     for (farside_exchange_t *plan; (plan = next);) {
         next = plan->next_running;
         if (waits)
-            wait_until_deserted(plan);
-        if (waits || is_deserted(plan)) {
+            wait_for_partners(plan);
+        if (waits || partners_have_retired(plan)) {
             fs_window_discard(plan->win);
             fs_exchange_destroy(plan);
         } else {

@@ -14,7 +14,7 @@ farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
     fs_tally_t *tally = fs_tally_find(win);
     if (tally && tally->queries-- == 0) {
         tally->queries = QUERIES_PER_LOOK_IN_HEAP - 1;
-        fs_heap_memorise(&win->context->net.heap, data);
+        fs_heap_cache_range(&win->context->net.heap, data);
     }
     farside_status_t status = fs_gpu_locate(win->context->gpu, data, &buffer->device);
     if (buffer->device && !fs_device_is_prepared(buffer->device))

@@ -94,7 +94,7 @@ farside_status_t fs_bootstrap_exchange(fs_vote_t *vote, size_t member_bytes, far
     bool ready = status == FARSIDE_OK;
     if (ready) {
         if (!win->group.lookup)
-            win->directory = fs_directory_recall(win->context, shape_of(win));
+            win->directory = fs_directory_find(win->context, shape_of(win));
         describe_self(win, &own, member_bytes == sizeof own);
     }
     status = fs_vote_gather_outcomes(vote, status, &own, member_bytes);

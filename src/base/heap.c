@@ -308,7 +308,7 @@ fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes)
     return share;
 }
 
-void fs_heap_memorise(fs_heap_t *heap, const void *memory)
+void fs_heap_cache_range(fs_heap_t *heap, const void *memory)
 {
     enum { REACH = 1 << (FS_RECENT_COUNT_BITS - 2) };
     fs_mutex_lock(&heap->mutex);

@@ -97,11 +97,11 @@ fs_share_t fs_heap_share(fs_heap_t *heap, const void *memory, uint64_t bytes);
 
 enum { FS_RECENT_PAGE_BITS = 12, FS_RECENT_COUNT_BITS = 19 };
 
-/* If the byte is in the heap, has fs_heap_recalls say so of its surroundings for a while. */
-void fs_heap_memorise(fs_heap_t *heap, const void *memory);
+/* If the byte is in the heap, caches the range around it for fs_heap_is_cached. */
+void fs_heap_cache_range(fs_heap_t *heap, const void *memory);
 
-/* It takes no lock. False proves nothing. */
-FS_INLINE bool fs_heap_recalls(const fs_heap_t *heap, uint64_t address)
+/* Whether the address is in a cached range of the heap. It takes no lock. False proves nothing. */
+FS_INLINE bool fs_heap_is_cached(const fs_heap_t *heap, uint64_t address)
 {
     for (size_t i = 0; i < FS_COUNT_OF(heap->recent); i++) {
         uint64_t pages = atomic_load_explicit(&heap->recent[i], memory_order_relaxed);

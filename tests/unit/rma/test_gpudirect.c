@@ -175,7 +175,7 @@ static void order_writes(void)
     fake_ucp.device_orders_writes = true;
 }
 
-static void cards_read_only_on_trial(void)
+static void each_card_reads_only_once(void)
 {
     both_cards_wrote();
     assert_int_equal(fake_ucp.device_reads[0] + fake_ucp.device_reads[1], 2);
@@ -189,8 +189,8 @@ static void a_driver_that_flushes_or_orders_needs_no_read(void **state)
         print_message("skipped: HIP does neither\n");
         skip();
     }
-    with_every_synchronisation(offer_a_flush, cards_read_only_on_trial);
-    with_every_synchronisation(order_writes, cards_read_only_on_trial);
+    with_every_synchronisation(offer_a_flush, each_card_reads_only_once);
+    with_every_synchronisation(order_writes, each_card_reads_only_once);
 }
 
 static void expect_staging(void)

@@ -396,7 +396,7 @@ static void get_then_overwrite(rank_t *self)
     window_close(&window);
 }
 
-static void nothing_changes_memory_that_is_on_loan(void **state)
+static void nothing_changes_memory_during_a_zero_copy_send(void **state)
 {
     (void)state;
     cluster_run_all(TCP, 2, get_then_overwrite);
@@ -414,7 +414,7 @@ int main(void)
         cmocka_unit_test(a_change_of_route_keeps_the_order),
         cmocka_unit_test(a_bare_notification_does_not_overtake_a_put),
         cmocka_unit_test(staying_on_a_route_waits_for_nothing),
-        cmocka_unit_test(nothing_changes_memory_that_is_on_loan),
+        cmocka_unit_test(nothing_changes_memory_during_a_zero_copy_send),
         cmocka_unit_test(no_key_is_used_after_a_detach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
