@@ -58,7 +58,7 @@ typedef struct farside_stats {
     uint64_t windows;         /**< Windows made. */
     uint64_t frames_sent;     /**< Messages of the whole context, replies and signals included. */
     uint64_t endpoints;       /**< UCX endpoints that the whole context has opened. */
-    /** Operations of #frames that this rank did itself, by cross-memory attach. */
+    /** Operations of #frames done by cross-memory attach instead, as their target was away. */
     uint64_t single_copies;
     farside_sizes_t sizes[FARSIDE_ROUTE_FRAMES + 1]; /**< By #farside_route_t. */
     uint64_t waits; /**< How often it has waited, measured under `FARSIDE_STATS`. */

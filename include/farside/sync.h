@@ -3,7 +3,9 @@
  * @brief Epochs and completion, as in MPI: locks and flushes, fence, and post/start/complete/wait.
  *
  * A fault that only the target can see, such as an address that it has not attached, is returned by
- * the next call that completes the operation. A call that closes an epoch closes it even then; only
+ * the next call that completes the operation at the target. farside_win_fence() and
+ * farside_win_complete() may return before that, and leave the fault to a later synchronisation or
+ * to farside_win_free(). A call that closes an epoch closes it even if it returns a fault; only
  * #FARSIDE_ERR_SYNC, #FARSIDE_ERR_RANK and #FARSIDE_ERR_ARG leave everything as it was.
  */
 #ifndef FARSIDE_SYNC_H
@@ -38,7 +40,7 @@ FARSIDE_API farside_status_t farside_win_unlock(farside_win_t *win, int rank);
 
 /**
  * Opens an epoch with a shared lock on every rank. Other ranks are locked on first use, and such a
- * late request passes exclusive ones that are waiting.
+ * late request passes waiting exclusive ones after a while.
  */
 FARSIDE_API farside_status_t farside_win_lock_all(farside_win_t *win, unsigned assertions);
 
@@ -63,7 +65,11 @@ FARSIDE_API farside_status_t farside_win_flush_local_all(farside_win_t *win);
  */
 FARSIDE_API farside_status_t farside_win_sync(farside_win_t *win);
 
-/** Collective: completes the operations since the last fence and opens the next epoch. */
+/**
+ * Collective: ends the epoch since the last fence and opens the next. On return this rank's buffers
+ * are reusable or filled, and the operations on its memory have been executed. Between two ranks,
+ * its own operations may still be on their way, in order, unless the window is shared or dynamic.
+ */
 FARSIDE_API farside_status_t farside_win_fence(farside_win_t *win, unsigned assertions);
 
 /** Exposes this rank to @p count distinct origins, which may be none. */
@@ -75,7 +81,11 @@ FARSIDE_API farside_status_t farside_win_post(farside_win_t *win, const int *ran
 FARSIDE_API farside_status_t farside_win_start(farside_win_t *win, const int *ranks, int count,
                                                unsigned assertions);
 
-/** Completes the operations of farside_win_start()'s epoch here, and tells the targets. */
+/**
+ * Completes the operations of farside_win_start()'s epoch here, and tells the targets. Those to a
+ * target that is known to have posted may still be on their way, in order, unless the window is
+ * shared or dynamic.
+ */
 FARSIDE_API farside_status_t farside_win_complete(farside_win_t *win);
 
 /** Waits until every origin of farside_win_post() has completed, and its data is in place. */

@@ -133,7 +133,8 @@ FARSIDE_API farside_status_t farside_win_detach(farside_win_t *win, const void *
 
 /**
  * Frees a window, once all ranks have called this. With an epoch still open it returns
- * #FARSIDE_ERR_SYNC and does nothing. After any other error the window is gone all the same.
+ * #FARSIDE_ERR_SYNC and does nothing. After any other error the window is gone all the same. That
+ * may be a target's error in an operation that a fence or a complete did not wait for.
  */
 FARSIDE_API farside_status_t farside_win_free(farside_win_t *win);
 
