@@ -7,6 +7,9 @@
  * been read from there; one of zero bytes just notifies. It needs an epoch, but no flush, and says
  * nothing about other operations. Its `request` may be null; otherwise it receives a request as in
  * farside_rput() or farside_rget().
+ *
+ * After an error that only the target can see, it withholds that origin's notifications until a
+ * call at the origin has asked for the outcome, as a flush does.
  */
 #ifndef FARSIDE_NOTIFY_H
 #define FARSIDE_NOTIFY_H

@@ -4,8 +4,6 @@
 #include "rma/link/type_cache.h"
 #include "rma/link/wait.h"
 
-enum { GETS_IN_FLIGHT = 4 };
-
 static FS_NOINLINE farside_status_t await_slowly(fs_link_t *link, size_t bytes, bool needs_types)
 {
     fs_wait_t wait = fs_wait_on(link, "room for frames", &link->win->stats.frames.wait_ns);
@@ -41,11 +39,10 @@ static int64_t unit_of(const fs_action_t *action)
     return fs_record_is_atomic(action->kind) ? fs_element_bytes[action->element] : 1;
 }
 
-/* Several gets are under way at once, so that the two sides copy at the same time. */
 static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
 {
     int64_t bytes =
-        fs_min(FS_LARGEST_GET, (int64_t)link->peer->window / GETS_IN_FLIGHT - FS_CACHE_LINE);
+        fs_min(FS_LARGEST_GET, (int64_t)link->peer->window / FS_GETS_IN_FLIGHT - FS_CACHE_LINE);
     return bytes - bytes % unit_of(action);
 }
 

@@ -4,8 +4,6 @@
 #include "net/progress/poll.h"
 #include "rma/link/request.h"
 
-enum { MOST_LINGERING_POLLS = 1024, IDLE_CALLS_PER_VISIT = 4 };
-
 /* A same-host origin's next frame often comes sooner than the host's loop would come back. */
 static void linger(farside_context_t *context)
 {
@@ -13,7 +11,7 @@ static void linger(farside_context_t *context)
     if (net->ucx_users || net->oversubscribed)
         return;
     for (int idle = 0, polls = 0;
-         idle < FS_LINGERING_POLLS && polls < MOST_LINGERING_POLLS &&
+         idle < FS_LINGERING_POLLS && polls < FS_MOST_LINGERING_POLLS &&
          fs_list_empty(&context->finished) && !fs_mutex_contended(&net->mutex);
          polls++)
         idle = fs_net_poll(net) ? 0 : idle + 1;
@@ -27,8 +25,7 @@ static bool progress(farside_context_t *context)
         return false;
     }
     bool worked = fs_net_poll(&context->net);
-    /* A host may call this in only some turns of its loop, and is still not away. */
-    if (worked || ++context->idle_calls % IDLE_CALLS_PER_VISIT == 0)
+    if (worked || ++context->idle_calls % FS_IDLE_CALLS_PER_VISIT == 0)
         fs_net_note_visit(&context->net);
     if (worked)
         linger(context);

@@ -28,8 +28,8 @@
     X(spin_time, "SPIN_TIME", TIME, "50us", \
       "How long a wait polls between two yields of the core, if ranks do not outnumber cores.") \
     X(helper_nap, "HELPER_NAP", TIME, "1ms", \
-      "The longest that the helper thread sleeps while the application polls. It starts " \
-      "at 50us, and grows with the time spent polling.") \
+      "The longest that the helper thread sleeps while the application polls. With peers " \
+      "behind UCX it starts at 50us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
       "130,000 bytes, and 32KiB on hardware RDMA.") \

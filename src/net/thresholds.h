@@ -15,6 +15,8 @@
 #define FS_SHORTEST_SLEEP (50 * FS_MICROSECOND)
 /* Checks for dead peers take system calls, and so are rare. */
 #define FS_AUDIT_PERIOD (100 * FS_MILLISECOND)
+/* A probe to another host is a message, and so rarer still. */
+#define FS_PROBE_PERIOD FS_SECOND
 /* A shorter wait does not ask whether its peer is alive. */
 #define FS_WATCH_AFTER (10 * FS_MILLISECOND)
 /* In a long transfer the next frame comes sooner than the helper could sleep and wake. */
@@ -26,10 +28,12 @@ enum {
     FS_POLLS_PER_SPIN_CHECK = 64,   /* whether FARSIDE_SPIN_TIME is over */
     FS_CROWDED_POLLS_PER_YIELD = 8, /* where ranks outnumber cores, the answer needs our core */
     FS_CROWDED_POLLS_PER_SLEEP = 128,
-    FS_STEPS_PER_HOSTS_TURN = 64, /* the host's progress costs more than ours */
-    FS_LINGERING_POLLS = 48,      /* about the time in which a neighbour sends its next request */
-    FS_BULK_BYTES = 32 << 10,     /* so much in one poll is a long transfer */
-    FS_MOST_WATCHED_RINGS = 8,    /* each costs every poll a load; the others ring a doorbell */
+    FS_STEPS_PER_HOSTS_TURN = 64,   /* the host's progress costs more than ours */
+    FS_LINGERING_POLLS = 48,        /* about the time in which a neighbour sends its next request */
+    FS_MOST_LINGERING_POLLS = 1024, /* the host has traffic of its own */
+    FS_IDLE_CALLS_PER_VISIT = 4,    /* a host that seldom polls us must still not seem away */
+    FS_BULK_BYTES = 32 << 10,       /* so much in one poll is a long transfer */
+    FS_MOST_WATCHED_RINGS = 8,      /* each costs every poll a load; the others ring a doorbell */
     FS_SILENT_POLLS_WATCHED = 4096
 };
 
@@ -38,10 +42,11 @@ enum {
 enum {
     FS_RING_IN_FLIGHT = 1 << 20,        /* lets writer and reader copy at the same time */
     FS_MESSAGES_IN_FLIGHT = 1088 << 10, /* the same, and a get of 1 MiB needs no second request */
-    FS_MOST_SENDING = 8,                /* messages to one peer that UCX has not taken yet */
-    FS_HARDWARE_FRAME = 32 << 10,       /* a card gains nothing from longer ones */
-    FS_TCP_PACKET = 65000,              /* with all headers, the most that Linux takes at once */
-    FS_MOST_OPEN_FRAMES = 128,          /* bounds an origin that writes to very many targets */
+    FS_GETS_IN_FLIGHT = 4, /* pieces of a long get, so that both sides copy at the same time */
+    FS_MOST_SENDING = 8,   /* messages to one peer that UCX has not taken yet */
+    FS_HARDWARE_FRAME = 32 << 10, /* a card gains nothing from longer ones */
+    FS_TCP_PACKET = 65000,        /* with all headers, the most that Linux takes at once */
+    FS_MOST_OPEN_FRAMES = 128,    /* bounds an origin that writes to very many targets */
     FS_WORTH_PLACING =
         1024, /* a shorter payload is cheaper copied twice than placed in the outbox */
     FS_SHORT_OPERATION = 256, /* it fits any frame whole, so it can skip the general path */

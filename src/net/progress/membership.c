@@ -13,8 +13,6 @@
 #include "net/ucx/message.h"
 #include "net/ucx/rdma.h"
 
-#define PROBE_PERIOD FS_SECOND
-
 static farside_status_t read_address(const void *bytes, size_t most, fs_address_t *address)
 {
     *address = (fs_address_t){0};
@@ -120,7 +118,8 @@ static farside_status_t probe(fs_peer_t *peer)
                        (double)(net->now - peer->probed_at) / FS_SECOND);
     if (!peer->probed_at)
         peer->probed_at = net->now;
-    peer->next_check = net->now + (timeout ? fs_min(PROBE_PERIOD, timeout / 4) : PROBE_PERIOD);
+    peer->next_check =
+        net->now + (timeout ? fs_min(FS_PROBE_PERIOD, timeout / 4) : FS_PROBE_PERIOD);
     fs_message_probe(peer);
     return FARSIDE_OK;
 }
@@ -131,7 +130,7 @@ void fs_peer_watch(fs_peer_t *peer)
     if (net->now < peer->next_check || peer->fault.status || peer->id == net->address->id)
         return;
     /* Silence counts only while we were listening: this process may have been the stopped one. */
-    if (net->now - peer->next_check > 2 * PROBE_PERIOD)
+    if (net->now - peer->next_check > 2 * FS_PROBE_PERIOD)
         peer->probed_at = 0;
     peer->next_check = net->now + FS_AUDIT_PERIOD;
     farside_status_t status = peer->local.attached ? check_process(peer) : probe(peer);

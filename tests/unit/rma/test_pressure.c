@@ -76,7 +76,7 @@ static void hold_up(rank_t *self, farside_win_t *win)
 
 static void run_rank(rank_t *self)
 {
-    window_t window = window_open(self, WORDS, 0);
+    window_t window = window_open(self, WORDS, FARSIDE_HINT_LAZY_LOCKS);
     barrier(self);
     int64_t before = allocations.peak_bytes = allocations.live_bytes;
     if (self->rank == 0)
