@@ -41,7 +41,7 @@ endif()
 
 if(FARSIDE_TESTS)
   foreach(folder fakes/ucp fakes/gpu fakes/collective unit/base unit/layout unit/rma unit/gpu fuzz
-                 system exchange gpu tools mpi netmod package docs)
+                 sim system exchange gpu tools mpi netmod package docs)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

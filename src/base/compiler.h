@@ -50,10 +50,12 @@ static inline char *fs_offset(const void *base, int64_t offset)
     return (char *)((uintptr_t)base + (uintptr_t)offset);
 }
 
-/* Tells living threads apart, in one instruction. */
+/* Tells living threads apart, in one instruction. A build with threads of its own says how. */
 static inline uintptr_t fs_thread_id(void)
 {
-#if defined(__x86_64__)
+#if defined(FS_THREAD_ID)
+    return FS_THREAD_ID;
+#elif defined(__x86_64__)
     uintptr_t id;
     __asm__("mov %%fs:0, %0" : "=r"(id));
     return id;

@@ -2,6 +2,7 @@ add_library(
   system_support STATIC
   support/check.c
   support/element.c
+  support/fail.c
   support/harness.c
   support/hosts.c
   support/process.c

@@ -1,3 +1,3 @@
-add_library(fake_ucp OBJECT control.c devices.c objects.c traffic.c)
+add_library(fake_ucp OBJECT cards.c control.c devices.c objects.c pages.c traffic.c wire.c)
 target_include_directories(fake_ucp PUBLIC .)
-target_link_libraries(fake_ucp PUBLIC unit_library)
+target_link_libraries(fake_ucp PUBLIC unit_library sim_fibers)

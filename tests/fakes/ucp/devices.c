@@ -3,8 +3,6 @@
 
 #include "internal.h"
 
-enum { CARDS = 2 };
-
 typedef struct posted {
     fs_list_t node;
     char *to;
@@ -12,7 +10,7 @@ typedef struct posted {
     char data[];
 } posted_t;
 
-static fs_list_t posted[CARDS] = {{&posted[0], &posted[0]}, {&posted[1], &posted[1]}};
+static fs_list_t posted[FAKE_CARDS] = {{&posted[0], &posted[0]}, {&posted[1], &posted[1]}};
 
 bool fake_is_on_device(const void *address)
 {
@@ -39,7 +37,7 @@ static void flush_card(int card)
 
 void fake_ucp_flush_writes(void)
 {
-    for (int card = 0; card < CARDS; card++)
+    for (int card = 0; card < FAKE_CARDS; card++)
         flush_card(card);
 }
 

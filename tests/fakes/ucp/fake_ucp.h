@@ -1,6 +1,7 @@
 /*
  * A ucp for workers of one process and one thread, as unkind as UCX's contract allows. It aborts
- * when its caller breaks that contract.
+ * when its caller breaks that contract. Traffic moves with each call of progress, or else over a
+ * network in virtual time.
  */
 #ifndef FS_TESTS_FAKE_UCP_H
 #define FS_TESTS_FAKE_UCP_H
@@ -41,7 +42,36 @@ typedef enum fake_call {
     FAKE_CALLS
 } fake_call_t;
 
+/* A network in virtual time, between simulated processes. Times are in nanoseconds. */
+typedef struct fake_network {
+    int processes;
+    int per_host;
+    bool hardware;     /* otherwise the target's progress serves every access */
+    bool card_atomics; /* likewise */
+    bool has_shared_memory;
+    bool has_cma;
+    int64_t latency;
+    int64_t bytes_per_microsecond; /* of a card */
+    int64_t gap;                   /* between two operations of a card */
+    int64_t jitter;                /* the most that is added to the latency */
+    bool reorders;                 /* even on one rail */
+    int64_t lag;          /* the most from a card's acknowledgement until processors see the data */
+    int64_t loopback_lag; /* the same within a host */
+    int64_t retry_time;   /* until a card gives up on a dead peer */
+    int queue_depth;      /* of an endpoint; further operations wait for the origin's progress */
+    int refusal_odds;     /* one registration in so many is refused; zero for none */
+
+    /* The simulated kernel. */
+    int (*this_process)(void);
+    int (*open_event)(void);
+    int (*close_event)(int fd);
+    void (*set_event)(int process, int fd, bool readable);
+    void (*stir)(int process); /* its progress would now find something */
+} fake_network_t;
+
 typedef struct fake_ucp {
+    const fake_network_t *network; /* set by fake_network_start */
+
     /* Set by tests. */
     fake_timing_t timing;
     uint64_t seed;
@@ -96,5 +126,24 @@ void fake_worker_cut(struct ucp_worker *worker);
 
 /* Queues an active message for it, from nowhere. */
 void fake_worker_inject(struct ucp_worker *worker, const void *payload, size_t bytes);
+
+/* After fake_ucp_reset. It forgets all objects, whose memory is the caller's to take back. */
+void fake_network_start(const fake_network_t *network);
+
+/* The rest needs that network. */
+
+void fake_process_kill(int process);
+
+/* Something else comes through the card, so all that it has acknowledged becomes visible. */
+void fake_card_drain(int host, int card);
+
+/* The calling process's registration cache hears that these pages may change. */
+void fake_pages_forget(const void *address, size_t bytes);
+
+/* They are about to be replaced, in all processes, and no cache hears of it. */
+void fake_pages_replace(const void *address, size_t bytes);
+
+/* Copies what a card would send for the host's own library, which shares that cache. */
+void fake_host_sends(void *to, const void *from, size_t bytes);
 
 #endif

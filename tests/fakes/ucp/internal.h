@@ -4,7 +4,15 @@
 #include <ucp/api/ucp.h>
 
 #include "base/list.h"
+#include "events.h"
 #include "fake_ucp.h"
+
+enum {
+    FAKE_CARDS = 2,
+    FAKE_INBOX_BYTES = 1 << 20 /* what the network holds for a worker that does not poll */
+};
+
+typedef struct fake_pin fake_pin_t;
 
 struct ucp_context {
     int workers;
@@ -13,7 +21,6 @@ struct ucp_context {
 };
 
 struct ucp_worker {
-    fs_list_t node;
     ucp_context_h context;
     uint64_t id;
     fs_list_t endpoints;
@@ -28,6 +35,13 @@ struct ucp_worker {
     bool stalled;
     bool cut;
     bool doomed; /* a peer has left it an access to device memory */
+
+    /* On the timed network. */
+    int process;
+    int event_fd;
+    bool armed;
+    fs_list_t stirred;  /* endpoints that have something for its progress */
+    fs_list_t incoming; /* endpoints that lead here */
 };
 
 /* It outlasts its closing, so that a later use is noticed. */
@@ -38,16 +52,32 @@ struct ucp_ep {
     ucp_err_handler_t on_error; /* no callback: errors are not reported, and operations hang */
     bool failed;
     bool closed;
+
+    /* On the timed network. */
+    int remote_host;
+    bool hardware;
+    bool shared_memory;
+    bool connected;
+    bool unconfirmed; /* it has sent something since its last flush */
+    bool broken;      /* which its next progress reports */
+    event_t failure;
+    int in_flight;
+    int64_t latest_arrival[FAKE_CARDS];
+    fs_list_t operations; /* oldest first */
+    fs_list_t waiting;
+    fs_list_t acknowledged;
+    fs_list_t stirred_node;
+    fs_list_t incoming_node;
 };
 
 struct ucp_mem {
-    fs_list_t node;
     uint64_t id;
     char *address;
     size_t bytes;
     char *allocation;
     bool emulated; /* no card has it */
     int users;
+    fake_pin_t *pin;
 };
 
 struct ucp_rkey {
@@ -57,6 +87,60 @@ struct ucp_rkey {
     size_t bytes;
     int users;
 };
+
+typedef enum { PUT, GET, ATOMIC, FLUSH, MESSAGE } kind_t;
+
+/* It doubles as the request. */
+typedef struct operation {
+    fs_list_t node;
+    kind_t kind;
+    ucp_ep_h endpoint;
+    char *buffer;
+    size_t bytes;
+    bool gathers; /* the buffer is `bytes` of ucp_dt_iov_t */
+    uint64_t address;
+    ucp_rkey_h key; /* these two until it is complete here */
+    ucp_mem_h memory;
+    uint64_t remote_memory;
+    ucp_atomic_op_t atomic;
+    void *reply;
+
+    char *in_transit; /* a put that is complete here, and has not landed */
+    int delay;
+    bool awaits_flush; /* nothing else moves it on */
+    bool flushed;
+    ucs_status_t status;
+    bool complete;
+    bool owned; /* the caller has it as a request */
+    ucp_send_nbx_callback_t callback;
+    void *arg;
+
+    /* On the timed network. */
+    event_t event;
+    fs_list_t stage_node; /* among its endpoint's waiting or acknowledged ones */
+    size_t length;        /* of all its parts */
+    int card;
+    bool emulated;         /* the target's progress has to serve it */
+    fake_pin_t *pin;       /* of the buffer */
+    struct letter *letter; /* that stands for it at the target */
+} operation_t;
+
+/* What has reached its target. */
+typedef struct letter {
+    fs_list_t node;
+    size_t bytes;
+    size_t skew;
+    bool is_message;
+
+    /* On the timed network. */
+    event_t landing;
+    fs_list_t *queue;       /* of the card that holds it */
+    char *to;               /* where it lands, if it is a put */
+    uint64_t worker_id;     /* otherwise */
+    operation_t *operation; /* that is acknowledged when the worker takes this */
+
+    char payload[];
+} letter_t;
 
 _Noreturn void fake_violation(const char *what);
 
@@ -88,5 +172,40 @@ void fake_card_read(ucp_context_h context, void *to, const void *from, size_t by
 
 /* Ends the operations of one endpoint, or with null of all. */
 void fake_cancel(ucp_worker_h worker, ucp_ep_h endpoint, ucs_status_t status);
+
+void fake_forget_objects(void);
+
+/* traffic.c: what both ways of moving traffic have in common. */
+letter_t *fake_letter(const void *payload, size_t bytes);
+void fake_inbox_add(ucp_worker_h worker, letter_t *letter);
+void fake_inbox_take(ucp_worker_h worker, letter_t *letter);
+size_t fake_length(const operation_t *operation);
+char *fake_gather(const operation_t *operation, size_t *bytes);
+void fake_apply_atomic(const operation_t *operation, char *word);
+void fake_complete(operation_t *operation);
+
+/* wire.c */
+void fake_wire_connect(ucp_ep_h endpoint);
+ucs_status_ptr_t fake_wire_submit(operation_t *operation, bool with_request);
+unsigned fake_wire_progress(ucp_worker_h worker);
+void fake_wire_receive(letter_t *letter);
+void fake_wire_cancel(ucp_ep_h endpoint, ucs_status_t status);
+void fake_wire_disconnect(ucp_worker_h worker);
+void fake_wire_kill(ucp_worker_h worker);
+
+/* cards.c. Sending returns the time at which the last byte has left. */
+void fake_cards_start(int hosts);
+int64_t fake_card_send(int host, int index, size_t bytes, int64_t start);
+void fake_card_post(int host, int card, letter_t *letter, int64_t lag);
+
+/* pages.c. Without a pin, memory is reached as the processor sees it. */
+void fake_pages_start(int processes);
+fake_pin_t *fake_pin(const void *address, size_t bytes);
+void fake_unpin(fake_pin_t *pin);
+void fake_pinned_read(const fake_pin_t *pin, void *to, uintptr_t from, size_t bytes);
+void fake_pinned_write(const fake_pin_t *pin, uintptr_t to, const void *from, size_t bytes);
+
+/* Where the card finds the address. It cuts `*bytes` down to what lies there in one piece. */
+char *fake_pinned_at(const fake_pin_t *pin, uintptr_t address, size_t *bytes);
 
 #endif

@@ -5,10 +5,36 @@
 
 #include "allocations.h"
 #include "internal.h"
+#include "unit.h"
 
-static fs_list_t workers = {&workers, &workers};
-static fs_list_t registrations = {&registrations, &registrations};
-static uint64_t last_id;
+/* Workers and registrations, by an id that is never used again. */
+typedef struct entry {
+    ucp_worker_h worker;
+    ucp_mem_h memory;
+} entry_t;
+
+static entry_t *entries;
+static uint64_t last_id, entry_room;
+
+static uint64_t add_entry(entry_t entry)
+{
+    if (++last_id >= entry_room) {
+        entry_t *grown = untracked_alloc(2 * (last_id + 1) * sizeof *entries);
+        if (entries)
+            memcpy(grown, entries, entry_room * sizeof *entries);
+        untracked_free(entries);
+        entries = grown;
+        entry_room = 2 * (last_id + 1);
+    }
+    entries[last_id] = entry;
+    return last_id;
+}
+
+void fake_forget_objects(void)
+{
+    entries = NULL;
+    last_id = entry_room = 0;
+}
 
 #define MAY_FAIL(call) \
     do { \
@@ -112,6 +138,10 @@ void ucp_context_print_info(ucp_context_h context, FILE *stream)
     if (fake_ucp.second_resource)
         fprintf(stream, "#      resource 1  :  md 1  dev 1  flags -- %s\n",
                 fake_ucp.second_resource);
+    if (fake_ucp.network && fake_ucp.network->has_shared_memory)
+        fputs("#      resource 2  :  md 2  dev 2  flags -- posix/memory\n", stream);
+    if (fake_ucp.network && fake_ucp.network->has_cma)
+        fputs("#      resource 3  :  md 3  dev 2  flags -- cma/memory\n", stream);
 }
 
 ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
@@ -121,11 +151,14 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t 
     MAY_FAIL(FAKE_SETUP);
     ucp_worker_h worker = *worker_p = fake_new(sizeof *worker);
     worker->context = context;
-    worker->id = ++last_id;
+    worker->id = add_entry((entry_t){.worker = worker});
+    worker->process = fake_ucp.network ? fake_ucp.network->this_process() : 0;
+    worker->event_fd = fake_ucp.network ? fake_ucp.network->open_event() : -1;
+    fs_list_init(&worker->stirred);
+    fs_list_init(&worker->incoming);
     fs_list_init(&worker->endpoints);
     fs_list_init(&worker->operations);
     fs_list_init(&worker->inbox);
-    fs_list_append(&workers, &worker->node);
     context->workers++;
     return UCS_OK;
 }
@@ -135,21 +168,31 @@ void ucp_worker_destroy(ucp_worker_h worker)
     EXPECT(!worker->in_callback, "a worker is destroyed in a callback");
     EXPECT(worker->keys == 0, "a key outlives its worker");
     fake_cancel(worker, NULL, UCS_ERR_CANCELED);
+    if (fake_ucp.network) {
+        FS_LIST_EACH (node, &worker->endpoints)
+            fake_wire_cancel(FS_CONTAINER_OF(node, struct ucp_ep, node), UCS_ERR_CANCELED);
+        fake_wire_disconnect(worker);
+        fake_ucp.network->close_event(worker->event_fd);
+    }
     for (fs_list_t *node; (node = fs_list_pop(&worker->endpoints));)
         fake_delete(node);
     for (fs_list_t *node; (node = fs_list_pop(&worker->inbox));)
         fake_delete(node);
-    fs_list_remove(&worker->node);
+    entries[worker->id].worker = NULL;
     worker->context->workers--;
     fake_delete(worker);
 }
 
 ucp_worker_h fake_find_worker(uint64_t id)
 {
-    FS_LIST_EACH (node, &workers)
-        if (FS_CONTAINER_OF(node, struct ucp_worker, node)->id == id)
-            return FS_CONTAINER_OF(node, struct ucp_worker, node);
-    return NULL;
+    return id && id <= last_id ? entries[id].worker : NULL;
+}
+
+void fake_process_kill(int process)
+{
+    for (uint64_t id = 1; id <= last_id; id++)
+        if (entries[id].worker && entries[id].worker->process == process)
+            fake_wire_kill(entries[id].worker);
 }
 
 bool fake_worker_lost(uint64_t id)
@@ -160,16 +203,9 @@ bool fake_worker_lost(uint64_t id)
 
 ucs_status_t ucp_worker_get_efd(ucp_worker_h worker, int *fd)
 {
-    (void)worker;
     MAY_FAIL(FAKE_SETUP);
-    *fd = -1;
+    *fd = worker->event_fd;
     return UCS_OK;
-}
-
-ucs_status_t ucp_worker_arm(ucp_worker_h worker)
-{
-    (void)worker;
-    fake_violation("the fake has no room for a helper thread");
 }
 
 ucs_status_t ucp_worker_get_address(ucp_worker_h worker, ucp_address_t **address_p,
@@ -208,13 +244,19 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, u
         params->err_mode == UCP_ERR_HANDLING_MODE_PEER)
         endpoint->on_error = params->err_handler;
     fs_list_append(&worker->endpoints, &endpoint->node);
+    fs_list_t *lists[] = {&endpoint->operations, &endpoint->waiting, &endpoint->acknowledged,
+                          &endpoint->stirred_node, &endpoint->incoming_node};
+    for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
+        fs_list_init(lists[i]);
+    if (fake_ucp.network)
+        fake_wire_connect(endpoint);
     return UCS_OK;
 }
 
 void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
 {
-    (void)ep;
-    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0]\n", fake_ucp.resource);
+    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0]\n",
+            ep->shared_memory ? "posix/memory" : fake_ucp.resource);
 }
 
 ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
@@ -231,6 +273,13 @@ ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
     return NULL;
 }
 
+static bool card_refuses(void)
+{
+    const fake_network_t *network = fake_ucp.network;
+    return network && network->refusal_odds &&
+           random_bits(&fake_ucp.seed) % (uint64_t)network->refusal_odds == 0;
+}
+
 ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
                          ucp_mem_h *memh_p)
 {
@@ -241,12 +290,12 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
                    (on_device ? fake_ucp.device_type : UCS_MEMORY_TYPE_HOST),
            "memory is registered as another type than it is");
     if ((on_device && params->address == fake_ucp.refused_memory) ||
-        fake_exceeds_limit(params->length))
+        fake_exceeds_limit(params->length) || card_refuses())
         return UCS_ERR_IO_ERROR;
     ucp_mem_h memory = *memh_p = fake_new(sizeof *memory);
     memory->emulated =
         on_device && (!fake_ucp.cards_reach_devices || params->address == fake_ucp.skipped_memory);
-    memory->id = ++last_id;
+    memory->id = add_entry((entry_t){.memory = memory});
     memory->bytes = params->length;
     if (params->field_mask & UCP_MEM_MAP_PARAM_FIELD_FLAGS &&
         params->flags & UCP_MEM_MAP_ALLOCATE) {
@@ -255,7 +304,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
     } else {
         memory->address = params->address;
     }
-    fs_list_append(&registrations, &memory->node);
+    if (fake_ucp.network && fake_ucp.network->hardware)
+        memory->pin = fake_pin(memory->address, memory->bytes);
     context->registrations++;
     return UCS_OK;
 }
@@ -266,7 +316,8 @@ ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh)
     if (memh->allocation)
         fake_ucp.registered_bytes -= (int64_t)memh->bytes;
     untracked_free(memh->allocation);
-    fs_list_remove(&memh->node);
+    fake_unpin(memh->pin);
+    entries[memh->id].memory = NULL;
     context->registrations--;
     fake_delete(memh);
     return UCS_OK;
@@ -274,10 +325,7 @@ ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh)
 
 ucp_mem_h fake_find_memory(uint64_t id)
 {
-    FS_LIST_EACH (node, &registrations)
-        if (FS_CONTAINER_OF(node, struct ucp_mem, node)->id == id)
-            return FS_CONTAINER_OF(node, struct ucp_mem, node);
-    return NULL;
+    return id && id <= last_id ? entries[id].memory : NULL;
 }
 
 ucs_status_t ucp_mem_query(ucp_mem_h memh, ucp_mem_attr_t *attr)

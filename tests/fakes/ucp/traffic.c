@@ -6,44 +6,9 @@
 
 enum {
     LARGEST_HEADER = 16,
-    INBOX_BYTES = 1 << 20, /* what the network holds for a worker that does not poll */
+    LETTER_OVERHEAD = 32,
     LONGEST_DELAY = 3      /* in calls of ucp_worker_progress */
 };
-
-typedef enum { PUT, GET, ATOMIC, FLUSH, MESSAGE } kind_t;
-
-/* It doubles as the request. */
-typedef struct operation {
-    fs_list_t node;
-    kind_t kind;
-    ucp_ep_h endpoint;
-    char *buffer;
-    size_t bytes;
-    bool gathers; /* the buffer is `bytes` of ucp_dt_iov_t */
-    uint64_t address;
-    ucp_rkey_h key; /* these two until it is complete here */
-    ucp_mem_h memory;
-    uint64_t remote_memory;
-    ucp_atomic_op_t atomic;
-    void *reply;
-
-    char *in_transit; /* a put that is complete here, and has not landed */
-    int delay;
-    bool awaits_flush; /* nothing else moves it on */
-    bool flushed;
-    ucs_status_t status;
-    bool complete;
-    bool owned; /* the caller has it as a request */
-    ucp_send_nbx_callback_t callback;
-    void *arg;
-} operation_t;
-
-typedef struct letter {
-    fs_list_t node;
-    size_t bytes;
-    size_t skew;
-    char payload[];
-} letter_t;
 
 static bool unkind(void)
 {
@@ -51,37 +16,71 @@ static bool unkind(void)
                                           : fake_ucp.timing == FAKE_LATE;
 }
 
-static void post_letter(ucp_worker_h worker, const void *payload, size_t bytes)
+letter_t *fake_letter(const void *payload, size_t bytes)
 {
     size_t skew = 1 + random_bits(&fake_ucp.seed) % 7;
     letter_t *letter = fake_new(sizeof *letter + skew + bytes);
     letter->bytes = bytes;
     letter->skew = skew;
-    memcpy(letter->payload + skew, payload, bytes);
+    letter->is_message = true;
+    if (bytes)
+        memcpy(letter->payload + skew, payload, bytes);
+    return letter;
+}
+
+void fake_inbox_add(ucp_worker_h worker, letter_t *letter)
+{
     fs_list_append(&worker->inbox, &letter->node);
-    worker->inbox_bytes += sizeof *letter + bytes;
+    worker->inbox_bytes += LETTER_OVERHEAD + letter->bytes;
+}
+
+void fake_inbox_take(ucp_worker_h worker, letter_t *letter)
+{
+    fs_list_remove(&letter->node);
+    worker->inbox_bytes -= LETTER_OVERHEAD + letter->bytes;
+    if (letter->is_message) {
+        ucs_status_t status =
+            worker->handler(worker->handler_arg, NULL, 0, letter->payload + letter->skew,
+                            letter->bytes, &(ucp_am_recv_param_t){0});
+        EXPECT(status == UCS_OK, "a handler keeps data that it may not");
+    }
+    fake_delete(letter);
 }
 
 void fake_worker_inject(struct ucp_worker *worker, const void *payload, size_t bytes)
 {
-    post_letter(worker, payload, bytes);
+    fake_inbox_add(worker, fake_letter(payload, bytes));
+}
+
+size_t fake_length(const operation_t *operation)
+{
+    if (!operation->gathers)
+        return operation->bytes;
+    size_t bytes = 0;
+    for (size_t i = 0; i < operation->bytes; i++)
+        bytes += ((const ucp_dt_iov_t *)(void *)operation->buffer)[i].length;
+    return bytes;
+}
+
+char *fake_gather(const operation_t *operation, size_t *bytes)
+{
+    ucp_dt_iov_t whole = {operation->buffer, operation->bytes};
+    const ucp_dt_iov_t *parts = operation->gathers ? (void *)operation->buffer : &whole;
+    char *copy = fake_new(*bytes = fake_length(operation)), *end = copy;
+    for (size_t i = 0; i < (operation->gathers ? operation->bytes : 1); i++)
+        end = mempcpy(end, parts[i].buffer, parts[i].length);
+    return copy;
 }
 
 static void send_letter(const operation_t *operation)
 {
     ucp_ep_h endpoint = operation->endpoint;
-    ucp_dt_iov_t whole = {operation->buffer, operation->bytes};
-    const ucp_dt_iov_t *parts = operation->gathers ? (void *)operation->buffer : &whole;
-    size_t count = operation->gathers ? operation->bytes : 1, bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += parts[i].length;
-    char *copy = fake_new(bytes), *end = copy;
-    for (size_t i = 0; i < count; i++)
-        end = mempcpy(end, parts[i].buffer, parts[i].length);
+    size_t bytes;
+    char *copy = fake_gather(operation, &bytes);
     bool sent = !fake_ucp.tap || fake_ucp.tap(endpoint->worker, endpoint->remote_id, copy, bytes);
     ucp_worker_h remote = fake_find_worker(endpoint->remote_id);
     if (sent && remote)
-        post_letter(remote, copy, bytes);
+        fake_worker_inject(remote, copy, bytes);
     fake_delete(copy);
 }
 
@@ -95,7 +94,7 @@ static char *remote_memory(operation_t *operation)
     return NULL;
 }
 
-static void apply_atomic(const operation_t *operation, char *word)
+void fake_apply_atomic(const operation_t *operation, char *word)
 {
     uint64_t old = 0, operand = 0, swap = 0;
     memcpy(&old, word, operation->bytes);
@@ -126,7 +125,7 @@ static void perform(operation_t *operation)
         return;
     ucp_context_h context = operation->endpoint->worker->context;
     if (operation->kind == ATOMIC) {
-        apply_atomic(operation, remote);
+        fake_apply_atomic(operation, remote);
     } else if (operation->kind == GET) {
         fake_card_read(context, operation->buffer, remote, operation->bytes);
     } else if (unkind()) {
@@ -146,20 +145,8 @@ static void delete_if_over(operation_t *operation)
     }
 }
 
-/* Takes an operation one step on: to its local completion, or a put from there to its target. */
-static void advance(operation_t *operation)
+void fake_complete(operation_t *operation)
 {
-    if (operation->complete) {
-        char *remote = operation->status == UCS_OK ? remote_memory(operation) : NULL;
-        if (remote)
-            fake_card_write(operation->endpoint->worker->context, remote, operation->in_transit,
-                            operation->bytes);
-        fake_delete(operation->in_transit);
-        operation->in_transit = NULL;
-        delete_if_over(operation);
-        return;
-    }
-    perform(operation);
     if (operation->key)
         operation->key->users--;
     if (operation->memory)
@@ -175,6 +162,23 @@ static void advance(operation_t *operation)
         operation->callback(operation, operation->status, operation->arg);
         worker->in_callback = nested;
     }
+}
+
+/* Takes an operation one step on: to its local completion, or a put from there to its target. */
+static void advance(operation_t *operation)
+{
+    if (operation->complete) {
+        char *remote = operation->status == UCS_OK ? remote_memory(operation) : NULL;
+        if (remote)
+            fake_card_write(operation->endpoint->worker->context, remote, operation->in_transit,
+                            operation->bytes);
+        fake_delete(operation->in_transit);
+        operation->in_transit = NULL;
+        delete_if_over(operation);
+        return;
+    }
+    perform(operation);
+    fake_complete(operation);
 }
 
 void ucp_request_free(void *request)
@@ -207,6 +211,8 @@ static operation_t *oldest(ucp_worker_h worker, ucp_ep_h endpoint)
 
 void fake_cancel(ucp_worker_h worker, ucp_ep_h endpoint, ucs_status_t status)
 {
+    if (fake_ucp.network && endpoint)
+        fake_wire_cancel(endpoint, status);
     for (operation_t *operation; (operation = oldest(worker, endpoint));) {
         operation->status = status;
         advance(operation);
@@ -232,7 +238,7 @@ static bool is_blocked(const operation_t *operation)
         return true;
     if (operation->kind == FLUSH)
         return oldest(endpoint->worker, endpoint) != operation;
-    return operation->kind == MESSAGE && remote && remote->inbox_bytes > INBOX_BYTES;
+    return operation->kind == MESSAGE && remote && remote->inbox_bytes > FAKE_INBOX_BYTES;
 }
 
 static void read_parameters(operation_t *operation, const ucp_request_param_t *param)
@@ -287,6 +293,8 @@ static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *para
                "a buffer is given as another type than it is");
         fake_ucp.device_buffers++;
     }
+    if (fake_ucp.network)
+        return fake_wire_submit(operation, param != NULL);
     ucp_worker_h owner = fake_find_worker(endpoint->remote_id);
     if (owner && is_left_to_owner(operation))
         owner->doomed = true;
@@ -427,18 +435,17 @@ static unsigned deliver_letters(ucp_worker_h worker)
     unsigned events = 0;
     for (; !fs_list_empty(&worker->inbox) && !worker->stalled; events++) {
         fs_list_t *node = unkind() ? worker->inbox.previous : worker->inbox.next;
-        letter_t *letter = FS_CONTAINER_OF(node, letter_t, node);
-        fs_list_remove(node);
-        worker->inbox_bytes -= sizeof *letter + letter->bytes;
-        ucs_status_t status =
-            worker->handler(worker->handler_arg, NULL, 0, letter->payload + letter->skew,
-                            letter->bytes, &(ucp_am_recv_param_t){0});
-        EXPECT(status == UCS_OK, "a handler keeps data that it may not");
-        fake_delete(letter);
+        fake_inbox_take(worker, FS_CONTAINER_OF(node, letter_t, node));
         if (unkind())
             return events + 1;
     }
     return events;
+}
+
+static unsigned move_traffic(ucp_worker_h worker)
+{
+    unsigned events = report_broken(worker) + advance_operations(worker);
+    return events + deliver_letters(worker);
 }
 
 unsigned ucp_worker_progress(ucp_worker_h worker)
@@ -448,8 +455,7 @@ unsigned ucp_worker_progress(ucp_worker_h worker)
     if (fake_ucp.before_progress)
         fake_ucp.before_progress(worker);
     worker->in_callback = true;
-    unsigned events = report_broken(worker) + advance_operations(worker);
-    events += deliver_letters(worker);
+    unsigned events = fake_ucp.network ? fake_wire_progress(worker) : move_traffic(worker);
     worker->in_callback = false;
     return events;
 }
