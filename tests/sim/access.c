@@ -33,7 +33,8 @@ static shape_t choose_shape(place_t *place, bool plain)
     if (plain || !step->typed || is_single(step->call) || uses_words(place->actor, step->call) ||
         one_in(&place->random, 4))
         return shape_plain(place->element, place->count);
-    return shape_random(&place->random, step->element, step->bytes, place->actor->window->step->bytes - 8);
+    return shape_random(&place->random, step->element, step->bytes,
+                        place->actor->window->step->bytes - 8);
 }
 
 static void find_place(place_t *place)
@@ -117,9 +118,9 @@ static farside_status_t call_with_bytes(const place_t *place, operation_t *o)
     void *origin = buffer_address(o->call == PUT ? &o->source : &o->result);
     int64_t bytes = place->step->bytes;
     if (o->call == PUT)
-        return o->form ? farside_rput_bytes(win, origin, bytes, place->member, place->disp,
-                                            &o->request)
-                       : farside_put_bytes(win, origin, bytes, place->member, place->disp);
+        return o->form
+                   ? farside_rput_bytes(win, origin, bytes, place->member, place->disp, &o->request)
+                   : farside_put_bytes(win, origin, bytes, place->member, place->disp);
     return o->form ? farside_rget_bytes(win, origin, bytes, place->member, place->disp, &o->request)
                    : farside_get_bytes(win, origin, bytes, place->member, place->disp);
 }
@@ -134,7 +135,8 @@ static farside_status_t call_notifying(const place_t *place, operation_t *o)
         return farside_put_notify(win, BUFFER(o->source), TARGET(place), counter, request);
     if (o->call == GET)
         return farside_get_notify(win, BUFFER(o->result), TARGET(place), counter, request);
-    return farside_accumulate_notify(win, BUFFER(o->source), TARGET(place), o->op, counter, request);
+    return farside_accumulate_notify(win, BUFFER(o->source), TARGET(place), o->op, counter,
+                                     request);
 }
 
 static farside_status_t call_plainly(const place_t *place, operation_t *o, const void *compare)
@@ -369,7 +371,8 @@ void access_refuse(actor_t *actor, const step_t *step)
                                 fs_max(0, part->bytes - 8) / part->disp_unit),
               FARSIDE_ERR_RANGE, "farside_put");
     else if (step->refusal == BAD_SIZE)
-        FAILS(farside_put(win, data, 16, byte, member, 0, 8, byte), FARSIDE_ERR_SIZE, "farside_put");
+        FAILS(farside_put(win, data, 16, byte, member, 0, 8, byte), FARSIDE_ERR_SIZE,
+              "farside_put");
     else if (step->refusal == BAD_OP)
         FAILS(farside_accumulate(win, data, 1, byte, member, 0, 1, byte, FARSIDE_OP_SUM),
               FARSIDE_ERR_OP, "farside_accumulate");

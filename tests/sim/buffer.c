@@ -1,7 +1,7 @@
 #include "buffer.h"
 
-#include "check.h"
 #include "arena.h"
+#include "check.h"
 
 enum { MARGIN = 16, SPOILED = 0xee };
 

@@ -169,6 +169,8 @@ void epoch_locks(actor_t *actor)
     unsigned assertions = heading->nocheck ? FARSIDE_MODE_NOCHECK : 0;
     actor->locks_all =
         heading->lock_all_odds && step_choice(heading, actor->rank, heading->lock_all_odds) == 0;
+    for (int i = 0; actor->locks_all && actor->rank == world.victim && i < actor->window->size; i++)
+        actor->window->parts[i].orphaned = true;
     if (actor->locks_all && !CALL(actor, EVERYONE, farside_win_lock_all(actor->win, assertions))) {
         actor->locks_all = false;
         return;
@@ -213,7 +215,7 @@ void epoch_handover(actor_t *actor)
     const round_t *round = actor->round;
     const step_t *step = round->steps;
     if (!round->step_count || !reaches_target(round, step) || step->rank == step->target ||
-        step->target == round->absent || part_of(actor->window, step->target)->orphaned)
+        (round->absent != NOBODY && is_affected(actor, step->target)))
         return;
     this_thread->step = step->number;
     if (actor->rank == step->rank)

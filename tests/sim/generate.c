@@ -36,8 +36,8 @@ static int any_member(writer_t *writer)
 
 static int owner_of(const writer_t *writer, const step_t *chooser, int target, int slot)
 {
-    return member(writer, step_choice(chooser, -1 - (target * SLOTS + slot),
-                                      writer->window->members.count));
+    return member(
+        writer, step_choice(chooser, -1 - (target * SLOTS + slot), writer->window->members.count));
 }
 
 static members_t choose_members(writer_t *writer, farside_flavor_t flavor)
@@ -192,11 +192,13 @@ static void add_access(writer_t *writer, const step_t *heading)
     if (step->call <= GET_ACCUMULATE && one_in(random, 3))
         step->form = (form_t)CHOOSE(random, WAITED, TESTED, CALLED_BACK, KEPT, DROPPED);
     if (heading->kind == LOCKS && one_in(random, 3))
-        step->flush = (flush_t)CHOOSE(random, FLUSH, FLUSH, FLUSH_ALL, FLUSH_LOCAL, FLUSH_LOCAL_ALL);
+        step->flush =
+            (flush_t)CHOOSE(random, FLUSH, FLUSH, FLUSH_ALL, FLUSH_LOCAL, FLUSH_LOCAL_ALL);
     step->exclusive = heading->kind == LOCKS && !heading->nocheck && one_in(random, 2);
     step->repeats = 1;
     if (!in_handover && one_in(random, 8))
-        step->repeats += (int)random_below(random, step->bytes < 256 && one_in(random, 8) ? 300 : 8);
+        step->repeats +=
+            (int)random_below(random, step->bytes < 256 && one_in(random, 8) ? 300 : 8);
     writer->latest = *step;
 }
 

@@ -114,6 +114,6 @@ static int look_up(void *arg, int rank, void *address, size_t *bytes)
 
 farside_group_t host_group(seat_t *seat, bool looks_up)
 {
-    return (farside_group_t){sizeof(farside_group_t), seat->rank, seat->size,
-                             allgather,               seat,       looks_up ? look_up : NULL};
+    return (farside_group_t){sizeof(farside_group_t),  seat->rank, seat->size, allgather, seat,
+                             looks_up ? look_up : NULL};
 }

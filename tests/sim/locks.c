@@ -55,6 +55,10 @@ bool flush(actor_t *actor, flush_t kind, int target)
 {
     farside_win_t *win = actor->win;
     int member = actor->window->member_of[target];
+    /* It would wait for another thread's lazy lock while it holds its own, which can deadlock. */
+    if (actor->shares_epoch && !actor->locks_all &&
+        has_hint(actor->window, FARSIDE_HINT_LAZY_LOCKS))
+        kind = kind >= FLUSH_LOCAL ? FLUSH_LOCAL : FLUSH;
     if (kind == FLUSH_LOCAL)
         return COMPLETE(actor, 1, target, AT_ORIGIN, farside_win_flush_local(win, member));
     if (kind == FLUSH_LOCAL_ALL)
@@ -122,7 +126,13 @@ static bool lock(actor_t *actor, const step_t *step)
     farside_lock_kind_t kind = step->exclusive ? FARSIDE_LOCK_EXCLUSIVE : FARSIDE_LOCK_SHARED;
     unsigned assertions = actor->round->heading->nocheck ? FARSIDE_MODE_NOCHECK : 0;
     int member = actor->window->member_of[step->target];
+    part_t *part = part_of(actor->window, step->target);
+    part->orphaned |= actor->rank == world.victim;
+    bool is_free_again = part->refused && step->target != world.victim;
     if (!CALL(actor, step->target, farside_win_lock(actor->win, kind, member, assertions))) {
+        if (is_free_again)
+            FAIL("a dead rank's lock is not free after it has been refused once");
+        part->refused = true;
         actor->hold_count--;
         return false;
     }
@@ -134,7 +144,8 @@ static bool lock(actor_t *actor, const step_t *step)
 bool lock_for(actor_t *actor, const step_t *step)
 {
     const hold_t *hold = find_hold(actor, step->target);
-    if (hold && (actor->locks_all || (hold->exclusive >= step->exclusive && step_choice(step, 2, 4))))
+    if (hold &&
+        (actor->locks_all || (hold->exclusive >= step->exclusive && step_choice(step, 2, 4))))
         return true;
     if (!actor->locks_all)
         return lock(actor, step);

@@ -40,7 +40,7 @@ static struct board {
     _Atomic uint64_t passed;
     atomic_bool stopping;
     uint64_t current[MOST_JOBS];
-} *board;
+} * board;
 
 static program_t program;
 static int failures;
@@ -76,8 +76,8 @@ static _Noreturn void work(int job)
         fflush(stdout);
         uint64_t digest = program_run(&program);
         if (command.prints)
-            printf("seed %" PRIu64 ": digest %016" PRIx64 ", %.6f s of virtual time\n", seed, digest,
-                   (double)(virtual_now - FS_SECOND) / FS_SECOND);
+            printf("seed %" PRIu64 ": digest %016" PRIx64 ", %.6f s of virtual time\n", seed,
+                   digest, (double)(virtual_now - FS_SECOND) / FS_SECOND);
         if (command.repeats)
             run_again(digest);
         board->passed++;
@@ -164,10 +164,11 @@ static void run_range(const char *text)
 static const char *read_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"seconds", 1, NULL, 's'},  {"jobs", 1, NULL, 'j'},   {"ranks", 1, NULL, 'n'},
-        {"failures", 1, NULL, 'f'}, {"shrink", 1, NULL, 'k'}, {"late-writes", 0, NULL, 'l'},
-        {"repeat", 0, NULL, 'r'},   {"print", 0, NULL, 'p'},  {"digest", 1, NULL, 'd'},
-        {0}};
+        {"seconds", 1, NULL, 's'}, {"jobs", 1, NULL, 'j'},
+        {"ranks", 1, NULL, 'n'},   {"failures", 1, NULL, 'f'},
+        {"shrink", 1, NULL, 'k'},  {"late-writes", 0, NULL, 'l'},
+        {"repeat", 0, NULL, 'r'},  {"print", 0, NULL, 'p'},
+        {"digest", 1, NULL, 'd'},  {0}};
     const char *digest = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 's')

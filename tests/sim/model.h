@@ -35,7 +35,8 @@ typedef struct part {
 
     int writer; /* who has its lock for sure, or NOBODY */
     int readers;
-    bool orphaned; /* the dead rank may have had it */
+    bool orphaned; /* the victim has asked for it, and even its unlock may die with it */
+    bool refused;  /* to somebody, for that reason */
 
     int64_t confirmed[COUNTERS]; /* additions that are known to be complete */
     uint8_t *fetched;            /* for each counter and value, whether an addition has seen it */
@@ -48,8 +49,8 @@ typedef struct window {
     host_t **hosts;
     part_t *parts;
     struct gather *gathers;
-    bool freed;                /* these two while the run is planned */
-    struct round *latest;      /* round that has used it */
+    bool freed;           /* these two while the run is planned */
+    struct round *latest; /* round that has used it */
 } window_t;
 
 typedef struct round {

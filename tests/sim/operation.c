@@ -159,20 +159,15 @@ static bool is_aimed_at(const operation_t *operation, int target)
 }
 
 /* Returns the status, less an error that was owed. */
-static farside_status_t take_owed_error(actor_t *actor, int target, reach_t reach,
-                                        farside_status_t status)
+static farside_status_t take_owed_error(actor_t *actor, int target, farside_status_t status)
 {
     bool explained = false;
     FS_LIST_EACH (node, &actor->operations) {
         operation_t *operation = FS_CONTAINER_OF(node, operation_t, node);
-        if (!operation->error || !is_aimed_at(operation, target))
-            continue;
-        if (status == FARSIDE_ERR_RANGE)
+        if (status == FARSIDE_ERR_RANGE && operation->error && is_aimed_at(operation, target)) {
             operation->error = ERROR_REPORTED;
-        else if (operation->error == ERROR_OWED && reach == AT_TARGET)
-            FAIL("nothing has reported that step %d went to memory that is not attached",
-                 operation->step->number);
-        explained |= status == FARSIDE_ERR_RANGE;
+            explained = true;
+        }
     }
     return explained ? FARSIDE_OK : status;
 }
@@ -202,6 +197,9 @@ static void complete_each(actor_t *actor, int target, reach_t reach)
         if (operation->awaits_request)
             end_request(operation);
         retire(operation);
+        if (reach == AT_TARGET && operation->error == ERROR_OWED)
+            FAIL("nothing has reported that step %d went to memory that is not attached",
+                 operation->step->number);
         if (reach == AT_TARGET) {
             fs_list_remove(node);
             sim_free(operation);
@@ -212,7 +210,7 @@ static void complete_each(actor_t *actor, int target, reach_t reach)
 bool operations_complete(actor_t *actors, int count, int target, reach_t reach,
                          farside_status_t status)
 {
-    bool succeeded = judge(actors, target, take_owed_error(actors, target, reach, status));
+    bool succeeded = judge(actors, target, take_owed_error(actors, target, status));
     for (actor_t *actor = actors; actor < actors + count; actor++) {
         if (!succeeded)
             doubt_affected(actor);

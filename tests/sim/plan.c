@@ -60,8 +60,8 @@ static bool needs_barrier(const round_t *round, const round_t *latest)
     const step_t *now = round->heading, *before = latest->heading;
     if (now->kind == FREE)
         return is_member(round->window, round->absent);
-    if (now->kind == REATTACH || now->kind == INSPECT || before->kind == INSPECT ||
-        before->kind == REATTACH)
+    if (now->kind == HANDOVER || now->kind == REATTACH || now->kind == INSPECT ||
+        before->kind == INSPECT || before->kind == REATTACH)
         return true;
     if (before->kind == CREATE)
         return before->flavor == FARSIDE_FLAVOR_DYNAMIC;

@@ -43,7 +43,8 @@ static void print_heading(const step_t *step, FILE *stream)
     fprintf(stream, "window %d: %s%s", step->window, names[step->kind],
             step->nocheck ? " with NOCHECK" : "");
     if (step->kind == CREATE)
-        fprintf(stream, " %s, on %d ranks from %d by %d, slots of %" PRId64 " bytes, hints %#" PRIx64,
+        fprintf(stream,
+                " %s, on %d ranks from %d by %d, slots of %" PRId64 " bytes, hints %#" PRIx64,
                 flavors[step->flavor], step->members.count, step->members.first,
                 step->members.stride, step->bytes, step->hints);
     if (step->kind == LOCKS && step->lock_all_odds)

@@ -12,15 +12,6 @@ typedef struct mishap {
     const step_t *step;
 } mishap_t;
 
-static void give_up_locks(actor_t *actor)
-{
-    for (int i = 0; i < actor->hold_count; i++)
-        part_of(actor->window, actor->holds[i].target)->orphaned = true;
-    for (int i = 0; actor->locks_all && i < actor->window->size; i++)
-        actor->window->parts[i].orphaned = true;
-    locks_forget(actor);
-}
-
 /* Any of the victim's operations of this round may be left half done. */
 static void kill_victim(void)
 {
@@ -33,7 +24,7 @@ static void kill_victim(void)
         if (step->kind == ACCESS && step->rank == world.victim)
             part_of(round->window, step->target)->slots[step->slot].unknown = true;
     for (int i = 0; i < world.setup->threads; i++)
-        give_up_locks(&world.ranks[world.victim].actors[i]);
+        locks_forget(&world.ranks[world.victim].actors[i]);
     latch_arrive(&round[1].entered);
     process_kill(&processes[world.victim]);
 }
@@ -74,8 +65,8 @@ void mishap_start(const step_t *step)
 static void play_round(int index, round_t *round)
 {
     static void (*const players[])(actor_t *) = {
-        [CREATE] = window_create, [FREE] = window_free,         [FENCE] = epoch_fence,
-        [PSCW] = epoch_pscw,      [LOCKS] = epoch_locks,        [HANDOVER] = epoch_handover,
+        [CREATE] = window_create,   [FREE] = window_free,        [FENCE] = epoch_fence,
+        [PSCW] = epoch_pscw,        [LOCKS] = epoch_locks,       [HANDOVER] = epoch_handover,
         [INSPECT] = window_inspect, [REATTACH] = window_reattach};
     rank_t *rank = &world.ranks[index];
     this_thread->step = round->heading->number;

@@ -68,9 +68,9 @@ static const char *choose_routes(random_t *random)
 static void choose_settings(random_t *random, setup_t *setup)
 {
     static const char *const unusual[] = {
-        "FARSIDE_FRAME_SIZE=4KiB",  "FARSIDE_RING_SIZE=64KiB",   "FARSIDE_BOUNCE_SIZE=4KiB",
+        "FARSIDE_FRAME_SIZE=4KiB",   "FARSIDE_RING_SIZE=64KiB",   "FARSIDE_BOUNCE_SIZE=4KiB",
         "FARSIDE_BOUNCE_TOTAL=8KiB", "FARSIDE_PEER_MEMORY=64KiB", "FARSIDE_RDMA_RUN=16",
-        "FARSIDE_EAGER_RANKS=1",    "FARSIDE_PEER_LINGER=1ms",   "FARSIDE_HELPER_NAP=100us"};
+        "FARSIDE_EAGER_RANKS=1",     "FARSIDE_PEER_LINGER=1ms",   "FARSIDE_HELPER_NAP=100us"};
     const char **next = setup->machine.environment, *routes = choose_routes(random);
     *next++ = "FARSIDE_GPU=off";
     *next++ = routes;

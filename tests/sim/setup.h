@@ -33,7 +33,7 @@ void setup_start(const setup_t *setup);
 
 /* One of the arguments, which are integers. */
 #define CHOOSE(random, ...) \
-    ((const int64_t[]){__VA_ARGS__})[random_below( \
-        random, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t))]
+    ((const int64_t[]){__VA_ARGS__})[random_below(random, sizeof((const int64_t[]){__VA_ARGS__}) / \
+                                                              sizeof(int64_t))]
 
 #endif

@@ -28,8 +28,8 @@ static bool leave_out(program_t *shorter, const program_t *program, int first, i
     for (int i = first; i < end; i++)
         if (is_heading(&program->steps[i]))
             last_heading = i;
-    bool keeps_heading = last_heading < end && end < program->count &&
-                         !is_heading(&program->steps[end]);
+    bool keeps_heading =
+        last_heading < end && end < program->count && !is_heading(&program->steps[end]);
     shorter->setup = program->setup;
     shorter->count = 0;
     for (int i = 0; i < program->count; i++)

@@ -114,7 +114,8 @@ void window_create(actor_t *actor)
     } else if (step->flavor == FARSIDE_FLAVOR_ALLOCATE) {
         MUST(farside_win_allocate(context, &group, bytes, unit, &options, &base, &part->win));
     } else if (step->flavor == FARSIDE_FLAVOR_SHARED) {
-        MUST(farside_win_allocate_shared(context, &group, bytes, unit, &options, &base, &part->win));
+        MUST(
+            farside_win_allocate_shared(context, &group, bytes, unit, &options, &base, &part->win));
     } else {
         MUST(farside_win_create_dynamic(context, &group, &options, &part->win));
         for (int i = 0; i < SLOTS && bytes; i++)
@@ -126,10 +127,10 @@ void window_create(actor_t *actor)
     part_compare(actor);
 }
 
-/* docs/guarantees.md lets a detach wait for an origin whose puts and gets UCX emulates. */
+/* A detach has to wait for an origin whose puts UCX emulates, since that trusts any address. */
 static bool may_stop_origin(const step_t *step)
 {
-    return step->stops_origin;
+    return step->stops_origin && (world.setup->network.hardware || !world.setup->may_use_rdma);
 }
 
 void window_reattach(actor_t *actor)

@@ -190,6 +190,7 @@ ucs_status_ptr_t fake_wire_submit(operation_t *operation, bool with_request);
 unsigned fake_wire_progress(ucp_worker_h worker);
 void fake_wire_receive(letter_t *letter);
 void fake_wire_cancel(ucp_ep_h endpoint, ucs_status_t status);
+void fake_wire_drop_key(ucp_rkey_h key);
 void fake_wire_disconnect(ucp_worker_h worker);
 void fake_wire_kill(ucp_worker_h worker);
 

@@ -379,6 +379,8 @@ void ucp_rkey_destroy(ucp_rkey_h rkey)
     ucp_mem_h memory = fake_find_memory(rkey->memory_id);
     if (memory && memory->emulated)
         fake_cancel(rkey->endpoint->worker, rkey->endpoint, UCS_ERR_CANCELED);
+    if (fake_ucp.network && fake_worker_lost(rkey->endpoint->remote_id))
+        fake_wire_drop_key(rkey);
     EXPECT(rkey->users == 0, "a key is destroyed while an operation uses it");
     rkey->endpoint->worker->keys--;
     fake_delete(rkey);

@@ -7,7 +7,7 @@
 enum {
     LARGEST_HEADER = 16,
     LETTER_OVERHEAD = 32,
-    LONGEST_DELAY = 3      /* in calls of ucp_worker_progress */
+    LONGEST_DELAY = 3 /* in calls of ucp_worker_progress */
 };
 
 static bool unkind(void)

@@ -327,6 +327,18 @@ void fake_wire_cancel(ucp_ep_h endpoint, ucs_status_t status)
     fs_list_remove(&endpoint->incoming_node);
 }
 
+/* Operations on a dead peer will not look at it again, though they may never end. */
+void fake_wire_drop_key(ucp_rkey_h key)
+{
+    FS_LIST_EACH (node, &key->endpoint->operations) {
+        operation_t *operation = FS_CONTAINER_OF(node, operation_t, node);
+        if (operation->key == key && !operation->complete) {
+            operation->key = NULL;
+            key->users--;
+        }
+    }
+}
+
 static void settle(ucp_ep_h endpoint)
 {
     for (fs_list_t *node; (node = fs_list_pop(&endpoint->acknowledged));) {

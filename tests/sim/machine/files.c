@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 
 #include "allocations.h"
-#include "check.h"
 #include "arena.h"
+#include "check.h"
 
 enum { FIRST_DESCRIPTOR = 3, PIPE_BYTES = 64 << 10 };
 
@@ -223,7 +223,10 @@ static int count_readable(struct pollfd *fds, nfds_t count)
     int readable = 0;
     for (nfds_t i = 0; i < count; i++) {
         const opening_t *opening = find_opening(this_thread->process, fds[i].fd);
-        fds[i].revents = fds[i].fd < 0 ? 0 : !opening ? POLLNVAL : opening->file->bytes ? POLLIN : 0;
+        fds[i].revents = fds[i].fd < 0          ? 0
+                         : !opening             ? POLLNVAL
+                         : opening->file->bytes ? POLLIN
+                                                : 0;
         readable += fds[i].revents != 0;
     }
     return readable;

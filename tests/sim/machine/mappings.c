@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "allocations.h"
+#include "arena.h"
 #include "check.h"
 #include "fake_ucp.h"
 #include "files.h"
-#include "arena.h"
 
 typedef struct mapping {
     fs_list_t node;

@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "allocations.h"
+#include "arena.h"
 #include "fake_ucp.h"
 #include "files.h"
-#include "arena.h"
 
 #define SHORTEST_DOZE (10 * FS_MICROSECOND)
 #define LONGEST_DOZE (20 * FS_MILLISECOND)

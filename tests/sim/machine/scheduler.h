@@ -9,7 +9,7 @@
 #include "fiber.h"
 #include "random.h"
 
-enum { MOST_PROCESSES = 1024, MOST_DESCRIPTORS = 64, MOST_VARIABLES = 16, FIRST_PID = 1000 };
+enum { MOST_PROCESSES = 1024, MOST_DESCRIPTORS = 256, MOST_VARIABLES = 16, FIRST_PID = 1000 };
 
 /* What the hosts are like. Times are in nanoseconds. */
 typedef struct machine {
