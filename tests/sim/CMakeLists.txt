@@ -55,3 +55,15 @@ foreach(function fs_fork_hook_add fs_fork_hook_remove fs_thread_start fs_threads
                  fs_threads_restore fs_topology_load)
   target_link_options(farside-sim PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+add_test(NAME sim.seeds COMMAND farside-sim --jobs 1 1-1000)
+add_test(NAME sim.repeats COMMAND farside-sim --jobs 1 --repeat 1-50)
+add_test(NAME sim.more_seeds COMMAND farside-sim 1001-20000)
+add_test(NAME sim.1024_ranks COMMAND farside-sim --jobs 1 --ranks 1024 1-2)
+set_tests_properties(sim.more_seeds sim.1024_ranks PROPERTIES LABELS long)
+
+find_package(Python3 3.10 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME sim.mutations_apply COMMAND Python3::Interpreter
+                                            ${CMAKE_CURRENT_SOURCE_DIR}/mutate.py --check)
+endif()

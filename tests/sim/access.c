@@ -27,11 +27,16 @@ static bool uses_words(const actor_t *actor, call_t call)
     return call > GET && call < LOAD && has_hint(actor->window, FARSIDE_HINT_WORD_ATOMICS);
 }
 
+static bool is_refused(const actor_t *actor, const slot_t *slot)
+{
+    return slot->detached && !has_flag(actor->window, FARSIDE_WIN_OPTIONAL_ATTACH);
+}
+
 static shape_t choose_shape(place_t *place, bool plain)
 {
     const step_t *step = place->step;
-    if (plain || !step->typed || is_single(step->call) || uses_words(place->actor, step->call) ||
-        one_in(&place->random, 4))
+    if (plain || !step->typed || !step->bytes || is_single(step->call) ||
+        uses_words(place->actor, step->call) || one_in(&place->random, 4))
         return shape_plain(place->element, place->count);
     return shape_random(&place->random, step->element, step->bytes,
                         place->actor->window->step->bytes - 8);
@@ -87,12 +92,14 @@ static void prepare(place_t *place, operation_t *operation, void *compare)
     uint8_t *held = sim_malloc(bytes), *offered = sim_malloc(bytes);
     call_t call = operation->call;
     bool writes = operation->op != FARSIDE_OP_NO_OP;
-    if (call != PUT && call != ACCUMULATE)
-        operation->result = new_buffer(place, NULL);
-    if (writes) {
+    bool fetches = call != PUT && call != ACCUMULATE;
+    bool in_place = writes && fetches && one_in(&place->random, 8);
+    if (writes)
         choose_data(place, call, offered);
+    if (fetches)
+        operation->result = new_buffer(place, in_place ? offered : NULL);
+    if (writes && !in_place)
         operation->source = new_buffer(place, offered);
-    }
     /* No other thread runs from here on. */
     shape_pack(&place->shape, model, held);
     if (operation->result.memory && !operation->error)
@@ -142,7 +149,10 @@ static farside_status_t call_notifying(const place_t *place, operation_t *o)
 static farside_status_t call_plainly(const place_t *place, operation_t *o, const void *compare)
 {
     farside_win_t *win = place->actor->win;
-    void *source = buffer_address(&o->source), *result = buffer_address(&o->result);
+    /* A result may lie over its origin. */
+    const buffer_t *origin =
+        o->source.memory || o->op == FARSIDE_OP_NO_OP ? &o->source : &o->result;
+    void *source = buffer_address(origin), *result = buffer_address(&o->result);
     switch (o->call) {
     case PUT:
         return o->form ? farside_rput(win, BUFFER(o->source), TARGET(place), &o->request)
@@ -155,9 +165,9 @@ static farside_status_t call_plainly(const place_t *place, operation_t *o, const
                    ? farside_raccumulate(win, BUFFER(o->source), TARGET(place), o->op, &o->request)
                    : farside_accumulate(win, BUFFER(o->source), TARGET(place), o->op);
     case GET_ACCUMULATE:
-        return o->form ? farside_rget_accumulate(win, BUFFER(o->source), BUFFER(o->result),
+        return o->form ? farside_rget_accumulate(win, BUFFER(*origin), BUFFER(o->result),
                                                  TARGET(place), o->op, &o->request)
-                       : farside_get_accumulate(win, BUFFER(o->source), BUFFER(o->result),
+                       : farside_get_accumulate(win, BUFFER(*origin), BUFFER(o->result),
                                                 TARGET(place), o->op);
     case FETCH_AND_OP:
         return farside_fetch_and_op(win, source, result, place->element, place->member, place->disp,
@@ -180,6 +190,20 @@ static bool may_go_by_card(const actor_t *actor, call_t call)
     return world.setup->may_use_rdma && (call <= GET || uses_words(actor, call));
 }
 
+/* The receiving side may describe more than is sent, if that is still the slot's. */
+static int64_t *count_to_overstate(place_t *place, operation_t *operation)
+{
+    if (!has_flag(place->actor->window, FARSIDE_WIN_PARTIAL_RECEIVES) || one_in(&place->random, 2))
+        return NULL;
+    if (operation->call == GET)
+        return &operation->result.shape.count;
+    bool has_room =
+        place->offset + 2 * (place->shape.high - place->shape.low) <= place->slot->bytes;
+    return operation->call == PUT && place->count && !place->shape.owned && has_room
+               ? &place->shape.count
+               : NULL;
+}
+
 static farside_status_t call_library(place_t *place, operation_t *operation, bool notifies)
 {
     static const char *const names[] = {"farside_put",          "farside_get",
@@ -188,6 +212,9 @@ static farside_status_t call_library(place_t *place, operation_t *operation, boo
     const step_t *step = place->step;
     bool asks = operation->by_card && world.setup->threads == 1 && one_in(&place->random, 2);
     uint64_t before = asks ? rdma_operations(place->actor) : 0;
+    int64_t *overstated = count_to_overstate(place, operation);
+    if (overstated)
+        ++*overstated;
     thread_begin(names[operation->call]);
     farside_status_t status;
     if (notifies)
@@ -196,6 +223,8 @@ static farside_status_t call_library(place_t *place, operation_t *operation, boo
         status = call_with_bytes(place, operation);
     else
         status = call_plainly(place, operation, operation->compare);
+    if (overstated)
+        --*overstated;
     if (asks && status == FARSIDE_OK)
         operation->by_card = rdma_operations(place->actor) != before;
     return status;
@@ -215,7 +244,7 @@ static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
                                .slot = slot,
                                .form = is_last ? step->form : NO_REQUEST,
                                .by_card = may_go_by_card(actor, call),
-                               .error = slot->detached ? ERROR_OWED : NO_ERROR,
+                               .error = is_refused(actor, slot) ? ERROR_OWED : NO_ERROR,
                                .first_counter = (int)(place->offset / (int64_t)sizeof(int64_t))};
     memcpy(operation->least_counts, part_of(actor->window, step->target)->confirmed,
            sizeof operation->least_counts);
@@ -223,7 +252,7 @@ static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
     slot->round = (int)fs_max(slot->round, actor->round->index);
     prepare(place, operation, operation->compare);
     operation->unchecked = slot->unknown && step->slot != COUNTER_SLOT;
-    bool notifies = is_last && step->notifies && !slot->detached;
+    bool notifies = is_last && step->notifies && !operation->error;
     if (!operation_judge(operation, call_library(place, operation, notifies)))
         return false;
     /* A type may be freed while operations use it. */
@@ -244,7 +273,7 @@ static bool could_pass_another(const place_t *place, call_t call)
         return false;
     for (const fs_list_t *node = head->previous; node != head; node = node->previous) {
         const operation_t *earlier = FS_CONTAINER_OF(node, operation_t, node);
-        if (earlier->slot != place->slot)
+        if (earlier->slot != place->slot || !earlier->step->bytes)
             continue;
         if (!earlier->by_card || (earlier->call > GET && call > GET))
             return false;
@@ -269,7 +298,7 @@ static bool issue_in_order(place_t *place, call_t call, farside_op_t op, bool is
  */
 static bool issue_once(place_t *place, call_t call, farside_op_t op, bool is_last)
 {
-    if (call <= GET || element_of(place->element)->first.kind < LOGICAL)
+    if (call <= GET || !place->count || element_of(place->element)->first.kind < LOGICAL)
         return issue_in_order(place, call, op, is_last);
     bool dense = element_is_dense(place->element);
     return issue(place, ACCUMULATE, FARSIDE_OP_REPLACE, false) &&
@@ -315,8 +344,9 @@ static bool counters_have_room(const slot_t *slot, int additions)
 static bool may_use_slot(actor_t *actor, const step_t *step, const slot_t *slot)
 {
     const round_t *round = actor->round;
-    if (slot->detached)
-        return !actor->shares_epoch && world.victim == NOBODY && round->heading->kind != HANDOVER;
+    if (is_refused(actor, slot))
+        return step->bytes && !actor->shares_epoch && world.victim == NOBODY &&
+               round->heading->kind != HANDOVER;
     if (step->slot == COUNTER_SLOT)
         return counters_have_room(slot, step->repeats);
     if (step->slot != GUARDED_SLOT)

@@ -88,6 +88,8 @@ static const step_t *add_create(writer_t *writer)
         step->flavor = FARSIDE_FLAVOR_SHARED;
     step->members = choose_members(writer, step->flavor);
     step->hints = choose_hints(random);
+    step->flags = (one_in(random, 5) ? FARSIDE_WIN_PARTIAL_RECEIVES : 0) |
+                  (one_in(random, 5) ? FARSIDE_WIN_OPTIONAL_ATTACH : 0);
     if (!writer->slot_bytes || one_in(random, 3))
         writer->slot_bytes = choose_slot_bytes(random, setup->ranks);
     step->bytes = writer->slot_bytes;
@@ -128,6 +130,8 @@ static int64_t choose_bytes(writer_t *writer, const step_t *step)
     if (step->call == FETCH_AND_OP || step->call == SWAP ||
         (step->call > GET && (writer->window->hints & FARSIDE_HINT_WORD_ATOMICS)))
         return unit;
+    if (one_in(random, 50))
+        return 0;
     int64_t most = (writer->window->bytes / 2 / unit) >> CHOOSE(random, 0, 0, 1, 3, 5, 8, 12);
     int64_t count = step->call > GET && most > 4096 && !one_in(random, 8) ? 4096 : most;
     count = 1 + random_below(random, count);
@@ -282,6 +286,8 @@ void program_generate(program_t *program, uint64_t seed, const options_t *option
     writer_t writer = {.program = program, .random = random_stream(seed, 3)};
     random_t *random = &writer.random;
     writer.kills = one_in(random, 8);
+    /* A helper has only its timer to find a dead holder by. */
+    program->setup.machine.late_timers &= !writer.kills;
     step_kind_t epoch = (step_kind_t)CHOOSE(random, FENCE, PSCW, LOCKS, LOCKS);
     const step_t **window = writer.windows;
     for (int64_t left = 2 + random_below(random, 12); left > 0; left--) {

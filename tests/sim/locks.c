@@ -45,7 +45,7 @@ static bool has_operations(const actor_t *actor, int target)
 {
     FS_LIST_EACH (node, &actor->operations) {
         const operation_t *operation = FS_CONTAINER_OF(node, operation_t, node);
-        if (operation->step->target == target && !operation->error)
+        if (operation->step->target == target && operation->step->bytes && !operation->error)
             return true;
     }
     return false;

@@ -48,14 +48,13 @@ static int failures;
 /* Whatever this process has run before, a new one must come to the same. */
 static void run_again(uint64_t digest)
 {
-    char line[256], text[32] = "";
-    snprintf(line, sizeof line, "%" PRIu64, program.setup.seed);
+    char seed[32], text[32], ranks[16];
+    snprintf(seed, sizeof seed, "%" PRIu64, program.setup.seed);
     snprintf(text, sizeof text, "%" PRIx64, digest);
-    char ranks[16];
     snprintf(ranks, sizeof ranks, "%d", program.setup.ranks);
     pid_t child = fork();
     if (child == 0) {
-        execl("/proc/self/exe", "farside-sim", "--digest", text, "--ranks", ranks, line,
+        execl("/proc/self/exe", "farside-sim", "--digest", text, "--ranks", ranks, seed,
               command.options.late_writes ? "--late-writes" : NULL, NULL);
         _exit(EXIT_FAILURE);
     }

@@ -129,6 +129,11 @@ static inline bool has_hint(const window_t *window, uint64_t hint)
     return window->step->hints & hint;
 }
 
+static inline bool has_flag(const window_t *window, uint64_t flag)
+{
+    return window->step->flags & flag;
+}
+
 static inline bool is_passive(const round_t *round)
 {
     return round->heading->kind == LOCKS || round->heading->kind == HANDOVER;

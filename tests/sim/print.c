@@ -44,9 +44,10 @@ static void print_heading(const step_t *step, FILE *stream)
             step->nocheck ? " with NOCHECK" : "");
     if (step->kind == CREATE)
         fprintf(stream,
-                " %s, on %d ranks from %d by %d, slots of %" PRId64 " bytes, hints %#" PRIx64,
+                " %s, on %d ranks from %d by %d, slots of %" PRId64 " bytes, hints %#" PRIx64
+                ", flags %#" PRIx64,
                 flavors[step->flavor], step->members.count, step->members.first,
-                step->members.stride, step->bytes, step->hints);
+                step->members.stride, step->bytes, step->hints, step->flags);
     if (step->kind == LOCKS && step->lock_all_odds)
         fprintf(stream, ", lock_all on one rank in %d", step->lock_all_odds);
     if (step->kind == REATTACH)

@@ -64,6 +64,7 @@ typedef struct step {
     farside_flavor_t flavor;
     members_t members;
     uint64_t hints;
+    uint64_t flags;
 
     /* Epochs */
     bool nocheck;

@@ -27,6 +27,7 @@ static machine_t choose_machine(random_t *random, int ranks)
     chosen.longest_turn = (int)CHOOSE(random, 16, 100, 100, 1000, 1000, 1000);
     chosen.longest_pause = CHOOSE(random, 0, 10, 10, 100, 1000) * FS_MICROSECOND;
     chosen.wake_time = CHOOSE(random, 1, 5, 30, 200) * FS_MICROSECOND;
+    chosen.watchful_time = ranks <= 4 && one_in(random, 4) ? FS_MILLISECOND : 0;
     chosen.late_timers = one_in(random, 2);
     chosen.refuses_cma = one_in(random, 5);
     return chosen;

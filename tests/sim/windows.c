@@ -105,7 +105,8 @@ void window_create(actor_t *actor)
     random_t random = own_random(actor);
     farside_context_t *context = actor->host->context;
     farside_group_t group = host_group(&part->seat, world.setup->looks_up);
-    farside_win_options_t options = {.struct_size = sizeof options, .hints = step->hints};
+    farside_win_options_t options = {
+        .struct_size = sizeof options, .hints = step->hints, .flags = step->flags};
     int64_t bytes = part->bytes, unit = part->disp_unit;
     void *base = NULL;
     if (step->flavor == FARSIDE_FLAVOR_CREATE) {

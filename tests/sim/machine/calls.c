@@ -49,6 +49,9 @@ static long futex(va_list args)
     uint32_t value = va_arg(args, uint32_t);
     if (operation == FUTEX_WAKE_PRIVATE)
         return process_wake(this_thread->process, word, (int)value);
+    /* The library asks with these whether memory is mapped, and programs name no other. */
+    if (operation == FUTEX_CMP_REQUEUE_PRIVATE || operation == FUTEX_WAKE_OP_PRIVATE)
+        return 0;
     CHECK(operation == FUTEX_WAIT_PRIVATE);
     int64_t limit = nanoseconds(va_arg(args, struct timespec *));
     errno = EAGAIN;

@@ -9,6 +9,7 @@
 #include "files.h"
 
 #define SHORTEST_DOZE (10 * FS_MICROSECOND)
+#define LONG_TIMEOUT (50 * FS_MILLISECOND)
 #define LONGEST_DOZE (20 * FS_MILLISECOND)
 
 machine_t machine;
@@ -143,7 +144,7 @@ void thread_block(int64_t time)
         process_stir(thread->process);
     thread->was_signalled = false;
     thread->yields = 0;
-    pause_as(BLOCKED, machine.late_timers && time > 10 * FS_MILLISECOND ? INT64_MAX : time);
+    pause_as(BLOCKED, machine.late_timers && time > LONG_TIMEOUT ? INT64_MAX : time);
     memset(thread->awaited, 0, sizeof thread->awaited);
 }
 
@@ -151,7 +152,8 @@ void thread_doze(void)
 {
     this_thread->yields = 0;
     int64_t waited = virtual_now - this_thread->since;
-    pause_as(DOZING, fs_min(SHORTEST_DOZE + waited / 2, LONGEST_DOZE));
+    int64_t extra = waited < machine.watchful_time ? 0 : waited / 2;
+    pause_as(DOZING, fs_min(SHORTEST_DOZE + extra, LONGEST_DOZE));
 }
 
 void thread_yield(void)

@@ -21,6 +21,7 @@ typedef struct machine {
     int longest_turn;      /* in such steps */
     int64_t longest_pause; /* for which a thread now and then loses its processor */
     int64_t wake_time;     /* of a thread that sleeps */
+    int64_t watchful_time; /* for so long into a wait, a poller dozes too briefly to seem away */
     bool late_timers;      /* long timeouts never end, so that they cannot hide a lost wake-up */
     bool refuses_cma;
     const char *environment[MOST_VARIABLES]; /* "NAME=value" */
