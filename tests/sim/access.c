@@ -57,8 +57,8 @@ static void find_place(place_t *place)
     int64_t unit = whole_words ? (int64_t)sizeof(int64_t) : part->disp_unit;
     int64_t first = (place->shape.low % unit + unit) % unit;
     int64_t choices = (place->slot->bytes - (place->shape.high - place->shape.low) - first) / unit;
-    int64_t choice = one_in(&place->random, 2) ? random_below(&place->random, choices + 1)
-                                               : choices * random_below(&place->random, 2);
+    int64_t anywhere = random_below(&place->random, choices + 1);
+    int64_t choice = CHOOSE(&place->random, 0, 0, anywhere, choices);
     place->offset = first + unit * choice;
     int64_t start = window->step->flavor == FARSIDE_FLAVOR_DYNAMIC
                         ? (int64_t)(uintptr_t)place->slot->memory

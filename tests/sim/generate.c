@@ -10,6 +10,9 @@ typedef struct writer {
     const step_t *window; /* of the current round */
     step_t latest;        /* access, near which the next one often falls */
     int64_t slot_bytes;   /* windows of one size reuse each other's memory */
+    /* Faults hide in coincidences, so some programs keep to one theme. */
+    int roaming_odds; /* one access in so many goes to another place than the last */
+    bool churns;      /* it makes one kind of window again and again */
     bool kills;
     bool has_killed;
 } writer_t;
@@ -36,8 +39,10 @@ static int any_member(writer_t *writer)
 
 static int owner_of(const writer_t *writer, const step_t *chooser, int target, int slot)
 {
-    return member(
-        writer, step_choice(chooser, -1 - (target * SLOTS + slot), writer->window->members.count));
+    int64_t whom = -1 - 2 * (target * SLOTS + slot), count = writer->window->members.count;
+    int owner = member(writer, step_choice(chooser, whom, count));
+    /* A rank's own part is the least eventful. */
+    return owner != target ? owner : member(writer, step_choice(chooser, whom - 1, count));
 }
 
 static members_t choose_members(writer_t *writer, farside_flavor_t flavor)
@@ -86,11 +91,14 @@ static const step_t *add_create(writer_t *writer)
                                             FARSIDE_FLAVOR_DYNAMIC);
     if (setup->machine.per_host > 1 && setup->ranks < MOST_PROCESSES / 2 && one_in(random, 6))
         step->flavor = FARSIDE_FLAVOR_SHARED;
-    step->members = choose_members(writer, step->flavor);
+    bool again = writer->churns && writer->window;
+    if (again)
+        step->flavor = writer->window->flavor;
+    step->members = again ? writer->window->members : choose_members(writer, step->flavor);
     step->hints = choose_hints(random);
     step->flags = (one_in(random, 5) ? FARSIDE_WIN_PARTIAL_RECEIVES : 0) |
                   (one_in(random, 5) ? FARSIDE_WIN_OPTIONAL_ATTACH : 0);
-    if (!writer->slot_bytes || one_in(random, 3))
+    if (!writer->churns && (!writer->slot_bytes || one_in(random, 3)))
         writer->slot_bytes = choose_slot_bytes(random, setup->ranks);
     step->bytes = writer->slot_bytes;
     return step;
@@ -142,9 +150,11 @@ static void choose_place(writer_t *writer, const step_t *heading, step_t *step)
 {
     random_t *random = &writer->random;
     const step_t *latest = &writer->latest;
-    bool near = latest->kind == ACCESS && latest->window == step->window && !one_in(random, 3);
+    bool near = latest->kind == ACCESS && latest->window == step->window &&
+                !one_in(random, writer->roaming_odds);
     step->target = near ? latest->target : any_member(writer);
-    step->slot = near && !one_in(random, 3) ? latest->slot : (int)random_below(random, SLOTS);
+    step->slot = near && !one_in(random, writer->roaming_odds) ? latest->slot
+                                                               : (int)random_below(random, SLOTS);
     if (heading->kind == HANDOVER)
         step->slot %= PRIVATE_SLOTS;
     if (step->slot < PRIVATE_SLOTS)
@@ -273,7 +283,7 @@ static void add_round(writer_t *writer, step_kind_t *epoch)
         add_access(writer, add(writer, HANDOVER));
     } else {
         /* Epochs of one kind follow each other without a barrier of the host's. */
-        if (one_in(random, 3))
+        if (one_in(random, 1 + writer->roaming_odds))
             *epoch = (step_kind_t)CHOOSE(random, FENCE, PSCW, LOCKS, LOCKS);
         add_epoch(writer, *epoch);
     }
@@ -288,12 +298,18 @@ void program_generate(program_t *program, uint64_t seed, const options_t *option
     writer.kills = one_in(random, 8);
     /* A helper has only its timer to find a dead holder by. */
     program->setup.machine.late_timers &= !writer.kills;
+    writer.roaming_odds = (int)CHOOSE(random, 2, 4, 16);
+    writer.churns = one_in(random, 8);
+    /* Large enough for a heap to give the pages back. */
+    writer.slot_bytes = writer.churns ? CHOOSE(random, 6 << 10, 20 << 10) : 0;
     step_kind_t epoch = (step_kind_t)CHOOSE(random, FENCE, PSCW, LOCKS, LOCKS);
     const step_t **window = writer.windows;
     for (int64_t left = 2 + random_below(random, 12); left > 0; left--) {
         if (one_in(random, 6))
             window = &writer.windows[random_below(random, MOST_WINDOWS)];
-        if (*window && one_in(random, 8)) {
+        if (*window && one_in(random, writer.churns ? 2 : 8)) {
+            if (one_in(random, 2))
+                add(&writer, INSPECT)->window = (*window)->number;
             add(&writer, FREE)->window = (*window)->number;
             *window = NULL;
         }

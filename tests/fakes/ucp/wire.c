@@ -40,11 +40,10 @@ ucs_status_t ucp_worker_arm(ucp_worker_h worker)
 {
     EXPECT(fake_ucp.network, "only the timed network has room for a helper thread");
     EXPECT(!worker->in_callback, "a worker is armed while it makes progress");
-    if (!fs_list_empty(&worker->stirred) || !fs_list_empty(&worker->inbox))
-        return UCS_ERR_BUSY;
+    /* It takes the old events off the descriptor even if it then fails. */
     fake_ucp.network->set_event(worker->process, worker->event_fd, false);
-    worker->armed = true;
-    return UCS_OK;
+    worker->armed = fs_list_empty(&worker->stirred) && fs_list_empty(&worker->inbox);
+    return worker->armed ? UCS_OK : UCS_ERR_BUSY;
 }
 
 static void stir(ucp_ep_h endpoint)
