@@ -230,6 +230,17 @@ static farside_status_t call_library(place_t *place, operation_t *operation, boo
     return status;
 }
 
+/* A target withholds notifications from an error of their origin's until that has been reported. */
+static bool follows_error(const actor_t *actor, int target)
+{
+    FS_LIST_EACH (node, &actor->operations) {
+        const operation_t *operation = FS_CONTAINER_OF(node, operation_t, node);
+        if (operation->error && operation->step->target == target)
+            return true;
+    }
+    return false;
+}
+
 /* Only the last of a step's operations has its request and its notification. */
 static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
 {
@@ -252,7 +263,7 @@ static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
     slot->round = (int)fs_max(slot->round, actor->round->index);
     prepare(place, operation, operation->compare);
     operation->unchecked = slot->unknown && step->slot != COUNTER_SLOT;
-    bool notifies = is_last && step->notifies && !operation->error;
+    bool notifies = is_last && step->notifies && !follows_error(actor, step->target);
     if (!operation_judge(operation, call_library(place, operation, notifies)))
         return false;
     /* A type may be freed while operations use it. */

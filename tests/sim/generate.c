@@ -3,6 +3,14 @@
 
 enum { MOST_WINDOWS = 3, LONGEST_EPOCH = 200 };
 
+/* Faults hide in coincidences, so some programs keep to a theme. */
+typedef enum theme {
+    NO_THEME,
+    CHURN,      /* one kind of window, again and again */
+    CONTENTION, /* exclusive locks and the slot that they guard */
+    ALTERNATION /* short epochs of fences and of locks, in turn */
+} theme_t;
+
 typedef struct writer {
     program_t *program;
     random_t random;
@@ -10,9 +18,9 @@ typedef struct writer {
     const step_t *window; /* of the current round */
     step_t latest;        /* access, near which the next one often falls */
     int64_t slot_bytes;   /* windows of one size reuse each other's memory */
-    /* Faults hide in coincidences, so some programs keep to one theme. */
+
     int roaming_odds; /* one access in so many goes to another place than the last */
-    bool churns;      /* it makes one kind of window again and again */
+    theme_t theme;
     bool kills;
     bool has_killed;
 } writer_t;
@@ -54,6 +62,9 @@ static members_t choose_members(writer_t *writer, farside_flavor_t flavor)
         first -= first % per_host;
         return (members_t){first, (int)fs_min(per_host, ranks - first), 1};
     }
+    /* Between two ranks a fence can take short cuts. */
+    if (writer->theme == ALTERNATION && ranks <= 8 && !one_in(random, 3))
+        return (members_t){first, 2, ranks / 2};
     if (!writer->window || !one_in(random, 3))
         return (members_t){one_in(random, 2) ? first : 0, ranks, 1};
     int stride = ranks > 3 && one_in(random, 2) ? 2 : 1;
@@ -91,14 +102,14 @@ static const step_t *add_create(writer_t *writer)
                                             FARSIDE_FLAVOR_DYNAMIC);
     if (setup->machine.per_host > 1 && setup->ranks < MOST_PROCESSES / 2 && one_in(random, 6))
         step->flavor = FARSIDE_FLAVOR_SHARED;
-    bool again = writer->churns && writer->window;
+    bool again = writer->theme == CHURN && writer->window;
     if (again)
         step->flavor = writer->window->flavor;
     step->members = again ? writer->window->members : choose_members(writer, step->flavor);
     step->hints = choose_hints(random);
     step->flags = (one_in(random, 5) ? FARSIDE_WIN_PARTIAL_RECEIVES : 0) |
                   (one_in(random, 5) ? FARSIDE_WIN_OPTIONAL_ATTACH : 0);
-    if (!writer->churns && (!writer->slot_bytes || one_in(random, 3)))
+    if (writer->theme != CHURN && (!writer->slot_bytes || one_in(random, 3)))
         writer->slot_bytes = choose_slot_bytes(random, setup->ranks);
     step->bytes = writer->slot_bytes;
     return step;
@@ -155,6 +166,8 @@ static void choose_place(writer_t *writer, const step_t *heading, step_t *step)
     step->target = near ? latest->target : any_member(writer);
     step->slot = near && !one_in(random, writer->roaming_odds) ? latest->slot
                                                                : (int)random_below(random, SLOTS);
+    if (writer->theme == CONTENTION && !one_in(random, 4))
+        step->slot = GUARDED_SLOT;
     if (heading->kind == HANDOVER)
         step->slot %= PRIVATE_SLOTS;
     if (step->slot < PRIVATE_SLOTS)
@@ -180,6 +193,9 @@ static void choose_call(writer_t *writer, const step_t *heading, step_t *step)
     random_t *random = &writer->random;
     step->call = (call_t)CHOOSE(random, PUT, PUT, PUT, PUT, GET, GET, GET, ACCUMULATE, ACCUMULATE,
                                 GET_ACCUMULATE, FETCH_AND_OP, SWAP);
+    /* Accumulates seldom take the route of puts and gets. */
+    if (one_in(random, 3))
+        step->call = writer->latest.call > GET ? (call_t)CHOOSE(random, PUT, GET) : ACCUMULATE;
     if (heading->kind == HANDOVER)
         step->call = (call_t)CHOOSE(random, PUT, GET, ACCUMULATE);
     step->element = choose_element(writer, step->call);
@@ -208,7 +224,8 @@ static void add_access(writer_t *writer, const step_t *heading)
     if (heading->kind == LOCKS && one_in(random, 3))
         step->flush =
             (flush_t)CHOOSE(random, FLUSH, FLUSH, FLUSH_ALL, FLUSH_LOCAL, FLUSH_LOCAL_ALL);
-    step->exclusive = heading->kind == LOCKS && !heading->nocheck && one_in(random, 2);
+    step->exclusive = heading->kind == LOCKS && !heading->nocheck &&
+                      !one_in(random, writer->theme == CONTENTION ? 5 : 2);
     step->repeats = 1;
     if (!in_handover && one_in(random, 8))
         step->repeats +=
@@ -248,9 +265,10 @@ static void add_epoch(writer_t *writer, step_kind_t kind)
 {
     random_t *random = &writer->random;
     step_t *heading = add(writer, kind);
-    heading->nocheck = kind != FENCE && one_in(random, 8);
+    heading->nocheck = kind != FENCE && one_in(random, writer->theme == ALTERNATION ? 2 : 8);
     heading->lock_all_odds = (int)CHOOSE(random, 0, 0, 1, 2, 3);
-    int64_t most = fs_min(6 + 2 * writer->window->members.count, LONGEST_EPOCH);
+    int members = writer->window->members.count;
+    int64_t most = fs_min(writer->theme == ALTERNATION ? members : 6 + 2 * members, LONGEST_EPOCH);
     for (int64_t left = 1 + random_below(random, most); left > 0; left--) {
         if (writer->kills && !writer->has_killed && one_in(random, 2 * most))
             add_kill(writer);
@@ -283,7 +301,11 @@ static void add_round(writer_t *writer, step_kind_t *epoch)
         add_access(writer, add(writer, HANDOVER));
     } else {
         /* Epochs of one kind follow each other without a barrier of the host's. */
-        if (one_in(random, 1 + writer->roaming_odds))
+        if (writer->theme == ALTERNATION)
+            *epoch = *epoch == FENCE ? LOCKS : FENCE;
+        else if (writer->theme == CONTENTION)
+            *epoch = LOCKS;
+        else if (one_in(random, 1 + writer->roaming_odds))
             *epoch = (step_kind_t)CHOOSE(random, FENCE, PSCW, LOCKS, LOCKS);
         add_epoch(writer, *epoch);
     }
@@ -299,15 +321,17 @@ void program_generate(program_t *program, uint64_t seed, const options_t *option
     /* A helper has only its timer to find a dead holder by. */
     program->setup.machine.late_timers &= !writer.kills;
     writer.roaming_odds = (int)CHOOSE(random, 2, 4, 16);
-    writer.churns = one_in(random, 8);
+    writer.theme =
+        one_in(random, 2) ? NO_THEME : (theme_t)CHOOSE(random, CHURN, CONTENTION, ALTERNATION);
     /* Large enough for a heap to give the pages back. */
-    writer.slot_bytes = writer.churns ? CHOOSE(random, 6 << 10, 20 << 10) : 0;
+    writer.slot_bytes = writer.theme == CHURN ? CHOOSE(random, 6 << 10, 20 << 10) : 0;
     step_kind_t epoch = (step_kind_t)CHOOSE(random, FENCE, PSCW, LOCKS, LOCKS);
     const step_t **window = writer.windows;
-    for (int64_t left = 2 + random_below(random, 12); left > 0; left--) {
+    int most_rounds = writer.theme == ALTERNATION && program->setup.ranks <= 8 ? 40 : 12;
+    for (int64_t left = 2 + random_below(random, most_rounds); left > 0; left--) {
         if (one_in(random, 6))
             window = &writer.windows[random_below(random, MOST_WINDOWS)];
-        if (*window && one_in(random, writer.churns ? 2 : 8)) {
+        if (*window && one_in(random, writer.theme == CHURN ? 2 : 8)) {
             if (one_in(random, 2))
                 add(&writer, INSPECT)->window = (*window)->number;
             add(&writer, FREE)->window = (*window)->number;

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Shows that the simulation catches each fault of mutations.txt.
 
-Each mutant is one object, compiled from a changed copy of its source, and a link. The tree and the
-build stay as they are.
+Each mutant is one object, compiled from a changed copy of its source, and a link. A line of a
+header takes the objects that include it. The tree and the build stay as they are.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def read_mutations() -> list[Mutation]:
     text = re.sub(r"^#.*\n", "", (HERE / "mutations.txt").read_text(), flags=re.MULTILINE)
     mutations = []
     for entry in text.strip().split("\n\n"):
-        fields = re.fullmatch(r"(\S+): (\S+\.c)\n- (.+)\n\+ (.+)", entry)
+        fields = re.fullmatch(r"(\S+): (\S+\.[ch])\n- (.+)\n\+ (.+)", entry)
         if not fields:
             sys.exit(f"mutations.txt: cannot read this entry:\n{entry}")
         mutations.append(Mutation(*fields.groups()))
@@ -54,12 +55,19 @@ def replace_output(command: list[str], output: Path) -> str:
     return before
 
 
-def compile_command(build: Path, source: Path) -> list[str]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    for entry in entries:
-        if Path(entry["file"]).resolve() == source and "sim_library" in entry["command"]:
-            return shlex.split(entry["command"])
-    sys.exit(f"{source} is not part of the simulation")
+def compile_commands(build: Path, changed: Path) -> Iterator[list[str]]:
+    """Those of the simulation's objects that are made from the file."""
+    listing = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
+    users = {
+        block.partition(":")[0]
+        for block in listing.split("\n\n")
+        if f"/{changed.relative_to(ROOT)}\n" in f"{block}\n"
+    }
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        command = shlex.split(entry["command"])
+        output = command[command.index("-o") + 1]
+        if "sim_library" in output and output in users:
+            yield command
 
 
 def link_command(build: Path) -> list[str]:
@@ -70,17 +78,21 @@ def link_command(build: Path) -> list[str]:
 
 
 def build_mutant(mutation: Mutation, build: Path, work: Path) -> Path:
-    original = ROOT / mutation.file
-    source, mutated, program = work / original.name, work / "mutated.o", work / "farside-sim"
-    source.write_text(mutation.apply())
-    command = compile_command(build, original)
-    command[command.index("-c") + 1] = str(source)
-    usual = replace_output(command, mutated)
-    subprocess.run([*command, f"-I{original.parent}"], cwd=build, check=True)
-    command = link_command(build)
-    command[command.index(usual)] = str(mutated)
-    replace_output(command, program)
-    subprocess.run(command, cwd=build, check=True)
+    original, copy, program = ROOT / mutation.file, work / mutation.file, work / "farside-sim"
+    copy.parent.mkdir(parents=True)
+    copy.write_text(mutation.apply())
+    link = link_command(build)
+    for number, command in enumerate(compile_commands(build, original)):
+        if original.suffix == ".c":
+            command[command.index("-c") + 1] = str(copy)
+        mutated = work / f"{number}.o"
+        link[link.index(replace_output(command, mutated))] = str(mutated)
+        folders = [f"-iquote{folder}" for folder in (work, work / "src", original.parent)]
+        subprocess.run([*command, *folders], cwd=build, check=True)
+    if not any(work.glob("*.o")):
+        sys.exit(f"{mutation.name}: {mutation.file} is not part of the simulation")
+    replace_output(link, program)
+    subprocess.run(link, cwd=build, check=True)
     return program
 
 
@@ -116,7 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these mutations")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="a Ninja build")
-    parser.add_argument("--seeds", default="1-10000", help="that get a chance (%(default)s)")
+    parser.add_argument("--seeds", default="1-30000", help="that get a chance (%(default)s)")
     parser.add_argument("--check", action="store_true", help="only see that each still applies")
     arguments = parser.parse_args()
     mutations = read_mutations()

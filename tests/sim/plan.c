@@ -67,7 +67,9 @@ static bool needs_barrier(const round_t *round, const round_t *latest)
         return before->flavor == FARSIDE_FLAVOR_DYNAMIC;
     if (is_passive(round) && is_passive(latest))
         return now->nocheck != before->nocheck;
-    return now->kind != before->kind;
+    /* Programs take a closing fence for that barrier, though it may return before its operations
+     * end. */
+    return now->kind != before->kind && !(before->kind == FENCE && now->kind == LOCKS);
 }
 
 static void note_steps(round_t *round)

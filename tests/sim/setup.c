@@ -18,7 +18,7 @@ static machine_t choose_machine(random_t *random, int ranks)
     enum { FULL_HOST = 64 };
     machine_t chosen = {.processes = ranks};
     int most = (int)fs_min(ranks, FULL_HOST);
-    chosen.per_host = (int)CHOOSE(random, 1, 1, 2, (most + 1) / 2, most);
+    chosen.per_host = (int)CHOOSE(random, 1, 1, 1, 2, (most + 1) / 2, most);
     if (ranks == MOST_PROCESSES)
         chosen.per_host = FULL_HOST;
     chosen.processors = one_in(random, 5) ? 1 : FULL_HOST;
@@ -37,18 +37,18 @@ static void choose_network(random_t *random, setup_t *setup, bool late_writes)
 {
     fake_network_t *network = &setup->network;
     *network = (fake_network_t){.processes = setup->ranks, .per_host = setup->machine.per_host};
-    network->hardware = !one_in(random, 3);
+    network->hardware = !one_in(random, 4);
     network->card_atomics = one_in(random, 2);
     network->has_shared_memory = !one_in(random, 10);
     network->has_cma = network->has_shared_memory && !one_in(random, 10);
     network->latency = CHOOSE(random, 1, 1, 5, 25) * FS_MICROSECOND;
     network->bytes_per_microsecond = CHOOSE(random, 1000, 12000, 50000);
     network->gap = CHOOSE(random, 10, 200);
-    network->jitter = CHOOSE(random, 0, 5, 50, 500) * FS_MICROSECOND;
-    network->reorders = one_in(random, 2);
+    network->jitter = CHOOSE(random, 0, 5, 50, 50, 500, 500) * FS_MICROSECOND;
+    network->reorders = !one_in(random, 4);
     network->retry_time = CHOOSE(random, 1, 50, 1000) * FS_MILLISECOND;
     network->queue_depth = (int)CHOOSE(random, 2, 16, 256);
-    network->refusal_odds = network->hardware ? (int)CHOOSE(random, 0, 0, 0, 0, 1, 2, 5) : 0;
+    network->refusal_odds = network->hardware ? (int)CHOOSE(random, 0, 0, 0, 0, 0, 0, 1, 2, 5) : 0;
     setup->cards = network->hardware && one_in(random, 3) ? 2 : 1;
     setup->ucx_version = (unsigned)CHOOSE(random, 13, 15, 17, 19, 22);
     /* Nothing orders two cards but time: unless told, data appears before its answer is back. */

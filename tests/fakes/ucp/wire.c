@@ -205,7 +205,7 @@ static void launch(operation_t *operation)
     operation->card = fake_ucp.second_resource ? (int)up_to(1) : 0;
     size_t bytes = operation->kind == PUT || operation->kind == MESSAGE ? operation->length : 0;
     int64_t time = fake_card_send(host_of(endpoint->worker), operation->card, bytes, virtual_now);
-    time += network->latency + (up_to(3) ? 0 : up_to(network->jitter));
+    time += network->latency + (up_to(2) ? 0 : up_to(network->jitter));
     int64_t *latest = &endpoint->latest_arrival[operation->card];
     *latest = network->reorders ? time : fs_max(time, *latest);
     operation->event.run = on_arrival;
