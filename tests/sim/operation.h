@@ -21,7 +21,7 @@ typedef struct operation {
     form_t form;
     farside_request_t *request;
     bool awaits_request;
-    farside_status_t status; /* that its callback was given */
+    farside_status_t status; /* of its request */
     bool by_card;            /* it may have taken the RDMA route, which orders nothing */
     bool unchecked;          /* its result is unknown, since a death */
     error_state_t error;

@@ -12,7 +12,13 @@ typedef struct mishap {
     const step_t *step;
 } mishap_t;
 
-/* Any of the victim's operations of this round may be left half done. */
+/* Its own operations may be left half done, and so may those that no flush has to confirm. */
+static bool is_cut_short(const round_t *round, const step_t *step)
+{
+    return step->kind == ACCESS &&
+           (step->rank == world.victim || (step->target == world.victim && !is_passive(round)));
+}
+
 static void kill_victim(void)
 {
     round_t *round = world.fatal_round;
@@ -21,7 +27,7 @@ static void kill_victim(void)
     world.death_time = virtual_now;
     note_progress();
     for (const step_t *step = round->steps; step < round->steps + round->step_count; step++)
-        if (step->kind == ACCESS && step->rank == world.victim)
+        if (is_cut_short(round, step))
             part_of(round->window, step->target)->slots[step->slot].unknown = true;
     for (int i = 0; i < world.setup->threads; i++)
         locks_forget(&world.ranks[world.victim].actors[i]);

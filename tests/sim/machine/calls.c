@@ -12,14 +12,10 @@
 #include "check.h"
 #include "scheduler.h"
 
-extern int steps_left;
-void thread_preempt(void);
-
 int sim_clock_gettime(clockid_t clock, struct timespec *time)
 {
     (void)clock;
-    if (--steps_left <= 0)
-        thread_preempt();
+    thread_count_step();
     *time = (struct timespec){virtual_now / FS_SECOND, virtual_now % FS_SECOND};
     return 0;
 }

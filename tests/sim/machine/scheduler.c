@@ -172,10 +172,15 @@ void thread_preempt(void)
     pause_as(RUNNING, loses_processor ? random_below(&machine_random, machine.longest_pause) : 0);
 }
 
-void thread_will_write(const volatile void *address)
+void thread_count_step(void)
 {
     if (--steps_left <= 0)
         thread_preempt();
+}
+
+void thread_will_write(const volatile void *address)
+{
+    thread_count_step();
     int owner = heap_owner((uintptr_t)address);
     if (owner >= 0 && this_thread && owner != this_thread->process->index)
         process_stir(&processes[owner]);

@@ -77,6 +77,9 @@ void thread_join(thread_t *thread);
 /* Notes what the calling thread is about to do, and since when. */
 void thread_begin(const char *doing);
 
+/* It may lose its turn here. */
+void thread_count_step(void);
+
 /* It computes: nothing ends this early. */
 void thread_sleep(int64_t time);
 
