@@ -317,7 +317,8 @@ void program_generate(program_t *program, uint64_t seed, const options_t *option
     program->count = 0;
     writer_t writer = {.program = program, .random = random_stream(seed, 3)};
     random_t *random = &writer.random;
-    writer.kills = one_in(random, 8);
+    /* After a death all survivors talk to each other, which among a thousand takes minutes. */
+    writer.kills = one_in(random, 8) && program->setup.ranks <= 256;
     /* A helper has only its timer to find a dead holder by. */
     program->setup.machine.late_timers &= !writer.kills;
     writer.roaming_odds = (int)CHOOSE(random, 2, 4, 16);

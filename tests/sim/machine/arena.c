@@ -171,7 +171,7 @@ void *sim_realloc(void *memory, size_t bytes)
 void sim_free(void *memory)
 {
     /* The C library allocates some text by itself. */
-    if ((uintptr_t)memory - (uintptr_t)blocks >= BLOCKS_BYTES) {
+    if (!memory || (uintptr_t)memory - (uintptr_t)blocks >= BLOCKS_BYTES) {
         free(memory);
         return;
     }
