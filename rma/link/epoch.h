@@ -2,7 +2,7 @@
 #ifndef FS_RMA_LINK_EPOCH_H
 #define FS_RMA_LINK_EPOCH_H
 
-#include "rma/link/region_table.h"
+#include "rma/link/order.h"
 
 farside_status_t fs_check_assertions(unsigned assertions);
 
@@ -24,8 +24,8 @@ static inline void fs_link_close(fs_link_t *link)
     link->origin.epoch = FS_EPOCH_CLOSED;
     link->origin.gate = FS_GATE_NONE;
     link->origin.lock = FS_LOCK_NONE;
-    /* An epoch can end before its records have been executed. Later operations must follow them. */
-    link->origin.routes &= fs_link_is_executed(link) ? 0 : FS_VIA_FRAMES;
+    /* An epoch can end before its operations are complete. Later ones must follow them. */
+    link->origin.routes = link->origin.routes & ~FS_VIA_DIRECT ? fs_link_busy_routes(link) : 0;
     atomic_store_explicit(&link->flush_is_noop, false, memory_order_relaxed);
     fs_access_withdraw(&link->access);
     if (FS_UNLIKELY(!fs_list_empty(&link->origin.retired_regions))) {

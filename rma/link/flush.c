@@ -25,11 +25,24 @@ farside_status_t fs_link_leave_routes(fs_link_t *link, unsigned kept)
     return fs_link_health(link);
 }
 
+/* Such a link has no operations to complete, and its lock may be a long time coming. */
+static bool is_left_to_its_locker(const fs_link_t *link)
+{
+    const fs_origin_t *origin = &link->origin;
+    return !origin->routes && origin->epoch == FS_EPOCH_LOCKED && !link->broken.status &&
+           (origin->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
+           origin->locker != fs_thread_id();
+}
+
 /* Gates and notifications are records too, whichever route the operations took. */
 static void flush_all_routes(fs_link_t *link, fs_reach_t reach, bool waits)
 {
-    if (link->origin.routes & ~FS_VIA_FRAMES)
+    if (link->origin.routes & ~FS_VIA_FRAMES) {
         fs_link_flush_routes(link, ~FS_VIA_FRAMES, reach, waits);
+        /* Another thread may have ended the epoch meanwhile, and begun its own. */
+        if (FS_UNLIKELY(is_left_to_its_locker(link)))
+            return;
+    }
     fs_route_frames.flush(link, reach, waits);
 }
 
@@ -76,15 +89,6 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
         return fs_fault_take(&link->origin.fault);
     fs_fault_clear(&link->origin.fault);
     return fs_link_health(link);
-}
-
-/* Such a link has no operations to complete, and its lock may be a long time coming. */
-static bool is_left_to_its_locker(const fs_link_t *link)
-{
-    const fs_origin_t *origin = &link->origin;
-    return !origin->routes && origin->epoch == FS_EPOCH_LOCKED && !link->broken.status &&
-           (origin->gate == FS_GATE_LOCK || fs_link_is_gated(link)) &&
-           origin->locker != fs_thread_id();
 }
 
 static void start_in_sweep(fs_link_t *link, fs_reach_t reach)

@@ -69,10 +69,12 @@ FS_INLINE bool fs_link_is_gated(const fs_link_t *link)
     return link->origin.executed < link->origin.gate_at;
 }
 
-FS_INLINE void *fs_route_state(fs_link_t *link, fs_route_id_t route)
-{
-    return link->origin.route_states[route];
-}
+/* A route's own state, as a pointer to `type`. */
+#define FS_ROUTE_STATE(link, route, type) \
+    __extension__({ \
+        _Static_assert(sizeof(type) <= FS_ROUTE_STATE_BYTES, "a link has no room for it"); \
+        (type *)(void *)(link)->origin.route_states[route]; \
+    })
 
 /* The next flush has to visit it. */
 FS_INLINE void fs_link_mark_dirty(fs_link_t *link)

@@ -104,25 +104,18 @@ void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value)
     fs_link_append(link, (fs_record_t){kind, .value = value}, 0);
 }
 
-void fs_link_ask_for_report(fs_link_t *link)
+void fs_link_send_flush(fs_link_t *link, bool of_devices)
 {
-    fs_origin_t *origin = &link->origin;
-    if (fs_link_is_executed(link) || (origin->asked_at == origin->sent && !origin->batch.opener))
-        return;
-    fs_link_signal(link, FS_RECORD_FLUSH, 0);
-    origin->asked_at = origin->sent;
+    fs_link_append(link, (fs_record_t){FS_RECORD_FLUSH, .op = of_devices}, 0);
+    link->origin.asked_at = link->origin.sent;
 }
 
-void fs_link_report(fs_link_t *link)
+void fs_link_ask_for_report(fs_link_t *link)
 {
-    const fs_target_t *target = &link->target;
-    /*
-     * The sum already has a gate that has not been passed, and puts that a device has yet to take.
-     * After an error the origin has to ask, since only a question lets the next error through.
-     */
-    if (target->executed != target->reported && target->blocked == FS_RUNNING &&
-        target->refused_for < 0 && !target->error_sent && !target->landing.engine)
-        fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
+    const fs_origin_t *origin = &link->origin;
+    if (origin->batch.opener ||
+        (origin->executed != origin->sent && origin->asked_at != origin->sent))
+        fs_link_send_flush(link, false);
 }
 
 int64_t fs_link_send_zero_copy(fs_link_t *link, fs_record_t record, const char *data, int64_t bytes,

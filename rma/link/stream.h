@@ -56,7 +56,10 @@ static inline void fs_link_retract(fs_link_t *link, fs_record_t record)
 /* A record with no body. If it is lost the link breaks, which ends any wait on it. */
 void fs_link_signal(fs_link_t *link, fs_record_kind_t kind, uint64_t value);
 
-/* Has the target say when it has executed all records so far, unless an answer will do that. */
+/* Has the target say when it has executed all records so far. An error goes to the link's fault. */
+void fs_link_send_flush(fs_link_t *link, bool of_devices);
+
+/* The same, unless it has said so, or an answer will. */
 void fs_link_ask_for_report(fs_link_t *link);
 
 /* As a target: the header of an answer to the record that is being served. */
@@ -66,9 +69,6 @@ FS_INLINE fs_record_t fs_link_answer(fs_link_t *link, fs_record_kind_t kind, uin
     link->target.reported = link->target.executed;
     return (fs_record_t){kind, op, .bytes = (uint32_t)bytes, .value = link->target.executed};
 }
-
-/* As a target: says unasked how far we have got, if that is news. */
-void fs_link_report(fs_link_t *link);
 
 /*
  * Sends a record with whole `unit`s of the `bytes` at `data`, from where they lie. Returns how many

@@ -13,7 +13,7 @@
 const fs_route_t *const fs_routes[FS_ROUTE_COUNT] = {FS_EACH_ROUTE(ADDRESS_OF)};
 
 /* Waits for the operations on other routes, and for the gate unless records can wait behind it. */
-FS_INLINE farside_status_t open_route(fs_link_t *link, fs_region_t *region, fs_route_id_t route)
+FS_INLINE farside_status_t await_turn(fs_link_t *link, fs_route_id_t route)
 {
     farside_status_t status = FARSIDE_OK;
     if (FS_UNLIKELY(link->origin.routes & ~(1U << route)))
@@ -22,6 +22,12 @@ FS_INLINE farside_status_t open_route(fs_link_t *link, fs_region_t *region, fs_r
         fs_link_ask_gate(link);
     else if (status == FARSIDE_OK)
         status = fs_link_pass_gate(link);
+    return status;
+}
+
+FS_INLINE farside_status_t open_route(fs_link_t *link, fs_region_t *region, fs_route_id_t route)
+{
+    farside_status_t status = await_turn(link, route);
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     fs_link_publish(link, region, route);
@@ -106,7 +112,8 @@ static FS_NOINLINE farside_status_t carry_and_notify(fs_link_t *link, fs_operati
     } else if (status == FARSIDE_OK) {
         bool is_direct = link->access.control && !fs_link_is_in_frames(link);
         operation->route = is_direct ? FS_ROUTE_DIRECT : FS_ROUTE_FRAMES;
-        status = open_route(link, NULL, operation->route);
+        /* It touches no memory, so later operations need not wait for it. */
+        status = await_turn(link, operation->route);
     }
     return status == FARSIDE_OK ? notify(link, operation->route, operation->counter) : status;
 }

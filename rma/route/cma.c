@@ -28,7 +28,7 @@ static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *
 
 static bool is_in_burst(fs_link_t *link, int64_t now)
 {
-    const state_t *state = fs_route_state(link, FS_ROUTE_CMA);
+    const state_t *state = FS_ROUTE_STATE(link, FS_ROUTE_CMA, state_t);
     return fs_list_linked(&link->origin.dirty_node) && now - state->copied_at < FS_BURST_GAP;
 }
 
@@ -159,7 +159,7 @@ static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation
     else if (reaches)
         status = copy_staged(link, operation, fs_region_address(region, operation->place.offset),
                              &operation->done);
-    state_t *state = fs_route_state(link, FS_ROUTE_CMA);
+    state_t *state = FS_ROUTE_STATE(link, FS_ROUTE_CMA, state_t);
     state->copied_at = fs_now();
     fs_net_promise_poll(link->peer->net, state->copied_at);
     if (operation->done) {

@@ -61,26 +61,29 @@ static bool may_go_unasked(fs_link_t *link, const fs_operation_t *operation)
            operation->span.bytes <= (int64_t)link->peer->frame_bytes / 2;
 }
 
-/* Until it opens the gate, the target may attach other memory at an address that we know. */
-static farside_status_t pass_gate_before_use(fs_link_t *link, const fs_operation_t *operation,
-                                             uint64_t address)
+/*
+ * Before we use what we know of an attachment: whether we have all news of detaches. The target
+ * checks records itself, so they need no poll. Single copies go only where there is a count to see.
+ */
+static farside_status_t check_knowledge(fs_link_t *link, const fs_operation_t *operation,
+                                        uint64_t address, bool *current)
 {
-    if (FS_LIKELY(link->origin.gate == FS_GATE_NONE && !fs_link_is_gated(link)))
-        return FARSIDE_OK;
     const fs_region_t *known = (fs_region_t *)fs_ranges_find(&link->origin.regions, address);
     bool atomic = fs_record_is_atomic(operation->action.kind);
-    return known && !(known->prepared && known->usual[atomic] == FS_ROUTE_FRAMES)
-               ? fs_link_pass_gate(link)
-               : FARSIDE_OK;
+    bool bypasses = known && !(known->prepared && known->usual[atomic] == FS_ROUTE_FRAMES);
+    /* Until it opens the gate, the target may attach other memory at that address. */
+    farside_status_t status = bypasses ? fs_link_pass_gate(link) : FARSIDE_OK;
+    *current = !(bypasses || link->access.detaches) || fs_regions_catch_up(link);
+    return status;
 }
 
 static farside_status_t place_dynamic(fs_link_t *link, fs_operation_t *operation, fs_range_t data,
                                       fs_region_t **region)
 {
-    farside_status_t status = pass_gate_before_use(link, operation, data.start);
+    bool current;
+    farside_status_t status = check_knowledge(link, operation, data.start, &current);
     if (status != FARSIDE_OK)
         return status;
-    bool current = !link->origin.regions.tree || fs_regions_catch_up(link);
     if (!(current && fs_ranges_find(&link->origin.regions, data.start)) &&
         may_go_unasked(link, operation)) {
         fs_region_inquire(link, data.start);

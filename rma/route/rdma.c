@@ -51,8 +51,8 @@ static void flush(fs_link_t *link, fs_reach_t reach, bool waits)
     if (FS_LIKELY(!state->unseen) || reach == FS_REACH_LOCAL)
         return;
     state->unseen = state->unflushed || !fs_list_empty(&state->transfers.pendings);
-    fs_keep_first(&link->origin.fault, fs_link_ask(link, (fs_record_t){FS_RECORD_FLUSH, .op = true},
-                                                   "the answer to a flush", NULL));
+    fs_link_send_flush(link, true);
+    fs_link_await_executed(link, link->origin.sent);
 }
 
 static bool is_idle(fs_link_t *link)

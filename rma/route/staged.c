@@ -67,7 +67,7 @@ static bool stage(fs_link_t *link, state_t *state, const fs_operation_t *operati
 static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
 {
     (void)region;
-    operation->declined = !stage(link, fs_route_state(link, FS_ROUTE_STAGED), operation);
+    operation->declined = !stage(link, FS_ROUTE_STATE(link, FS_ROUTE_STAGED, state_t), operation);
     return FARSIDE_OK;
 }
 
@@ -88,14 +88,14 @@ static void issue_from_host(fs_link_t *link, const puts_t *puts)
 
 static bool is_idle(fs_link_t *link)
 {
-    const state_t *state = fs_route_state(link, FS_ROUTE_STAGED);
+    const state_t *state = FS_ROUTE_STATE(link, FS_ROUTE_STAGED, state_t);
     return !state->puts && !state->issuer;
 }
 
 /* Issuing them changes the link's route, and so comes here again. */
 static void flush(fs_link_t *link, fs_reach_t reach, bool waits)
 {
-    state_t *state = fs_route_state(link, FS_ROUTE_STAGED);
+    state_t *state = FS_ROUTE_STATE(link, FS_ROUTE_STAGED, state_t);
     (void)reach;
     if (!waits || state->issuer == fs_thread_id())
         return;

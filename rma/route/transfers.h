@@ -15,7 +15,7 @@ typedef struct fs_transfers {
 /* The route's state starts with them. */
 FS_INLINE fs_transfers_t *fs_transfers_of(fs_link_t *link, fs_route_id_t route)
 {
-    fs_transfers_t *transfers = fs_route_state(link, route);
+    fs_transfers_t *transfers = FS_ROUTE_STATE(link, route, fs_transfers_t);
     if (FS_UNLIKELY(!transfers->pendings.next))
         fs_list_init(&transfers->pendings);
     return transfers;

@@ -56,8 +56,7 @@ FS_INLINE void start_unlock(fs_link_t *link)
     origin->gate = FS_GATE_NONE;
     /* If the lock was refused, the end of the epoch says so, whichever call has said it before. */
     if (origin->lock_asked && fs_link_is_gated(link) && fs_link_is_executed(link)) {
-        fs_link_signal(link, FS_RECORD_FLUSH, 0);
-        origin->asked_at = origin->sent;
+        fs_link_send_flush(link, false);
         fs_link_mark_dirty(link);
     }
     if (fs_list_linked(&origin->dirty_node))

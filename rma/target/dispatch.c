@@ -220,9 +220,16 @@ FS_INLINE bool execute(fs_link_t *link, const fs_record_t *record, const char *b
 /* An origin that only sends would otherwise have to stop and ask. */
 static void report_if_due(fs_link_t *link)
 {
-    if (link && link->target.executed - link->target.reported >
-                    (link->peer->window + FS_SMALLEST_FRAME) / 2)
-        fs_link_report(link);
+    const fs_target_t *target = &link->target;
+    if (target->executed - target->reported <= (link->peer->window + FS_SMALLEST_FRAME) / 2)
+        return;
+    /*
+     * The sum already has a gate that has not been passed, and puts that a device has yet to take.
+     * After an error the origin has to ask, since only a question lets the next error through.
+     */
+    if (target->blocked == FS_RUNNING && target->refused_for < 0 && !target->landing.engine &&
+        !target->error_sent)
+        fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
 }
 
 static farside_status_t park(fs_link_t *link, const char *record, size_t bytes)
@@ -486,7 +493,8 @@ static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
         at += length;
         left -= length;
     }
-    report_if_due(fs_stream_of(peer)->receiving);
+    if (fs_stream_of(peer)->receiving)
+        report_if_due(fs_stream_of(peer)->receiving);
     return FARSIDE_OK;
 }
 

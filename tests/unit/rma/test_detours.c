@@ -215,6 +215,66 @@ static void a_detach_needs_only_the_origins_card(void **state)
     cluster_run_all(VERBS, 2, detach_from_absent_origin);
 }
 
+/* The second put is already waiting for its post when its attachment is made anew. */
+static void reattach_before_post(rank_t *self)
+{
+    static int64_t region[WORDS], source[WORDS];
+    farside_win_t *win;
+    assert_ok(farside_win_create_dynamic(self->context, &self->group, NULL, &win));
+    for (int round = 1; round <= 2; round++) {
+        if (self->rank == 0) {
+            source[0] = round;
+            assert_ok(farside_win_start(win, &(int){1}, 1, 0));
+            assert_ok(farside_put_bytes(win, source, sizeof source, 1, (intptr_t)region));
+            assert_ok(farside_win_complete(win));
+            assert_int_equal(stats_of(win).rdma.operations, round);
+            continue;
+        }
+        serve(self, 500);
+        if (round > 1)
+            assert_ok(farside_win_detach(win, region));
+        assert_ok(farside_win_attach(win, region, sizeof region));
+        assert_ok(farside_win_post(win, &(int){0}, 1, 0));
+        assert_ok(farside_win_wait(win));
+        assert_int_equal(region[0], round);
+    }
+    assert_ok(farside_win_free(win));
+}
+
+static void a_key_from_before_the_post_is_not_used(void **state)
+{
+    (void)state;
+    cluster_run_all(VERBS, 2, reattach_before_post);
+}
+
+static void notify_and_put_to_absent_target(rank_t *self)
+{
+    static int64_t source[WORDS];
+    static bool issued;
+    window_t window = window_open(self, WORDS, 0);
+    issued = false;
+    assert_ok(farside_win_lock_all(window.win, FARSIDE_MODE_NOCHECK));
+    assert_ok(farside_put_bytes(window.win, source, sizeof source, !self->rank, 0));
+    assert_ok(farside_win_flush_all(window.win));
+    barrier(self);
+    if (self->rank == 0) {
+        assert_ok(farside_put_notify(window.win, NULL, 0, BYTE, 1, 0, 0, BYTE, 0, NULL));
+        assert_ok(farside_put_bytes(window.win, source, sizeof source, 1, 0));
+        assert_int_equal(stats_of(window.win).rdma.operations, 2);
+        issued = true;
+    }
+    while (!issued)
+        fibers_yield();
+    assert_ok(farside_win_unlock_all(window.win));
+    window_close(&window);
+}
+
+static void a_bare_notification_holds_up_no_put(void **state)
+{
+    (void)state;
+    cluster_run_all(VERBS, 2, notify_and_put_to_absent_target);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +284,8 @@ int main(void)
         cmocka_unit_test(the_handler_gets_its_turn_at_an_accumulate_lock),
         cmocka_unit_test(the_turn_of_a_stopped_waiter_lapses),
         cmocka_unit_test(a_detach_needs_only_the_origins_card),
+        cmocka_unit_test(a_key_from_before_the_post_is_not_used),
+        cmocka_unit_test(a_bare_notification_holds_up_no_put),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
