@@ -19,10 +19,11 @@ typedef struct fs_access {
     _Atomic uintptr_t base; /* for the direct route: where `start` lies here */
     /* In a dynamic window it holds only while the target's count of detaches is as it was. */
     _Atomic uint64_t detaches_known;
-    /* These four are set before it is first published, for good. */
+    /* These five are set before it is first published, for good. */
     const _Atomic uint64_t *detaches; /* null unless that count is in shared memory */
     int64_t disp_unit;
     unsigned stripe_shift;
+    bool is_dynamic;
     fs_control_t *control;    /* the target's, if it is mapped and may be used */
     struct fs_region *region; /* under the mutex: what it describes */
 } fs_access_t;
@@ -52,9 +53,10 @@ FS_INLINE bool fs_access_resolve(const fs_access_t *access, bool atomic, fs_rout
     if (FS_UNLIKELY(end > atomic_load_explicit(&access->bytes, acquire)))
         return false;
     place->address = (char *)(atomic_load_explicit(&access->base, acquire) + inside - skipped);
-    if (FS_UNLIKELY(access->detaches) && *access->detaches != access->detaches_known)
-        return false;
-    return FS_LIKELY(atomic_load_explicit(&access->state, memory_order_relaxed) == state);
+    if (FS_LIKELY(!access->is_dynamic))
+        return true;
+    return (!access->detaches || *access->detaches == access->detaches_known) &&
+           atomic_load_explicit(&access->state, memory_order_relaxed) == state;
 }
 
 /* Opens these sets of routes, or with none withdraws the descriptor. */

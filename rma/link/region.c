@@ -147,7 +147,8 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d did not describe its window", link->rank);
     if (may_map(link) && !link->access.control)
         link->access.control = map_control(link);
-    if (link->win->flavor == FARSIDE_FLAVOR_DYNAMIC)
+    link->access.is_dynamic = link->win->flavor == FARSIDE_FLAVOR_DYNAMIC;
+    if (link->access.is_dynamic)
         link->access.detaches = fs_ring_notices(link->peer);
     link->access.disp_unit = link->origin.whole->description.disp_unit;
     link->access.stripe_shift = fs_stripe_shift(link->origin.whole->description.bytes);

@@ -100,8 +100,10 @@ static void *run(void *arg)
     fs_backoff_t backoff = {0};
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
-        bool naps = true, stalled = false;
-        if (application_is_away(net) && fs_mutex_try(&net->mutex)) {
+        /* A peer wakes us only once for each absence, so a mutex that is taken is soon tried again.
+         */
+        bool naps = true, stalled = application_is_away(net);
+        if (stalled && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
             naps = stalled =
                 serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;
@@ -111,8 +113,10 @@ static void *run(void *arg)
             naps = false;
         }
         if (naps) {
-            int64_t longest = net->settings->helper_nap, nap = fs_backoff_sleep(&backoff, longest);
-            fs_wakeup_await(helper, -1, stalled || net->ucx_users ? nap : longest, true);
+            int64_t nap = net->settings->helper_nap;
+            if (stalled || net->ucx_users)
+                nap = fs_backoff_sleep(&backoff, nap);
+            fs_wakeup_await(helper, -1, nap, true);
         }
         napped = naps;
     }
