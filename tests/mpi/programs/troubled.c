@@ -103,8 +103,10 @@ int main(int argc, char **argv)
     open_window();
     if (strcmp(scene, "traffic") == 0 || strcmp(scene, "abort") == 0)
         traffic();
-    if (strcmp(scene, "abort") == 0 && rank == 1)
+    if (strcmp(scene, "abort") == 0 && rank == 1) {
         MPI_Abort(MPI_COMM_WORLD, 3);
+        pause(); /* MPICH 4.3's can return before the launcher has ended the job */
+    }
     if (strcmp(scene, "lock") == 0)
         contend();
     if (strcmp(scene, "descriptors") == 0)
