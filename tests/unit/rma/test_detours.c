@@ -182,7 +182,7 @@ static void the_turn_of_a_stopped_waiter_lapses(void **state)
 static void detach_from_absent_origin(rank_t *self)
 {
     static int64_t region[WORDS], source[WORDS];
-    static int step;
+    static atomic_int step;
     farside_win_t *win;
     assert_ok(farside_win_create_dynamic(self->context, &self->group, NULL, &win));
     assert_ok(farside_win_attach(win, region, sizeof region));
@@ -250,7 +250,7 @@ static void a_key_from_before_the_post_is_not_used(void **state)
 static void notify_and_put_to_absent_target(rank_t *self)
 {
     static int64_t source[WORDS];
-    static bool issued;
+    static atomic_bool issued;
     window_t window = window_open(self, WORDS, 0);
     issued = false;
     assert_ok(farside_win_lock_all(window.win, FARSIDE_MODE_NOCHECK));
