@@ -92,6 +92,14 @@ bool fs_net_serve(fs_net_t *net)
     return turn(net, true);
 }
 
+/* A failed attempt undoes the arming on which the helper may be asleep. */
+static fs_arming_t fail_to_arm(fs_net_t *net, fs_arming_t outcome)
+{
+    if (!fs_helper_is_caller(&net->helper))
+        fs_helper_wake(&net->helper);
+    return outcome;
+}
+
 fs_arming_t fs_net_arm(fs_net_t *net)
 {
     if (fs_net_serve(net))
@@ -103,11 +111,12 @@ fs_arming_t fs_net_arm(fs_net_t *net)
     fs_memory_fence();
     if (fs_mailbox_poll(net, fs_peer_learn)) {
         fs_mailbox_set_sleeping(net, false);
-        return FS_WORKED;
+        return fail_to_arm(net, FS_WORKED);
     }
     if (net->ucx.lacks_events && net->ucx_users)
         return FS_UNARMED;
-    return !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK ? FS_ARMED : FS_UNARMED;
+    bool armed = !net->ucx.worker || ucp_worker_arm(net->ucx.worker) == UCS_OK;
+    return armed ? FS_ARMED : fail_to_arm(net, FS_UNARMED);
 }
 
 /* The wakeup is left for the helper, which would otherwise sleep on with nobody to wake it. */
