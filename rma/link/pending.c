@@ -41,6 +41,27 @@ void fs_link_break(fs_link_t *link, farside_status_t status)
         fs_pending_finish(FS_CONTAINER_OF(node, fs_pending_t, node), fs_link_health(link));
 }
 
+static farside_status_t send_question(fs_link_t *link, fs_record_t question,
+                                      farside_request_t *request, fs_range_t *gap)
+{
+    fs_pending_t *pending;
+    farside_status_t status = fs_pending_create(link, request, &pending);
+    if (status != FARSIDE_OK)
+        return status;
+    if (!fs_link_append(link, question, 0)) {
+        fs_pending_finish(pending, FARSIDE_OK);
+        return fs_link_lost(link);
+    }
+    pending->result = fs_host_bytes(gap);
+    fs_pending_expect_answer(pending);
+    return FARSIDE_OK;
+}
+
+bool fs_link_ask_for_later(fs_link_t *link, fs_record_t question)
+{
+    return !link->broken.status && send_question(link, question, NULL, NULL) == FARSIDE_OK;
+}
+
 farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
                              fs_range_t *gap)
 {
@@ -50,14 +71,6 @@ farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *
         status = fs_request_create(link, &request);
     if (status != FARSIDE_OK)
         return status;
-    fs_pending_t *pending;
-    status = fs_pending_create(link, request, &pending);
-    if (status == FARSIDE_OK && fs_link_append(link, question, 0)) {
-        pending->result = fs_host_bytes(gap);
-        fs_pending_expect_answer(pending);
-    } else if (status == FARSIDE_OK) {
-        fs_pending_finish(pending, fs_link_lost(link));
-    }
-    fs_request_end_part(request, status);
+    fs_request_end_part(request, send_question(link, question, request, gap));
     return fs_request_await(request, what);
 }

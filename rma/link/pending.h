@@ -83,4 +83,8 @@ void fs_link_break(fs_link_t *link, farside_status_t status);
 farside_status_t fs_link_ask(fs_link_t *link, fs_record_t question, const char *what,
                              fs_range_t *gap);
 
+/* The same without the wait. Audits check on the rank until it answers. False if it was not sent.
+ */
+bool fs_link_ask_for_later(fs_link_t *link, fs_record_t question);
+
 #endif

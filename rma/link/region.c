@@ -208,18 +208,12 @@ farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_reg
 
 void fs_region_inquire(fs_link_t *link, uint64_t address)
 {
-    fs_pending_t *pending;
     if (link->origin.executed < link->origin.queried_at ||
-        link->origin.unasked++ % FS_OPERATIONS_PER_QUERY ||
-        fs_pending_create(link, NULL, &pending) != FARSIDE_OK)
+        link->origin.unasked++ % FS_OPERATIONS_PER_QUERY)
         return;
     fs_link_ask_gate(link);
-    if (!fs_link_append(link, query_for(link, FS_QUERY_ATTACHMENT, address), 0)) {
-        fs_pending_finish(pending, FARSIDE_OK);
+    if (!fs_link_ask_for_later(link, query_for(link, FS_QUERY_ATTACHMENT, address)))
         return;
-    }
-    pending->result = fs_host_bytes(NULL);
-    fs_pending_expect_answer(pending);
     fs_link_mark_dirty(link);
     link->origin.queried_at = link->origin.sent;
 }

@@ -87,7 +87,9 @@ void fs_barrier_among_survivors(farside_win_t *win)
         fs_link_t *link;
         if (rank != win->rank && fs_link_find(win, rank, &link) == FARSIDE_OK) {
             fs_link_signal(link, FS_RECORD_FAREWELL, (uint64_t)win->dead_rank + 1);
-            fs_link_ask_for_report(link);
+            /* Each rank that has left takes a timeout to notice, so all are asked at once. */
+            if (!fs_link_ask_for_later(link, (fs_record_t){.kind = FS_RECORD_FLUSH}))
+                fs_link_ask_for_report(link);
         }
     }
     for (int rank = 0; rank < win->size; rank++) {
