@@ -75,6 +75,8 @@ typedef struct fs_helper {
     _Atomic int64_t *application_polled_at; /* in the mailbox, for peers to see, or else here: */
     _Atomic int64_t privately_polled_at;
     atomic_bool application_served; /* something from UCX, since the helper last looked */
+    atomic_int
+        listening_for; /* messages that the application may take before it wakes the thread */
     atomic_bool stopping;
     bool running;
     int pid;

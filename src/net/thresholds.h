@@ -32,8 +32,10 @@ enum {
     FS_LINGERING_POLLS = 48,        /* about the time in which a neighbour sends its next request */
     FS_MOST_LINGERING_POLLS = 1024, /* the host has traffic of its own */
     FS_IDLE_CALLS_PER_VISIT = 4,    /* a host that seldom polls us must still not seem away */
-    FS_BULK_BYTES = 32 << 10,       /* so much in one poll is a long transfer */
-    FS_MOST_WATCHED_RINGS = 8,      /* each costs every poll a load; the others ring a doorbell */
+    FS_MESSAGES_BEFORE_NAP =
+        4, /* an application that takes so many itself is polling, not passing by */
+    FS_BULK_BYTES = 32 << 10,  /* so much in one poll is a long transfer */
+    FS_MOST_WATCHED_RINGS = 8, /* each costs every poll a load; the others ring a doorbell */
     FS_SILENT_POLLS_WATCHED = 4096
 };
 

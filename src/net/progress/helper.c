@@ -80,7 +80,9 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
     fs_mutex_unlock(&net->mutex);
     if (outcome != FS_ARMED)
         return pause;
+    net->helper.listening_for = FS_MESSAGES_BEFORE_NAP;
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
+    net->helper.listening_for = 0;
     fs_mailbox_set_sleeping(net, false);
     /* It is about to nap, but has taken the core already, so this costs little more. */
     if (!application_is_away(net) && fs_mutex_try(&net->mutex)) {

@@ -73,13 +73,26 @@ void fs_net_note_visit(fs_net_t *net)
     fs_net_promise_poll(net, net->now);
 }
 
+/*
+ * Each message wakes a helper that sleeps on UCX. If we have taken the message by then, the kernel
+ * puts that thread back to sleep unawares, and it would disturb us for ever. So we wake it
+ * properly.
+ */
+static void note_message_taken(fs_helper_t *helper)
+{
+    atomic_store_explicit(&helper->application_served, true, memory_order_relaxed);
+    if (atomic_load_explicit(&helper->listening_for, memory_order_relaxed) > 0 &&
+        atomic_fetch_sub(&helper->listening_for, 1) == 1)
+        fs_helper_wake(helper);
+}
+
 bool fs_net_poll(fs_net_t *net)
 {
     uint64_t moved = net->bytes_moved;
     bool busy = turn(net, net->ucx_users || net->polls % FS_POLLS_PER_UNUSED_UCX == 0);
     bool from_ucx = busy && net->ucx_users;
     if (from_ucx)
-        atomic_store_explicit(&net->helper.application_served, true, memory_order_relaxed);
+        note_message_taken(&net->helper);
     if (++net->polls % FS_POLLS_PER_CLOCK == 0 || from_ucx ||
         net->bytes_moved - moved >= FS_SMALLEST_FRAME)
         fs_net_note_visit(net);
