@@ -71,7 +71,9 @@ static farside_status_t relay_piece(const fs_device_transfer_t *transfer, const 
             status = fs_buffer_reduce(host, 0, from, from_position, bytes, transfer->op,
                                       transfer->element);
     }
-    return status == FARSIDE_OK ? fs_buffer_copy(to, to_position, host, 0, bytes) : status;
+    return status == FARSIDE_OK ? fs_buffer_reduce(to, to_position, host, 0, bytes,
+                                                   FARSIDE_OP_REPLACE, transfer->element)
+                                : status;
 }
 
 /* Only the stream's bytes are written back: others may be writing between its runs. */
@@ -113,8 +115,11 @@ farside_status_t fs_device_reduce(const fs_buffer_t *target, int64_t target_posi
 {
     if (op == FARSIDE_OP_NO_OP)
         return FARSIDE_OK;
-    if (op == FARSIDE_OP_REPLACE)
+    if (op == FARSIDE_OP_REPLACE &&
+        (target->device || fs_element_bytes[element] == 1 || bytes == 0))
         return fs_device_copy(target, target_position, origin, origin_position, bytes);
-    return carry_out(&(fs_device_transfer_t){
-        {target, origin}, {target_position, origin_position}, bytes, op, element});
+    fs_device_transfer_t transfer = {
+        {target, origin}, {target_position, origin_position}, bytes, op, element};
+    /* A driver's copy need not store the host's words whole. */
+    return op == FARSIDE_OP_REPLACE ? relay(&transfer, RELAY_BYTES) : carry_out(&transfer);
 }

@@ -53,7 +53,7 @@ typedef struct farside_stats {
     farside_traffic_t direct; /**< #FARSIDE_ROUTE_DIRECT. */
     farside_traffic_t rdma;   /**< #FARSIDE_ROUTE_RDMA. */
     farside_traffic_t frames; /**< #FARSIDE_ROUTE_FRAMES. */
-    uint64_t ucx_atomics;     /**< Operations of #rdma that were UCX's atomics. */
+    uint64_t ucx_atomics;     /**< Zero: no route uses UCX's atomics. */
     uint64_t sync_wait_ns;    /**< Waiting for locks, fences, posts and counters, likewise. */
     uint64_t windows;         /**< Windows made. */
     uint64_t frames_sent;     /**< Messages of the whole context, replies and signals included. */

@@ -39,11 +39,7 @@ enum farside_win_hints {
     FARSIDE_HINT_SAME_DISP_UNIT = 1 << 4,
     /** The parts of a shared window need not be adjacent. It counts if every rank gives it. */
     FARSIDE_HINT_SHARED_NONCONTIG = 1 << 5,
-    /**
-     * Every accumulate and atomic acts on one aligned 4- or 8-byte integer. If every rank says so,
-     * the window uses the network card's atomics where there are any, and refuses other accumulates
-     * there.
-     */
+    /** Every accumulate and atomic acts on one aligned 4- or 8-byte integer. */
     FARSIDE_HINT_WORD_ATOMICS = 1 << 6,
     /** This rank's origin and result buffers are all host memory, so no driver is asked. */
     FARSIDE_HINT_HOST_ORIGINS = 1 << 7,

@@ -61,7 +61,11 @@ FS_INLINE farside_status_t fs_compare_and_swap(const fs_action_t *action, fs_buf
     farside_status_t status = fs_copy(fs_host_bytes(found), 0, target, position, bytes);
     if (status == FARSIDE_OK &&
         fs_same_bytes(found, action->origin.view.base + bytes, (size_t)bytes))
-        status = fs_copy(target, position, action->origin, 0, bytes);
+        status = bytes == 2 /* a copy stores only 4 and 8 bytes at once */
+                     ? fs_buffer_reduce(&(fs_buffer_t){target.view, target.device}, position,
+                                        &(fs_buffer_t){action->origin.view, NULL}, 0, bytes,
+                                        FARSIDE_OP_REPLACE, action->element)
+                     : fs_copy(target, position, action->origin, 0, bytes);
     return status == FARSIDE_OK ? fs_copy(action->result, 0, fs_host_bytes(found), 0, bytes)
                                 : status;
 }

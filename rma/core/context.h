@@ -42,8 +42,9 @@ struct farside_context {
     size_t window_count;
     uint64_t latest_handle; /* they count up, so none ever names a later window */
     fs_list_t directories;
-    fs_list_t awaited; /* streams that have had pendings since the last audit */
-    fs_list_t typed;   /* links with cached types; the latest to get one comes last */
+    int ranks_across_hosts; /* of the latest window that needed RDMA */
+    fs_list_t awaited;      /* streams that have had pendings since the last audit */
+    fs_list_t typed;        /* links with cached types; the latest to get one comes last */
     size_t cached_type_bytes;
     fs_list_t contended; /* windows whose lock has a queue */
     fs_list_t unblocked; /* links whose parked records may run */

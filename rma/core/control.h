@@ -1,6 +1,7 @@
 /*
  * The words that guard one rank's part of a window. They lie in its heap, where direct origins use
- * them just as its own frame handler does: a lock for epochs, and some for accumulates.
+ * them just as its own frame handler does: a lock for epochs, and some for accumulates. Origins on
+ * other hosts read and write some of them through the card.
  */
 #ifndef FS_RMA_CORE_CONTROL_H
 #define FS_RMA_CORE_CONTROL_H
@@ -37,35 +38,75 @@ typedef enum fs_lock_mode {
 typedef struct fs_acc_lock {
     _Alignas(FS_APART) _Atomic fs_holder_t holder;
     _Atomic fs_holder_t next;
+    uint64_t version; /* odd while it is held; by it a card's reader sees that nobody wrote */
 } fs_acc_lock_t;
 
 #define FS_NEXT_IS_HANDLER UINT64_MAX
 
 enum { FS_STRIPE_BITS = 4, FS_STRIPES = 1 << FS_STRIPE_BITS };
 
-/* The counters follow the readers, on a line of their own. */
+/*
+ * A card's atomics are not atomic against a processor's. So an origin on another host takes the
+ * lock with a claim, which it alone writes: a new number into `made`, odd for a writer, and at the
+ * unlock the same into `ended`. With two bytes, an unlock may arrive after the next claim.
+ */
+typedef struct fs_claim {
+    _Atomic uint8_t made;
+    _Atomic uint8_t ended;
+} fs_claim_t;
+
+/* What one rank tells this one through the card. Both only grow. */
+typedef struct fs_notes {
+    _Atomic uint64_t flushes;
+    _Atomic uint64_t detaches;
+} fs_notes_t;
+
+/* The readers are followed by the claims, the notes and, on a line of their own, the counters. */
 typedef struct fs_control {
     fs_acc_lock_t acc_locks[FS_STRIPES];
     _Alignas(FS_APART) _Atomic fs_holder_t writer;
     atomic_uint waiters;         /* whether the target's queue is in use */
     atomic_uint handler_readers; /* those for whom the handler holds the lock */
+    _Atomic uint8_t claimed[2];  /* ever, by a reader and by a writer; most windows never are */
     _Atomic fs_holder_t readers[];
 } fs_control_t;
 
-static inline size_t fs_counters_offset(uint32_t reader_slots)
+typedef struct fs_control_shape {
+    uint32_t readers;
+    uint32_t ranks; /* that have a claim and notes: all, or without a card none */
+    uint32_t counters;
+} fs_control_shape_t;
+
+static inline size_t fs_claim_offset(const fs_control_shape_t *shape, size_t rank)
 {
-    return fs_align_up(offsetof(fs_control_t, readers) + reader_slots * sizeof(fs_holder_t),
-                       FS_APART);
+    return offsetof(fs_control_t, readers) + shape->readers * sizeof(fs_holder_t) +
+           rank * sizeof(fs_claim_t);
 }
 
-static inline size_t fs_control_bytes(uint32_t reader_slots, uint32_t counters)
+static inline size_t fs_notes_offset(const fs_control_shape_t *shape, size_t rank)
 {
-    return fs_counters_offset(reader_slots) + counters * sizeof(uint64_t);
+    return fs_align_up(fs_claim_offset(shape, shape->ranks), 8) + rank * sizeof(fs_notes_t);
 }
 
-static inline _Atomic uint64_t *fs_control_counters(fs_control_t *control, uint32_t reader_slots)
+static inline size_t fs_counter_offset(const fs_control_shape_t *shape, size_t counter)
 {
-    return (_Atomic uint64_t *)(void *)((char *)control + fs_counters_offset(reader_slots));
+    return fs_align_up(fs_notes_offset(shape, shape->ranks), FS_APART) + counter * sizeof(uint64_t);
+}
+
+static inline size_t fs_control_bytes(const fs_control_shape_t *shape)
+{
+    return fs_counter_offset(shape, shape->counters);
+}
+
+static inline void *fs_control_at(fs_control_t *control, size_t offset)
+{
+    return (char *)control + offset;
+}
+
+static inline _Atomic uint64_t *fs_control_counter(fs_control_t *control,
+                                                   const fs_control_shape_t *shape, size_t counter)
+{
+    return fs_control_at(control, fs_counter_offset(shape, counter));
 }
 
 /* Clears a lock's word if its holder has died, and returns that rank; else -1. */
@@ -102,6 +143,8 @@ FS_INLINE fs_stripes_t fs_stripes_of(unsigned shift, uint64_t start, uint64_t by
  */
 FS_INLINE void fs_acc_unlock_one(fs_acc_lock_t *lock)
 {
+    fs_store_fence();
+    lock->version++;
     atomic_store_explicit(&lock->holder, 0, memory_order_release);
 }
 
@@ -120,10 +163,13 @@ FS_INLINE bool fs_acc_try_one(fs_acc_lock_t *lock, fs_holder_t self, fs_holder_t
                                                  memory_order_relaxed))
         return false;
     /* Only now, so that the cache line is fetched once. */
-    if (!fs_acc_is_reserved(lock, waiter))
-        return true;
-    fs_acc_unlock_one(lock);
-    return false;
+    if (fs_acc_is_reserved(lock, waiter)) {
+        atomic_store_explicit(&lock->holder, 0, memory_order_release);
+        return false;
+    }
+    lock->version |= 1; /* a holder that died has left it odd */
+    fs_store_fence();
+    return true;
 }
 
 fs_acc_lock_t *fs_acc_try_several(fs_control_t *control, fs_stripes_t stripes, fs_holder_t self,
@@ -155,16 +201,40 @@ FS_INLINE void fs_acc_unlock(fs_control_t *control, fs_stripes_t stripes)
         fs_acc_unlock_one(&control->acc_locks[(stripes.first + i) % FS_STRIPES]);
 }
 
-bool fs_lock_has_direct_readers(fs_control_t *control, uint32_t reader_slots);
+bool fs_lock_has_direct_readers(fs_control_t *control, const fs_control_shape_t *shape);
+
+int fs_claims_scan(fs_control_t *control, const fs_control_shape_t *shape, bool exclusive,
+                   int from);
+
+/* Whether a claim might ever have stood in the way of such a lock. */
+static inline bool fs_lock_was_claimed(fs_control_t *control, bool exclusive)
+{
+    return atomic_load(&control->claimed[true]) ||
+           (exclusive && atomic_load(&control->claimed[false]));
+}
+
+/* The first rank from `from` on whose claim stands in the way of such a lock; -1 for none. */
+static inline int fs_claims_find(fs_control_t *control, const fs_control_shape_t *shape,
+                                 bool exclusive, int from)
+{
+    return fs_lock_was_claimed(control, exclusive) ? fs_claims_scan(control, shape, exclusive, from)
+                                                   : -1;
+}
 
 /*
- * A writer and a reader each set their word and then look at the other's, so at least one backs
- * off. These return the word that now holds the lock, or null. Whoever clears a word, by backing
- * off too, must then wake the target if it has waiters.
+ * A writer, a reader and a claim each set their word and then look at the others', so at least one
+ * backs off. These return the word that now holds the lock, or null. Whoever clears a word, by
+ * backing off too, must then wake the target if it has waiters.
  */
-_Atomic fs_holder_t *fs_lock_try_write(fs_control_t *control, uint32_t reader_slots,
+_Atomic fs_holder_t *fs_lock_try_write(fs_control_t *control, const fs_control_shape_t *shape,
                                        fs_holder_t self);
-_Atomic fs_holder_t *fs_lock_try_read(fs_control_t *control, uint32_t reader_slots,
+_Atomic fs_holder_t *fs_lock_try_read(fs_control_t *control, const fs_control_shape_t *shape,
                                       fs_holder_t self);
+
+/* What a reader looks at once it has set its word. */
+static inline bool fs_lock_has_writer(fs_control_t *control, const fs_control_shape_t *shape)
+{
+    return atomic_load(&control->writer) || fs_claims_find(control, shape, false, 0) >= 0;
+}
 
 #endif

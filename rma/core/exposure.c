@@ -68,17 +68,39 @@ static void open_device_routes(farside_win_t *win, fs_exposure_t *exposure, void
         fs_route_allowed(&context->settings, FARSIDE_ROUTE_DIRECT) &&
         !(win->flavor == FARSIDE_FLAVOR_DYNAMIC && fs_device_release_waits(exposure->device)) &&
         fs_device_export(exposure->device, base, bytes, &exposure->ipc) == FARSIDE_OK;
-    if (fs_context_registers(context))
-        open_to_cards(win, exposure, base, bytes);
 }
 
 /* A card takes no read-only memory, and no more than `ulimit -l`. Frames serve the rest. */
-static void register_if_possible(farside_win_t *win, fs_exposure_t *exposure, void *base,
-                                 int64_t bytes)
+static void register_if_possible(farside_win_t *win, void *base, size_t bytes,
+                                 fs_registration_t *registration)
 {
-    if (fs_register(&win->context->net, base, (size_t)bytes, FS_MEMORY_HOST,
-                    &exposure->registration) != FARSIDE_OK)
+    if (fs_register(&win->context->net, base, bytes, FS_MEMORY_HOST, registration) != FARSIDE_OK)
         win->slow_reasons |= FS_SLOW_UNREGISTERED;
+}
+
+static void register_exposure(farside_win_t *win, fs_exposure_t *exposure)
+{
+    void *base = (void *)(uintptr_t)exposure->range.start;
+    if (!win->control_registration.handle || exposure->range.bytes == 0)
+        return;
+    if (exposure->device)
+        open_to_cards(win, exposure, base, (int64_t)exposure->range.bytes);
+    else
+        register_if_possible(win, base, exposure->range.bytes, &exposure->registration);
+}
+
+void fs_window_register(farside_win_t *win)
+{
+    register_if_possible(win, win->control, fs_notes_offset(&win->shape, win->shape.ranks),
+                         &win->control_registration);
+    register_exposure(win, &win->exposure);
+}
+
+void fs_window_deregister(farside_win_t *win)
+{
+    fs_deregister(&win->context->net, &win->exposure.registration);
+    fs_deregister(&win->context->net, &win->control_registration);
+    win->device_count = 0;
 }
 
 farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, void *base,
@@ -86,7 +108,7 @@ farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, v
 {
     farside_context_t *context = win->context;
     exposure->range = (fs_range_t){(uintptr_t)base, (uint64_t)bytes};
-    if (bytes == 0 || exposure->registration.handle)
+    if (bytes == 0)
         return FARSIDE_OK;
     exposure->share = fs_heap_share(&context->net.heap, base, (uint64_t)bytes);
     if (!exposure->share.extent_bytes && fs_gpu_possible(context->gpu)) {
@@ -96,8 +118,7 @@ farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, v
     }
     if (exposure->device)
         open_device_routes(win, exposure, base, bytes);
-    else if (fs_context_registers(context) && win->flavor != FARSIDE_FLAVOR_SHARED)
-        register_if_possible(win, exposure, base, bytes);
+    register_exposure(win, exposure);
     return FARSIDE_OK;
 }
 
@@ -137,9 +158,11 @@ size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *expos
         .disp_unit = win->disp_unit,
         .memory = exposure->share,
         .control = win->control_share,
-        .counters = win->counter_count,
-        .reader_slots = win->reader_slots,
-        .key_bytes = (uint32_t)exposure->registration.key_bytes,
+        .control_address = (uintptr_t)win->control,
+        .shape = win->shape,
+        .key_bytes = (uint16_t)exposure->registration.key_bytes,
+        .control_key_bytes =
+            exposure == &win->exposure ? (uint16_t)win->control_registration.key_bytes : 0,
         .ipc_bytes = exposure->exported ? sizeof exposure->ipc : 0,
         .on_device = device_flags(win, exposure),
     };
@@ -149,7 +172,9 @@ size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *expos
     char *end = mempcpy(to, &description, sizeof description);
     end = mempcpy(end, &exposure->ipc, description.ipc_bytes);
     if (description.key_bytes)
-        memcpy(end, exposure->registration.key, description.key_bytes);
+        end = mempcpy(end, exposure->registration.key, description.key_bytes);
+    if (description.control_key_bytes)
+        memcpy(end, win->control_registration.key, description.control_key_bytes);
     return bytes;
 }
 

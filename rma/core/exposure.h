@@ -6,7 +6,8 @@
 #include "rma/core/window.h"
 
 enum {
-    FS_LARGEST_DESCRIPTION = sizeof(fs_description_t) + sizeof(fs_ipc_handle_t) + FS_LARGEST_KEY
+    FS_LARGEST_DESCRIPTION =
+        sizeof(fs_description_t) + sizeof(fs_ipc_handle_t) + (size_t)2 * FS_LARGEST_KEY
 };
 
 /* Whether some origin could take the RDMA route to this context. */
@@ -14,10 +15,15 @@ bool fs_context_registers(const farside_context_t *context);
 
 farside_status_t fs_check_memory(const void *base, int64_t bytes);
 
-/* Prepares every route to the memory. The exposure is zero, but perhaps for its registration. */
+/* Prepares every route to the memory, RDMA only if the window is registered. The exposure is zero.
+ */
 farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, void *base,
                                   int64_t bytes);
 void fs_exposure_close(farside_win_t *win, fs_exposure_t *exposure);
+
+/* Opens the control block and the window's memory to the cards, as far as they take them. */
+void fs_window_register(farside_win_t *win);
+void fs_window_deregister(farside_win_t *win);
 
 /* The ranks that share memory with this one, itself included. */
 int fs_window_neighbours(const farside_win_t *win);

@@ -7,9 +7,10 @@
 
 enum fs_rank_info_flags {
     FS_RANK_DESCRIBED = 1 << 0, /* its description follows */
-    FS_RANK_REGISTERS = 1 << 1,
-    FS_RANK_WORD_ATOMICS = 1 << 2,
-    FS_RANK_NONCONTIG = 1 << 3
+    FS_RANK_REGISTERS = 1 << 1, /* if the window needs that */
+    FS_RANK_HAS_REGISTERED = 1 << 2,
+    FS_RANK_NONCONTIG = 1 << 3,
+    FS_RANK_SEVERAL_CARDS = 1 << 4
 };
 
 /* What is kept of every rank, even in the largest group. */
@@ -18,10 +19,12 @@ typedef struct fs_rank_info {
     uint8_t status;
     uint8_t flavor;
     uint8_t flags;
-    uint32_t address_bytes;
+    uint32_t host; /* ranks with the same, unless it is zero, need no RDMA between them */
     uint64_t context;
-    uint64_t window;
-    uint64_t known_group; /* the instance of its latest directory of this shape */
+    uint64_t window : 48;
+    uint64_t card : 16;        /* a hash of the name of its first; zero for none */
+    uint64_t known_group : 48; /* the instance of its latest directory of this shape */
+    uint64_t address_bytes : 16;
 } fs_rank_info_t;
 
 /* In a small group, each rank's description travels with its info. */

@@ -9,6 +9,7 @@
 #define FS_RMA_CORE_PROTOCOL_H
 
 #include "base/heap.h"
+#include "rma/core/control.h"
 
 typedef enum fs_record_kind {
     /*
@@ -36,12 +37,14 @@ typedef enum fs_record_kind {
     /* The rest pass parked records. These four are answers, whose `value` is the target's sum. */
     FS_RECORD_REPLY,       /* some of the data that was asked for, or nothing but the sum */
     FS_RECORD_DESCRIPTION, /* to a query, whose `op` it repeats */
-    FS_RECORD_GAP,    /* to a query: the fs_range_t of unattached memory that may be accessed */
-    FS_RECORD_ERROR,  /* to any record: the status `op`, and a text */
-    FS_RECORD_GONE,   /* the target has no such window */
-    FS_RECORD_POST,   /* the target has posted `value` times */
-    FS_RECORD_WAKE,   /* a direct origin has released the lock, and others wait for it */
-    FS_RECORD_REVOKE, /* the region at `value` is detached; with `op`, acknowledge it */
+    FS_RECORD_GAP,   /* to a query: the fs_range_t of unattached memory that may be accessed */
+    FS_RECORD_ERROR, /* to any record: the status `op`, and a text */
+    FS_RECORD_GONE,  /* the target has no such window */
+    FS_RECORD_POST,  /* the target has posted `value` times */
+    FS_RECORD_WAKE,  /* a direct origin has released the lock, and others wait for it */
+    /* The region at `value` is detached. With `op`, acknowledge it; with `element`, notes count it.
+     */
+    FS_RECORD_REVOKE,
     FS_RECORD_REVOKED,
     FS_RECORD_WATCH,   /* asks for the next one, when that is true */
     FS_RECORD_LEAVING, /* the sender has begun to free the window; `value` as for a barrier */
@@ -155,23 +158,27 @@ enum fs_device_flags {
     FS_DEVICE_ASK_TO_FLUSH = 1 << 1
 };
 
-/* How to reach some exposed memory. An IPC handle, if any, and then a key follow it. */
+/* How to reach some exposed memory. Its IPC handle, its key and that of the control block follow.
+ */
 typedef struct fs_description {
     uint64_t address;
     uint64_t bytes;
     int64_t disp_unit;
     fs_share_t memory;
     fs_share_t control;
-    uint32_t counters;
-    uint32_t reader_slots;
-    uint32_t key_bytes;
+    uint64_t control_address;
+    fs_control_shape_t shape;
+    uint16_t key_bytes;
+    uint16_t control_key_bytes; /* zero for an attachment */
     uint16_t ipc_bytes;
     uint16_t on_device; /* fs_device_flags */
+    uint32_t unused;
 } fs_description_t;
 
 static inline size_t fs_description_bytes(const fs_description_t *description)
 {
-    return sizeof *description + description->ipc_bytes + description->key_bytes;
+    return sizeof *description + description->ipc_bytes + description->key_bytes +
+           description->control_key_bytes;
 }
 
 #endif

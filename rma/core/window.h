@@ -68,9 +68,9 @@ struct farside_win {
     uint64_t hints;
     bool partial_receives;
     bool optional_attach;
-    bool uses_rdma;    /* some rank registers its memory */
-    bool word_atomics; /* UCX's atomics serve all accumulates */
-    bool bootstrapped; /* `members` is filled in */
+    bool uses_rdma;     /* some rank registers its memory */
+    bool several_cards; /* a signal may take another card than the puts before it */
+    bool bootstrapped;  /* `members` is filled in */
     bool closing;
     bool placed;   /* our part is bound to our NUMA node */
     char *members; /* what the ranks told each other */
@@ -88,12 +88,13 @@ struct farside_win {
     struct fs_mapping *block_mapping;
     fs_control_t *control;
     fs_share_t control_share;
-    uint32_t reader_slots;
-    uint32_t counter_count;
+    fs_control_shape_t shape;
+    fs_registration_t control_registration; /* without it, no memory is registered either */
     fs_list_t lock_queue;
     fs_list_t lock_holders;
     fs_bypass_t bypass;
     fs_list_t contended_node;
+    int64_t queue_moved_at;
     fs_list_t exposed; /* the origins of a post */
     bool posted;
     int device_count;

@@ -70,7 +70,7 @@ static inline int64_t fs_block_bytes(const farside_type_t *block)
 /* Unlike farside_notify_read it neither polls nor flushes devices, which a run does once. */
 static inline uint64_t fs_exchange_counter(const farside_exchange_t *plan, int counter)
 {
-    return atomic_load(&fs_control_counters(plan->win->control, plan->win->reader_slots)[counter]);
+    return atomic_load(fs_control_counter(plan->win->control, &plan->win->shape, (size_t)counter));
 }
 
 /* Raises a counter of `rank`, and moves no data. */

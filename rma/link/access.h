@@ -20,7 +20,7 @@ typedef struct fs_access {
     /* In a dynamic window it holds only while the target's count of detaches is as it was. */
     _Atomic uint64_t detaches_known;
     /* These five are set before it is first published, for good. */
-    const _Atomic uint64_t *detaches; /* null unless that count is in shared memory */
+    const _Atomic uint64_t *detaches; /* null unless the target writes that count here */
     int64_t disp_unit;
     unsigned stripe_shift;
     bool is_dynamic;
@@ -55,7 +55,7 @@ FS_INLINE bool fs_access_resolve(const fs_access_t *access, bool atomic, fs_rout
     place->address = (char *)(atomic_load_explicit(&access->base, acquire) + inside - skipped);
     if (FS_LIKELY(!access->is_dynamic))
         return true;
-    return (!access->detaches || *access->detaches == access->detaches_known) &&
+    return (!access->detaches || *access->detaches <= access->detaches_known) &&
            atomic_load_explicit(&access->state, memory_order_relaxed) == state;
 }
 

@@ -1,5 +1,6 @@
 #include "rma/link/gate.h"
 
+#include "rma/link/claim.h"
 #include "rma/link/pending.h"
 #include "rma/link/wait.h"
 
@@ -56,12 +57,12 @@ static farside_status_t await_post(fs_link_t *link)
 /* Most direct holders are gone sooner than a request could reach the queue. */
 static void let_holder_finish(fs_link_t *link)
 {
-    const fs_control_t *control = link->access.control;
-    uint32_t slots =
-        link->origin.lock == FS_LOCK_EXCLUSIVE ? link->origin.whole->description.reader_slots : 0;
+    fs_control_t *control = link->access.control;
+    bool exclusive = link->origin.lock == FS_LOCK_EXCLUSIVE;
     fs_wait_t wait = fs_wait_for_sync(link, "a lock");
     while (wait.steps < FS_STEPS_BEFORE_QUEUEING && !control->waiters &&
-           (control->writer || fs_lock_has_direct_readers(link->access.control, slots)))
+           (control->writer ||
+            (exclusive && fs_lock_has_direct_readers(control, fs_link_shape(link)))))
         fs_wait_step(&wait);
 }
 
@@ -69,6 +70,8 @@ farside_status_t fs_link_pass_gate_slowly(fs_link_t *link)
 {
     if (link->origin.gate == FS_GATE_LOCK && link->access.control)
         let_holder_finish(link);
+    else if (link->origin.gate == FS_GATE_LOCK && link->win->uses_rdma)
+        fs_claim_try(link);
     if (link->origin.epoch == FS_EPOCH_STARTED && fs_link_announces_posts(link)) {
         farside_status_t status = await_post(link);
         if (status != FARSIDE_OK)

@@ -34,12 +34,12 @@ static inline farside_status_t fs_link_pass_gate(fs_link_t *link)
 static inline bool fs_link_try_lock(fs_link_t *link, fs_lock_mode_t mode)
 {
     fs_control_t *control = link->access.control;
-    uint32_t slots = link->origin.whole->description.reader_slots;
+    const fs_control_shape_t *shape = fs_link_shape(link);
     if (atomic_load(&control->waiters))
         return false;
     link->origin.lock_word = mode == FS_LOCK_EXCLUSIVE
-                                 ? fs_lock_try_write(control, slots, link->win->holder)
-                                 : fs_lock_try_read(control, slots, link->win->holder);
+                                 ? fs_lock_try_write(control, shape, link->win->holder)
+                                 : fs_lock_try_read(control, shape, link->win->holder);
     return link->origin.lock_word != NULL;
 }
 

@@ -69,6 +69,13 @@ FS_INLINE bool fs_link_is_gated(const fs_link_t *link)
     return link->origin.executed < link->origin.gate_at;
 }
 
+/* Of those that access.detaches counts: on a ring for all windows, and else for this one. */
+static inline uint64_t fs_link_revokes_taken(const fs_link_t *link)
+{
+    return link->peer->writer ? fs_stream_of(link->peer)->revokes_taken
+                              : link->origin.revokes_taken;
+}
+
 /* A route's own state, as a pointer to `type`. */
 #define FS_ROUTE_STATE(link, route, type) \
     __extension__({ \

@@ -17,11 +17,12 @@ farside_status_t fs_link_create(farside_win_t *win, int rank, fs_peer_t *peer,
     link->peer = peer;
     link->remote_window = remote_window;
     link->target.refused_for = -1;
-    fs_list_t *lists[] = {
-        &link->origin.retired_regions, &link->typed_node,         &link->origin.batch.node,
-        &link->origin.queue.requests,  &link->origin.queue.node,  &link->origin.replies,
-        &link->origin.active_node,     &link->origin.dirty_node,  &link->target.lock_node,
-        &link->target.blocked_node,    &link->target.exposed_node};
+    fs_list_t *lists[] = {&link->origin.retired_regions, &link->typed_node,
+                          &link->origin.batch.node,      &link->origin.queue.requests,
+                          &link->origin.queue.node,      &link->origin.replies,
+                          &link->origin.active_node,     &link->origin.dirty_node,
+                          &link->target.lock_node,       &link->target.blocked_node,
+                          &link->target.exposed_node,    &link->origin.card.transfers.pendings};
     for (size_t i = 0; i < FS_COUNT_OF(lists); i++)
         fs_list_init(lists[i]);
     fs_list_append(&win->all_links, &link->window_node);

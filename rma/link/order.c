@@ -8,7 +8,7 @@ void fs_link_set_region(fs_link_t *link, fs_region_t *region)
     atomic_store_explicit(&access->start, region->range.start, release);
     atomic_store_explicit(&access->bytes, region->range.bytes, release);
     atomic_store_explicit(&access->base, (uintptr_t)region->memory.view.base, release);
-    access->detaches_known = fs_stream_of(link->peer)->revokes_taken;
+    access->detaches_known = fs_link_revokes_taken(link);
     access->region = region;
     if (FS_UNLIKELY(!fs_list_empty(&link->origin.retired_regions)))
         fs_regions_sweep(link);

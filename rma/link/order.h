@@ -44,8 +44,7 @@ FS_INLINE void fs_link_publish(fs_link_t *link, fs_region_t *region, fs_route_id
         !link->origin.epoch || link->broken.status || region->memory.device ||
         fs_list_linked(&region->retired_node))
         return;
-    if (region != link->access.region ||
-        link->access.detaches_known != fs_stream_of(link->peer)->revokes_taken)
+    if (region != link->access.region || link->access.detaches_known != fs_link_revokes_taken(link))
         fs_link_set_region(link, region);
     fs_access_open(&link->access, 1U << region->usual[0] & only, 1U << region->usual[1] & only);
 }

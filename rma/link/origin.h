@@ -36,6 +36,30 @@ typedef struct fs_link_queue {
     uint64_t failures;
 } fs_link_queue_t;
 
+/* RDMA operations in flight, which end in any order; transfers.h has the calls. */
+typedef struct fs_transfers {
+    fs_list_t pendings; /* by number */
+    uint64_t begun;     /* the latest number */
+    uint64_t borrowing; /* that of the latest which uses a buffer of the caller's */
+    size_t in_flight;   /* at most so many of UCX's operations */
+} fs_transfers_t;
+
+/* The rank's control block, through its card; card.h has the calls. */
+typedef struct fs_card {
+    fs_key_t *key;
+    fs_transfers_t transfers;
+    uint64_t flushes; /* as in our notes there */
+
+    /* Our claim there; claim.h has the calls. */
+    uint8_t made;
+    uint8_t ended;
+    bool announced[2]; /* we have set that one of the block's `claimed` */
+    bool claiming;     /* a thread is at it */
+    bool holds;
+    bool contended;   /* when we last looked */
+    bool has_writers; /* it has had claims of writers, which readers then have to look for */
+} fs_card_t;
+
 typedef struct fs_origin {
     /* The rule of completion: all records are done when these two are equal. */
     uint64_t sent;     /* their weights */
@@ -68,12 +92,14 @@ typedef struct fs_origin {
     struct fs_region *whole; /* in a dynamic window, all but the memory */
     fs_ranges_t regions;
     fs_list_t retired_regions;
+    uint64_t revokes_taken; /* of those that the rank counts in its notes here */
     struct fs_mapping *control_mapping;
     struct fs_type_cache *types;
     bool types_busy; /* a thread is sending a definition */
 
     unsigned routes; /* that operations have taken; one that is idle may be left out */
     uint64_t route_states[FS_ROUTE_COUNT][FS_ROUTE_STATE_BYTES / sizeof(uint64_t)];
+    fs_card_t card;
     fs_link_queue_t queue;
     fs_batch_t batch;
 } fs_origin_t;

@@ -14,6 +14,9 @@ typedef struct fs_pending {
     fs_buffer_t result;
     int64_t position;
     int64_t bytes;
+    /* Only a transfer has these. */
+    fs_view_t landing; /* its data, in the bounce buffer */
+    fs_range_t span;   /* of its operation at the target */
 } fs_pending_t;
 
 /* It is on no list yet. */

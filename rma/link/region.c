@@ -120,7 +120,7 @@ static fs_control_t *map_control(fs_link_t *link)
         control = (char *)link->win->control;
     else
         (void)fs_mapping_acquire(link->peer, &description->control,
-                                 fs_control_bytes(description->reader_slots, description->counters),
+                                 fs_control_bytes(&description->shape),
                                  &link->origin.control_mapping, &control);
     return (fs_control_t *)(void *)control;
 }
@@ -138,6 +138,16 @@ static farside_status_t learn_whole(fs_link_t *link)
                            false);
 }
 
+static const _Atomic uint64_t *count_of_detaches(const fs_link_t *link)
+{
+    farside_win_t *win = link->win;
+    if (link->peer->writer || !win->control_registration.handle)
+        return fs_ring_notices(link->peer);
+    const fs_notes_t *notes =
+        fs_control_at(win->control, fs_notes_offset(&win->shape, (size_t)link->rank));
+    return &notes->detaches;
+}
+
 farside_status_t fs_link_describe_slowly(fs_link_t *link)
 {
     farside_status_t status = link->origin.whole ? FARSIDE_OK : learn_whole(link);
@@ -149,7 +159,7 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
         link->access.control = map_control(link);
     link->access.is_dynamic = link->win->flavor == FARSIDE_FLAVOR_DYNAMIC;
     if (link->access.is_dynamic)
-        link->access.detaches = fs_ring_notices(link->peer);
+        link->access.detaches = count_of_detaches(link);
     link->access.disp_unit = link->origin.whole->description.disp_unit;
     link->access.stripe_shift = fs_stripe_shift(link->origin.whole->description.bytes);
     status = prepare(link, link->origin.whole);
@@ -166,24 +176,15 @@ static fs_record_t query_for(fs_link_t *link, fs_query_t query, uint64_t address
 
 static bool has_taken_all_revokes(const fs_link_t *link)
 {
-    return *link->access.detaches == fs_stream_of(link->peer)->revokes_taken;
+    return !link->access.detaches || *link->access.detaches <= fs_link_revokes_taken(link);
 }
 
 bool fs_regions_catch_up(fs_link_t *link)
 {
     enum { MOST_POLLS = 64 };
-    fs_net_t *net = link->peer->net;
-    if (link->access.detaches) {
-        for (int i = 0; i < MOST_POLLS && !has_taken_all_revokes(link); i++)
-            fs_net_poll(net);
-        return has_taken_all_revokes(link);
-    }
-    if (!fs_link_takes_rdma(link))
-        return true;
-    for (int i = 0; i < MOST_POLLS; i++)
-        if (!fs_net_poll(net))
-            return !net->congested;
-    return false;
+    for (int i = 0; i < MOST_POLLS && !has_taken_all_revokes(link); i++)
+        fs_net_poll(link->peer->net);
+    return has_taken_all_revokes(link);
 }
 
 farside_status_t fs_region_find_slowly(fs_link_t *link, uint64_t address, fs_region_t **found,

@@ -12,15 +12,21 @@ static inline bool fs_link_allows(const fs_link_t *link, farside_route_t route)
     return fs_route_allowed(&link->win->context->settings, route);
 }
 
+/* Whether an endpoint is worth opening for puts and gets. */
+static inline bool fs_link_may_take_rdma(const fs_link_t *link)
+{
+    return fs_link_allows(link, FARSIDE_ROUTE_RDMA) &&
+           !(link->peer->shm_allowed && fs_link_allows(link, FARSIDE_ROUTE_FRAMES));
+}
+
 /*
- * Whether puts and gets are to use keys, once the peer is connected. Without hardware UCX would
- * send a message for each, which frames beat.
+ * Whether they are to use keys, once the peer is connected. Without hardware UCX would send a
+ * message for each, which frames beat. A detach needs some way to tell us, too.
  */
 static inline bool fs_link_takes_rdma(const fs_link_t *link)
 {
-    const fs_peer_t *peer = link->peer;
-    return fs_link_allows(link, FARSIDE_ROUTE_RDMA) &&
-           (!fs_link_allows(link, FARSIDE_ROUTE_FRAMES) || (peer->hardware && !peer->shm_allowed));
+    return fs_link_may_take_rdma(link) && (!link->access.is_dynamic || link->access.detaches) &&
+           (link->peer->hardware || !fs_link_allows(link, FARSIDE_ROUTE_FRAMES));
 }
 
 farside_status_t fs_link_describe_slowly(fs_link_t *link);
@@ -32,9 +38,9 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
 }
 
 /*
- * A detach does not wait for an origin that is stopped: it only leaves the news where the origin
- * will find it. So this comes before an attachment is used. If it returns false, more news may be
- * on its way.
+ * A detach does not wait for an origin that is stopped: it only sends the news, and raises a count
+ * in the origin's memory. So this comes before an attachment is used. If it returns false, more
+ * news is on its way.
  */
 bool fs_regions_catch_up(fs_link_t *link);
 

@@ -57,17 +57,23 @@ void fs_regions_drop(fs_link_t *link)
     if (link->origin.whole)
         destroy(link, link->origin.whole);
     fs_mapping_release(link->origin.control_mapping);
+    fs_key_destroy(link->origin.card.key);
+    link->origin.card.key = NULL;
     link->origin.whole = link->access.region = NULL;
     link->origin.control_mapping = NULL;
     link->access.control = NULL;
     link->origin.described = false;
 }
 
-static bool is_sound(const fs_description_t *description, size_t bytes)
+static bool is_sound(const farside_win_t *win, const fs_description_t *description, size_t bytes)
 {
     return fs_description_bytes(description) <= bytes && description->bytes <= INT64_MAX &&
            description->address + description->bytes >= description->address &&
-           description->disp_unit > 0 && description->counters <= FARSIDE_MAX_COUNTERS &&
+           description->disp_unit > 0 && description->shape.counters <= FARSIDE_MAX_COUNTERS &&
+           description->shape.readers <= (uint32_t)win->size &&
+           description->shape.ranks == (description->control_key_bytes || description->shape.ranks
+                                            ? (uint32_t)win->size
+                                            : 0) &&
            (description->ipc_bytes == 0 || description->ipc_bytes == sizeof(fs_ipc_handle_t));
 }
 
@@ -75,7 +81,7 @@ farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t coun
 {
     fs_description_t description = {0};
     memcpy(&description, bytes, count < sizeof description ? count : sizeof description);
-    if (!is_sound(&description, count))
+    if (!is_sound(link->win, &description, count))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d describes its memory wrongly", link->rank);
     if (!attachment && link->origin.whole)
         return FARSIDE_OK;

@@ -22,6 +22,12 @@ typedef struct fs_region {
     char credentials[];
 } fs_region_t;
 
+/* Of the target's control block, once the link is described. */
+static inline const fs_control_shape_t *fs_link_shape(const fs_link_t *link)
+{
+    return &link->origin.whole->description.shape;
+}
+
 /* Where an offset lies in the target's process. */
 static inline uint64_t fs_region_address(const fs_region_t *region, int64_t offset)
 {

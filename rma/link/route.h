@@ -10,7 +10,7 @@
 /* An operation takes the first that reaches its region and suits it. The last takes anything. */
 #define FS_EACH_ROUTE(X) \
     X(STAGED, staged) \
-    X(QUEUED, queued) X(WORD, word) X(DIRECT, direct) X(RDMA, rdma) X(CMA, cma) X(FRAMES, frames)
+    X(QUEUED, queued) X(DIRECT, direct) X(RDMA, rdma) X(READ, read) X(CMA, cma) X(FRAMES, frames)
 
 #define FS_ROUTE_ID(NAME, name) FS_ROUTE_##NAME,
 typedef enum fs_route_id { FS_EACH_ROUTE(FS_ROUTE_ID) FS_ROUTE_COUNT } fs_route_id_t;

@@ -48,8 +48,9 @@ typedef struct fs_target {
     uint64_t barriers_awaited;
     bool watches; /* it wants to hear when we free the window */
 
-    bool uses_keys; /* to our attachments */
-    size_t revokes; /* not acknowledged yet */
+    bool uses_keys;    /* to our attachments */
+    uint64_t detaches; /* as in our notes there */
+    size_t revokes;    /* not acknowledged yet */
     struct fs_type_store *types;
     fs_device_queue_t landing; /* its latest puts, on their way into a device */
 } fs_target_t;

@@ -53,9 +53,9 @@ farside_status_t farside_accumulate_notify(farside_win_t *win, const void *origi
 
 static farside_status_t find_counter(farside_win_t *win, int counter, _Atomic uint64_t **word)
 {
-    farside_status_t status = fs_check_counter(counter, win->rank, win->counter_count);
+    farside_status_t status = fs_check_counter(counter, win->rank, win->shape.counters);
     if (status == FARSIDE_OK)
-        *word = &fs_control_counters(win->control, win->reader_slots)[counter];
+        *word = fs_control_counter(win->control, &win->shape, (size_t)counter);
     return status;
 }
 

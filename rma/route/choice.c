@@ -84,8 +84,8 @@ FS_INLINE farside_status_t carry(fs_link_t *link, fs_operation_t *operation)
 static farside_status_t notify(fs_link_t *link, fs_route_id_t route, int counter)
 {
     if (route == FS_ROUTE_DIRECT) {
-        uint32_t slots = link->origin.whole->description.reader_slots;
-        atomic_fetch_add(&fs_control_counters(link->access.control, slots)[counter], 1);
+        atomic_fetch_add(
+            fs_control_counter(link->access.control, fs_link_shape(link), (size_t)counter), 1);
         return FARSIDE_OK;
     }
     farside_status_t status = FARSIDE_OK;
@@ -106,7 +106,7 @@ static farside_status_t notify(fs_link_t *link, fs_route_id_t route, int counter
 static FS_NOINLINE farside_status_t carry_and_notify(fs_link_t *link, fs_operation_t *operation)
 {
     farside_status_t status =
-        fs_check_counter(operation->counter, link->rank, link->origin.whole->description.counters);
+        fs_check_counter(operation->counter, link->rank, fs_link_shape(link)->counters);
     if (status == FARSIDE_OK && operation->span.bytes > 0) {
         status = carry(link, operation);
     } else if (status == FARSIDE_OK) {

@@ -42,6 +42,10 @@ static bool suits(fs_link_t *link, const fs_region_t *region, const fs_operation
         operation->notifies || action->origin.device || action->result.device ||
         (!plain && bytes > FS_LARGEST_STAGED_COPY))
         return false;
+    /* The kernel's copy may split a word, which a card's atomic read would see. */
+    if (link->win->uses_rdma && fs_record_is_atomic(action->kind) &&
+        fs_record_payloads(action->kind))
+        return false;
     int64_t now = fs_now();
     if (bytes < FS_COPY_DESPITE_BURST && is_in_burst(link, now))
         return false;

@@ -81,6 +81,13 @@ bool fs_frames_try_batch(fs_link_t *link, const fs_action_t *action, size_t byte
 /* After a short put or accumulate, in a context for threads: opens the batch if that pays. */
 void fs_frames_consider_batch(fs_link_t *link);
 
+/* For an operation that the access descriptor lets into frames. */
+FS_INLINE bool fs_card_may_read(const fs_link_t *link, fs_record_kind_t kind)
+{
+    return kind == FS_RECORD_ATOMIC_GET && (link->access.region->routes[true] & FS_VIA_READ) &&
+           fs_link_is_executed(link);
+}
+
 /* As fs_direct_try, for an operation that is one short record and need not wait. */
 FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t bytes, int rank,
                              int64_t disp, farside_request_t **request)
@@ -101,7 +108,7 @@ FS_INLINE bool fs_frames_try(farside_win_t *win, fs_action_t action, int64_t byt
     fs_context_lock(win->context);
     bool issued = fs_access_resolve(&link->access, fs_record_is_atomic(action.kind),
                                     FS_ROUTE_FRAMES, disp, 0, (uint64_t)bytes, &place) &&
-                  !fs_cma_may_suit(link) &&
+                  !fs_cma_may_suit(link) && !fs_card_may_read(link, action.kind) &&
                   fs_frames_append_whole(link, action, place.offset, (size_t)bytes, request);
     if (batches && issued)
         fs_frames_consider_batch(link);

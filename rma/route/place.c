@@ -55,25 +55,25 @@ static FS_COLD farside_status_t check_spread(fs_link_t *link, const fs_operation
 static bool may_go_unasked(fs_link_t *link, const fs_operation_t *operation)
 {
     const farside_win_t *win = link->win;
-    return link->rank != win->rank && !win->word_atomics &&
+    return link->rank != win->rank &&
            fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_FRAMES) &&
            fs_frame_connect(link->peer) &&
            operation->span.bytes <= (int64_t)link->peer->frame_bytes / 2;
 }
 
-/*
- * Before we use what we know of an attachment: whether we have all news of detaches. The target
- * checks records itself, so they need no poll. Single copies go only where there is a count to see.
- */
+/* Before we use what we know of an attachment: whether we have all news of detaches. */
 static farside_status_t check_knowledge(fs_link_t *link, const fs_operation_t *operation,
                                         uint64_t address, bool *current)
 {
     const fs_region_t *known = (fs_region_t *)fs_ranges_find(&link->origin.regions, address);
     bool atomic = fs_record_is_atomic(operation->action.kind);
-    bool bypasses = known && !(known->prepared && known->usual[atomic] == FS_ROUTE_FRAMES);
+    bool bypasses =
+        known &&
+        (!known->prepared || known->usual[atomic] != FS_ROUTE_FRAMES ||
+         (operation->action.kind == FS_RECORD_ATOMIC_GET && (known->routes[atomic] & FS_VIA_READ)));
     /* Until it opens the gate, the target may attach other memory at that address. */
     farside_status_t status = bypasses ? fs_link_pass_gate(link) : FARSIDE_OK;
-    *current = !(bypasses || link->access.detaches) || fs_regions_catch_up(link);
+    *current = fs_regions_catch_up(link);
     return status;
 }
 

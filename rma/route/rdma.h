@@ -8,8 +8,4 @@
 bool fs_rdma_puts_in_place(fs_link_t *link, const fs_region_t *region,
                            const fs_operation_t *operation);
 
-/* Together these wait until the peer's card has all that was sent to it, frames included. */
-void fs_rdma_ask_card(fs_link_t *link);
-void fs_rdma_await_card(fs_link_t *link);
-
 #endif

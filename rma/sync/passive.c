@@ -1,6 +1,7 @@
 /* Passive-target epochs, at the origin: lock, lock_all and their ends. */
 #include "net/progress/membership.h"
 #include "rma/core/exposure.h"
+#include "rma/link/claim.h"
 #include "rma/link/epoch.h"
 #include "rma/link/flush.h"
 #include "rma/link/gate.h"
@@ -71,6 +72,8 @@ FS_INLINE farside_status_t finish_unlock(fs_link_t *link)
     fs_link_close(link);
     if (link->origin.lock_word) {
         release_word(link);
+    } else if (link->origin.card.holds) {
+        fs_claim_end(link);
     } else if (link->origin.lock_asked) {
         link->origin.lock_asked = false;
         link->origin.gate_at = 0;

@@ -3,13 +3,9 @@
 #include <inttypes.h>
 
 #include "net/wakeup.h"
-#include "rma/core/dynamic.h"
-#include "rma/core/exposure.h"
 #include "rma/core/member.h"
 #include "rma/link/link_table.h"
 #include "rma/link/pending.h"
-#include "rma/link/region_table.h"
-#include "rma/link/type_cache.h"
 #include "rma/link/wait.h"
 #include "rma/target/lock_queue.h"
 #include "rma/target/records.h"
@@ -44,102 +40,6 @@ static FS_COLD void send_error(fs_link_t *link, farside_status_t status, bool an
         memcpy(body, text, bytes);
 }
 
-static farside_status_t describe_gap(fs_link_t *link, uint64_t address)
-{
-    fs_range_t gap;
-    farside_status_t status = fs_dynamic_find_gap(link->win, address, &gap);
-    if (status != FARSIDE_OK)
-        return status;
-    char *body =
-        fs_link_append(link, fs_link_answer(link, FS_RECORD_GAP, 0, sizeof gap), sizeof gap);
-    if (body)
-        memcpy(body, &gap, sizeof gap);
-    return FARSIDE_OK;
-}
-
-static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
-{
-    fs_exposure_t *exposure = &link->win->exposure;
-    if (query->op != FS_QUERY_WINDOW) {
-        exposure = (fs_exposure_t *)fs_ranges_find(&link->win->attachments, query->value);
-        if (!exposure && query->op == FS_QUERY_ADDRESS)
-            return describe_gap(link, query->value);
-        if (!exposure) {
-            fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
-            return FARSIDE_OK;
-        }
-        link->target.uses_keys = query->element;
-        farside_status_t status = fs_attachment_tell(exposure, link->rank);
-        if (status != FARSIDE_OK)
-            return status;
-    }
-    size_t bytes = fs_exposure_describe(link->win, exposure, NULL, 0);
-    fs_record_t record = fs_link_answer(link, FS_RECORD_DESCRIPTION, query->op, bytes);
-    char *body = fs_link_append(link, record, bytes);
-    if (body)
-        fs_exposure_describe(link->win, exposure, body, bytes);
-    return FARSIDE_OK;
-}
-
-static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
-{
-    farside_win_t *win = link->win;
-    if (counter >= win->counter_count)
-        return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %" PRIu64 " of %" PRIu32, counter,
-                       win->counter_count);
-    /* After an error, the data that this would announce may be missing. */
-    if (!link->target.error_sent)
-        atomic_fetch_add(&fs_control_counters(win->control, win->reader_slots)[counter], 1);
-    return FARSIDE_OK;
-}
-
-static void hear_of_death(farside_win_t *win, uint64_t value)
-{
-    if (value - 1 < (uint64_t)win->size && win->dead_rank < 0)
-        win->dead_rank = (int)(value - 1);
-}
-
-static void pass_start(fs_link_t *link, uint64_t posts)
-{
-    fs_target_t *state = &link->target;
-    state->awaited_post = posts;
-    if (state->posts < posts && link->win->closing)
-        state->refused_for = link->win->rank;
-    else if (state->posts < posts)
-        state->blocked = FS_BLOCKED_ON_POST;
-}
-
-static farside_status_t signal_in_order(fs_link_t *link, const fs_record_t *record)
-{
-    farside_win_t *win = link->win;
-    fs_target_t *state = &link->target;
-    switch (record->kind) {
-    case FS_RECORD_UNLOCK:
-        state->error_sent = false;
-        return fs_lock_queue_release(link);
-    case FS_RECORD_COMPLETE:
-        state->error_sent = false;
-        state->completes++;
-        if (state->refused_for == win->rank)
-            state->refused_for = -1;
-        return FARSIDE_OK;
-    case FS_RECORD_BARRIER:
-        state->error_sent = false;
-        state->barriers++;
-        hear_of_death(win, record->value);
-        return FARSIDE_OK;
-    case FS_RECORD_LOCK:
-        return fs_lock_queue_request(link, record->value);
-    case FS_RECORD_START:
-        pass_start(link, record->value);
-        return FARSIDE_OK;
-    default:
-        hear_of_death(win, record->value);
-        state->blocked = win->closing ? FS_RUNNING : FS_BLOCKED_ON_FREE;
-        return FARSIDE_OK;
-    }
-}
-
 static FS_COLD farside_status_t refuse(const fs_link_t *link)
 {
     int rank = link->target.refused_for;
@@ -148,33 +48,13 @@ static FS_COLD farside_status_t refuse(const fs_link_t *link)
     return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed while it held the lock", rank);
 }
 
-static farside_status_t confirm(fs_link_t *link, const fs_record_t *flush)
-{
-    farside_status_t status = flush->op ? fs_window_flush_devices(link->win) : FARSIDE_OK;
-    if (status == FARSIDE_OK)
-        fs_link_append(link, fs_link_answer(link, FS_RECORD_REPLY, 0, 0), 0);
-    return status;
-}
-
 FS_INLINE farside_status_t serve(fs_link_t *link, const fs_record_t *record, const char *body)
 {
     if (FS_UNLIKELY(link->target.refused_for >= 0) && record->kind <= FS_RECORD_NOTIFY &&
         record->kind != FS_RECORD_TYPE)
         return refuse(link);
-    if (FS_LIKELY(fs_record_has_data(record->kind)))
-        return fs_target_access(link, record, body);
-    switch (record->kind) {
-    case FS_RECORD_FLUSH:
-        return confirm(link, record);
-    case FS_RECORD_QUERY:
-        return describe(link, record);
-    case FS_RECORD_TYPE:
-        return fs_type_store_define(link, record, body);
-    case FS_RECORD_NOTIFY:
-        return raise_counter(link, record->value);
-    default:
-        return signal_in_order(link, record);
-    }
+    return FS_LIKELY(fs_record_has_data(record->kind)) ? fs_target_access(link, record, body)
+                                                       : fs_target_serve_signal(link, record, body);
 }
 
 /* It needs a lock or room that another process has, which might be stopped. Each poll looks. */
@@ -342,62 +222,6 @@ void fs_target_drop(fs_link_t *link)
     free_parking(&state->parked);
 }
 
-static void take_post(fs_link_t *link, uint64_t posts)
-{
-    if (posts > link->origin.posts_seen)
-        link->origin.posts_seen = posts;
-    if (link->origin.posts_seen >= link->origin.starts && !link->origin.lock_asked)
-        link->origin.gate_at = 0;
-}
-
-/* What the rank tells us as our target, or asks of us outside any epoch. */
-FS_INLINE farside_status_t take_out_of_order(fs_link_t *link, const fs_record_t *record,
-                                             const char *body)
-{
-    switch (record->kind) {
-    case FS_RECORD_GONE:
-        fs_link_break(link,
-                      FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d has no such window", link->rank));
-        return FARSIDE_OK;
-    case FS_RECORD_POST:
-        take_post(link, record->value);
-        return FARSIDE_OK;
-    case FS_RECORD_WAKE:
-        fs_lock_queue_advance(link->win);
-        return FARSIDE_OK;
-    case FS_RECORD_REVOKE:
-        fs_regions_revoke(link, (fs_range_t){record->value, 1});
-        if (record->op)
-            fs_link_signal(link, FS_RECORD_REVOKED, 0);
-        return FARSIDE_OK;
-    case FS_RECORD_WATCH:
-        if (link->win->closing && !link->target.watches)
-            fs_link_signal(link, FS_RECORD_LEAVING, (uint64_t)link->win->dead_rank + 1);
-        link->target.watches = true;
-        return FARSIDE_OK;
-    case FS_RECORD_LEAVING:
-        link->origin.leaving = true;
-        hear_of_death(link->win, record->value);
-        return FARSIDE_OK;
-    case FS_RECORD_SHED:
-        if (!link->win->closing)
-            fs_type_cache_empty(link);
-        return FARSIDE_OK;
-    case FS_RECORD_WHO:
-        fs_link_signal(link, FS_RECORD_HOLDER, (uint64_t)fs_lock_queue_holder(link->win) + 1);
-        return FARSIDE_OK;
-    case FS_RECORD_HOLDER:
-        link->origin.lock_holder =
-            record->value <= (uint64_t)link->win->size ? (int)record->value : 0;
-        return FARSIDE_OK;
-    case FS_RECORD_REVOKED:
-        link->target.revokes -= link->target.revokes > 0;
-        return FARSIDE_OK;
-    default:
-        return fs_link_take_answer(link, record, body);
-    }
-}
-
 static farside_status_t bind_stream(fs_peer_t *peer, const fs_record_t *record, const char *body)
 {
     fs_peer_stream_t *stream = fs_stream_of(peer);
@@ -448,8 +272,10 @@ FS_INLINE farside_status_t dispatch(fs_peer_t *peer, const fs_record_t *record, 
     fs_stream_of(peer)->revokes_taken += record->kind == FS_RECORD_REVOKE;
     if (FS_UNLIKELY(!link))
         turn_away(peer, record);
+    else if (record->kind >= FS_RECORD_GONE)
+        fs_link_take_signal(link, record);
     else if (!fs_record_keeps_order(record->kind))
-        return take_out_of_order(link, record, body);
+        return fs_link_take_answer(link, record, body);
     else if (FS_UNLIKELY(link->target.blocked != FS_RUNNING || !execute(link, record, body)))
         return park(link, at, length);
     return FARSIDE_OK;

@@ -2,6 +2,7 @@
 
 #include "net/progress/membership.h"
 #include "net/progress/poll.h"
+#include "rma/link/link_table.h"
 
 static fs_link_t *link_of(fs_list_t *node)
 {
@@ -14,15 +15,29 @@ void fs_target_unblock(fs_link_t *link)
     fs_list_append(&link->win->context->unblocked, &link->target.blocked_node);
 }
 
-static bool take_shared(fs_control_t *control)
+static bool take_shared(farside_win_t *win)
 {
+    fs_control_t *control = win->control;
     if (atomic_load(&control->writer))
         return false;
     atomic_fetch_add(&control->handler_readers, 1);
-    if (!atomic_load(&control->writer))
+    if (!fs_lock_has_writer(control, &win->shape))
         return true;
     atomic_fetch_sub(&control->handler_readers, 1);
     return false;
+}
+
+/* Unless one of the handler's own holders is in the way, whose unlock will come here. */
+static void look_again_for_claims(farside_win_t *win, bool exclusive)
+{
+    bool awaits_unlock =
+        !fs_list_empty(&win->lock_holders) &&
+        (exclusive || link_of(win->lock_holders.next)->target.lock == FS_LOCK_EXCLUSIVE);
+    if (awaits_unlock || !fs_lock_was_claimed(win->control, exclusive))
+        return;
+    int64_t now = fs_now(), pause = (now - win->queue_moved_at) / 4;
+    pause = fs_min(fs_max(pause, FS_SOONEST_LOOK_AT_CLAIMS), FS_LATEST_LOOK_AT_CLAIMS);
+    fs_net_audit_by(&win->context->net, now + pause);
 }
 
 static bool take(fs_link_t *link)
@@ -31,12 +46,14 @@ static bool take(fs_link_t *link)
     fs_target_t *state = &link->target;
     fs_holder_t holder = fs_holder_of(link->rank, 0);
     state->has_lock = state->lock == FS_LOCK_EXCLUSIVE
-                          ? fs_lock_try_write(win->control, win->reader_slots, holder) != NULL
-                          : take_shared(win->control);
+                          ? fs_lock_try_write(win->control, &win->shape, holder) != NULL
+                          : take_shared(win);
     if (state->has_lock) {
         fs_list_remove(&state->lock_node);
         fs_list_append(&win->lock_holders, &state->lock_node);
         state->passed = win->bypass.open;
+    } else if (fs_list_linked(&state->lock_node)) {
+        look_again_for_claims(win, state->lock == FS_LOCK_EXCLUSIVE);
     }
     return state->has_lock;
 }
@@ -58,7 +75,8 @@ static bool earlier_holders_remain(farside_win_t *win)
     FS_LIST_EACH (node, &win->lock_holders)
         if (!link_of(node)->target.passed)
             return true;
-    return fs_lock_has_direct_readers(win->control, win->reader_slots);
+    return fs_lock_has_direct_readers(win->control, &win->shape) ||
+           fs_claims_find(win->control, &win->shape, true, 0) >= 0;
 }
 
 /*
@@ -94,6 +112,7 @@ static void grant_in_turn(farside_win_t *win)
         if (!take(link))
             return;
         fs_target_unblock(link);
+        win->queue_moved_at = win->context->net.now;
         if (link->target.lock == FS_LOCK_EXCLUSIVE)
             win->bypass =
                 (fs_bypass_t){.doublings = win->bypass.doublings - !!win->bypass.doublings};
@@ -138,8 +157,10 @@ farside_status_t fs_lock_queue_request(fs_link_t *link, uint64_t mode)
         return FARSIDE_OK;
     state->blocked = FS_BLOCKED_ON_LOCK;
     fs_list_append(&win->lock_queue, &state->lock_node);
-    if (!fs_list_linked(&win->contended_node))
+    if (!fs_list_linked(&win->contended_node)) {
         fs_list_append(&win->context->contended, &win->contended_node);
+        win->queue_moved_at = fs_now();
+    }
     /* A direct holder that has missed this flag has also released the lock. */
     atomic_store(&win->control->waiters, true);
     fs_lock_queue_advance(win);
@@ -160,12 +181,39 @@ farside_status_t fs_lock_queue_release(fs_link_t *link)
     return FARSIDE_OK;
 }
 
-/* Returns one of them, or -1. */
+static bool has_died(farside_win_t *win, int rank)
+{
+    fs_link_t *link = fs_link_at(win, rank);
+    /* Where the host looks addresses up, a rank makes itself known before its first claim. */
+    if (!link && !win->group.lookup && win->bootstrapped &&
+        fs_link_find(win, rank, &link) == FARSIDE_ERR_PEER_FAILED)
+        return true;
+    if (link)
+        fs_peer_watch(link->peer);
+    return link && link->peer->failed;
+}
+
+/* These two return one of them, or -1. */
+static int evict_dead_claims(farside_win_t *win)
+{
+    int dead_rank = -1;
+    if (win->context->net.now - win->queue_moved_at < FS_WATCH_AFTER)
+        return dead_rank;
+    for (int rank = -1; (rank = fs_claims_find(win->control, &win->shape, true, rank + 1)) >= 0;) {
+        fs_claim_t *claim = fs_control_at(win->control, fs_claim_offset(&win->shape, (size_t)rank));
+        if (has_died(win, rank)) {
+            atomic_store(&claim->ended, atomic_load(&claim->made));
+            dead_rank = rank;
+        }
+    }
+    return dead_rank;
+}
+
 static int evict_dead_holders(farside_win_t *win)
 {
     const fs_peer_t *self = win->context->net.self;
     int dead_rank = fs_evict_if_dead(&win->control->writer, self);
-    for (uint32_t i = 0; i < win->reader_slots; i++)
+    for (uint32_t i = 0; i < win->shape.readers; i++)
         dead_rank = (int)fs_max(dead_rank, fs_evict_if_dead(&win->control->readers[i], self));
     FS_LIST_EACH (node, &win->lock_holders) {
         fs_link_t *link = link_of(node);
@@ -181,6 +229,7 @@ static int evict_dead_holders(farside_win_t *win)
 void fs_lock_queue_audit(farside_win_t *win)
 {
     int dead_rank = evict_dead_holders(win);
+    dead_rank = (int)fs_max(dead_rank, evict_dead_claims(win));
     for (fs_list_t *node; dead_rank >= 0 && (node = fs_list_pop(&win->lock_queue));) {
         fs_link_t *link = link_of(node);
         link->target.lock = FS_LOCK_NONE;
@@ -195,7 +244,7 @@ int fs_lock_queue_holder(const farside_win_t *win)
     if (!fs_list_empty(&win->lock_holders))
         return link_of(win->lock_holders.next)->rank;
     fs_holder_t holder = win->control->writer;
-    for (uint32_t slot = 0; !holder && slot < win->reader_slots; slot++)
+    for (uint32_t slot = 0; !holder && slot < win->shape.readers; slot++)
         holder = win->control->readers[slot];
-    return fs_holder_rank(holder);
+    return holder ? fs_holder_rank(holder) : fs_claims_find(win->control, &win->shape, true, 0);
 }

@@ -6,9 +6,10 @@
 #include "net/shm/mailbox.h"
 #include "rma/core/dynamic.h"
 #include "rma/core/exposure.h"
-#include "rma/link/stream.h"
+#include "rma/core/member.h"
+#include "rma/link/card.h"
+#include "rma/link/region.h"
 #include "rma/link/wait.h"
-#include "rma/route/rdma.h"
 
 typedef struct attachment {
     fs_exposure_t exposure;
@@ -46,7 +47,7 @@ void fs_attachments_free(farside_win_t *win)
  */
 typedef enum revocation {
     IS_SENT,
-    HAS_ARRIVED, /* at the origin's card */
+    IS_NOTED, /* in the origin's control block, through its card */
     IS_ANSWERED
 } revocation_t;
 
@@ -61,32 +62,50 @@ static revocation_t revocation_for(const fs_exposure_t *attachment, const fs_lin
     if (link->rank == link->win->rank || (peer->shm_allowed && attachment->share.extent_bytes))
         return IS_ANSWERED;
     if (attachment->registration.handle && link->target.uses_keys)
-        return peer->hardware && peer->carrier && !peer->writer ? HAS_ARRIVED : IS_ANSWERED;
+        return peer->hardware && peer->carrier && !peer->writer ? IS_NOTED : IS_ANSWERED;
     return IS_SENT;
 }
 
 static void send_revocation(const fs_exposure_t *attachment, fs_link_t *link)
 {
     revocation_t awaited = revocation_for(attachment, link);
-    fs_record_t record = {FS_RECORD_REVOKE, awaited != IS_SENT, .value = attachment->range.start};
+    fs_record_t record = {FS_RECORD_REVOKE, awaited != IS_SENT, awaited == IS_NOTED,
+                          .value = attachment->range.start};
     link->target.revokes += record.op;
+    link->target.detaches += record.element;
     fs_mailbox_post_notice(link->peer);
     fs_link_append(link, record, 0);
     fs_frame_send(link->peer);
-    if (awaited == HAS_ARRIVED)
-        fs_rdma_ask_card(link);
+}
+
+static bool is_unanswered(const fs_link_t *link)
+{
+    return link->target.revokes > 0 && !link->broken.status;
+}
+
+/* Returns whether it has begun to. */
+static bool note_revocation(fs_link_t *link)
+{
+    bool described =
+        link->origin.whole || (fs_member_of(link->win, link->rank)->info.flags & FS_RANK_DESCRIBED);
+    if (!described || fs_link_describe(link) != FARSIDE_OK || fs_card_open(link) != FARSIDE_OK ||
+        !link->origin.card.key)
+        return false;
+    fs_card_note_detaches(link);
+    return true;
 }
 
 static void await_revocation(const fs_exposure_t *attachment, fs_link_t *link)
 {
     revocation_t awaited = revocation_for(attachment, link);
-    if (awaited == IS_SENT)
-        return;
-    fs_rdma_await_card(link);
-    int64_t deadline = awaited == HAS_ARRIVED ? fs_now() + FS_ARRIVAL_MARGIN : INT64_MAX;
     fs_wait_t wait = fs_wait_for_sync(link, "the return of a key");
-    while (link->target.revokes > 0 && !link->broken.status && fs_now() < deadline)
+    while (awaited != IS_SENT && is_unanswered(link)) {
+        if (awaited == IS_NOTED && note_revocation(link)) {
+            fs_card_await(link);
+            return;
+        }
         fs_wait_step(&wait);
+    }
 }
 
 static void revoke_keys(farside_win_t *win, const fs_exposure_t *attachment)

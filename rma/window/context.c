@@ -100,6 +100,9 @@ static farside_status_t configure(farside_context_t *context,
     if (context->options.flags & ~known)
         return FS_FAIL(FARSIDE_ERR_ARG, "the context flags 0x%" PRIx64 " are unknown",
                        context->options.flags & ~known);
+    if (context->options.job_size < 0)
+        return FS_FAIL(FARSIDE_ERR_ARG, "the job's size %" PRId64 " is negative",
+                       context->options.job_size);
     context->threaded = context->options.flags & FARSIDE_CONTEXT_THREADS;
     status = fs_settings_read(&context->settings);
     return status == FARSIDE_OK ? fs_gpu_create(&context->settings, &context->gpu) : status;
@@ -138,11 +141,12 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     return FARSIDE_OK;
 }
 
-farside_status_t fs_context_start(farside_context_t *context)
+farside_status_t fs_context_start(farside_context_t *context, int ranks)
 {
     bool with_helper = context->settings.progress == FS_PROGRESS_THREAD &&
                        !(context->options.flags & FARSIDE_CONTEXT_MANUAL_PROGRESS);
-    farside_status_t status = fs_net_start(&context->net, with_helper);
+    farside_status_t status =
+        fs_net_start(&context->net, with_helper, fs_max(context->options.job_size, ranks));
     if (status == FARSIDE_OK)
         atomic_store_explicit(&context->started, true, memory_order_release);
     return status;
@@ -180,7 +184,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
 static farside_status_t start_unlocked(farside_context_t *context, bool with_worker)
 {
     fs_context_lock(context);
-    farside_status_t status = fs_context_start(context);
+    farside_status_t status = fs_context_start(context, 1);
     if (status == FARSIDE_OK && with_worker)
         status = fs_net_start_worker(&context->net);
     fs_context_unlock(context);

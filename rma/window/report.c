@@ -23,7 +23,6 @@ static void add(farside_stats_t *total, farside_stats_t part)
         sum->wait_ns += traffic->wait_ns;
         fs_sizes_add(&total->sizes[route], &part.sizes[route]);
     }
-    total->ucx_atomics += part.ucx_atomics;
     total->single_copies += part.single_copies;
     total->sync_wait_ns += part.sync_wait_ns;
     total->waits += part.waits;

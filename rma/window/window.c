@@ -8,6 +8,7 @@
 #include "rma/core/directory.h"
 #include "rma/core/exposure.h"
 #include "rma/core/tally.h"
+#include "rma/link/card.h"
 #include "rma/link/epoch.h"
 #include "rma/link/flush.h"
 #include "rma/link/pending.h"
@@ -18,9 +19,6 @@
 
 /* Direct readers beyond one for each processor, or this many, hold the lock through the handler. */
 enum { FEWEST_READER_SLOTS = 16 };
-
-/* Each takes a System V segment, of which the whole host has 4,096 by default. */
-enum { MOST_UCX_WINDOWS = 32 };
 
 /* This rank's wishes, and then what came of them. */
 typedef struct plan {
@@ -94,10 +92,13 @@ static farside_status_t new_window(const fs_vote_t *vote, const plan_t *plan, fa
 static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
 {
     fs_net_t *net = &win->context->net;
-    win->counter_count = counters ? (uint32_t)counters : FARSIDE_DEFAULT_COUNTERS;
-    win->reader_slots =
-        (uint32_t)fs_min(win->size, fs_max(FEWEST_READER_SLOTS, net->topology.processors));
-    size_t bytes = fs_control_bytes(win->reader_slots, win->counter_count);
+    win->shape = (fs_control_shape_t){
+        (uint32_t)fs_min(win->size, fs_max(FEWEST_READER_SLOTS, net->topology.processors)),
+        fs_context_registers(win->context) && win->flavor != FARSIDE_FLAVOR_SHARED
+            ? (uint32_t)win->size
+            : 0,
+        counters ? (uint32_t)counters : FARSIDE_DEFAULT_COUNTERS};
+    size_t bytes = fs_control_bytes(&win->shape);
     void *control;
     farside_status_t status = fs_heap_alloc(&net->heap, bytes, _Alignof(fs_control_t), &control);
     if (status != FARSIDE_OK)
@@ -105,14 +106,6 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
     win->control = memset(control, 0, bytes);
     win->control_share = fs_heap_share(&net->heap, control, bytes);
     return FARSIDE_OK;
-}
-
-/* With the direct route off, UCX reaches memory of its own best. */
-static bool wants_ucx_memory(const farside_win_t *win, const plan_t *plan)
-{
-    return plan->flavor == FARSIDE_FLAVOR_ALLOCATE && plan->bytes > 0 &&
-           win->context->window_count < MOST_UCX_WINDOWS && fs_context_registers(win->context) &&
-           !fs_route_allowed(&win->context->settings, FARSIDE_ROUTE_DIRECT);
 }
 
 static farside_status_t expose(farside_win_t *win, const plan_t *plan)
@@ -124,13 +117,7 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
         win->exposure.range.bytes = (uint64_t)plan->bytes;
         return FARSIDE_OK;
     }
-    if (wants_ucx_memory(win, plan) &&
-        fs_register_new(net, (size_t)plan->bytes,
-                        (size_t)fs_max(FS_CACHE_LINE, plan->options.alignment), &base,
-                        &win->exposure.registration) == FARSIDE_OK) {
-        /* UCX may have taken it from malloc. */
-        memset(base, 0, (size_t)plan->bytes);
-    } else if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
+    if (plan->flavor == FARSIDE_FLAVOR_ALLOCATE || plan->flavor == FARSIDE_FLAVOR_SHARED) {
         fs_on_fork_t on_fork =
             plan->flavor == FARSIDE_FLAVOR_SHARED ? FS_FORK_SHARES : FS_FORK_VIEWS;
         status = fs_heap_alloc_zeros(&net->heap, (uint64_t)plan->bytes,
@@ -141,11 +128,9 @@ static farside_status_t expose(farside_win_t *win, const plan_t *plan)
 }
 
 /* Otherwise the group finds out together whether any of its ranks does. */
-static bool surely_needs_worker(const farside_context_t *context, const plan_t *plan)
+static bool surely_needs_worker(const fs_net_t *net)
 {
-    const fs_net_t *net = &context->net;
-    return !net->ucx.has_shared_memory || fs_peer_lacks_worker(net->self) ||
-           ((plan->options.hints & FARSIDE_HINT_WORD_ATOMICS) && fs_context_registers(context));
+    return !net->ucx.has_shared_memory || fs_peer_lacks_worker(net->self);
 }
 
 static farside_status_t enlist(farside_context_t *context, farside_win_t *win)
@@ -166,8 +151,8 @@ static farside_status_t enlist(farside_context_t *context, farside_win_t *win)
 static farside_status_t prepare(const fs_vote_t *vote, const plan_t *plan, farside_win_t **win)
 {
     farside_context_t *context = vote->locked;
-    farside_status_t status = fs_context_start(context);
-    if (status == FARSIDE_OK && surely_needs_worker(context, plan))
+    farside_status_t status = fs_context_start(context, vote->group->size);
+    if (status == FARSIDE_OK && surely_needs_worker(&context->net))
         status = fs_net_start_worker(&context->net);
     if (status == FARSIDE_OK)
         status = new_window(vote, plan, win);
@@ -212,7 +197,7 @@ static void destroy(farside_win_t *win)
         destroy_link(FS_CONTAINER_OF(node, fs_link_t, window_node));
     fs_directory_release(context, win->directory);
     fs_attachments_free(win);
-    fs_exposure_close(win, &win->exposure);
+    fs_window_deregister(win);
     fs_mapping_release(win->block_mapping);
     if (win->allocation)
         fs_heap_free(&context->net.heap, win->allocation);
@@ -337,6 +322,8 @@ farside_status_t farside_win_create_dynamic(farside_context_t *context,
 static void withdraw(farside_win_t *win, fs_fault_t *unreported)
 {
     fs_epoch_end_fence(win);
+    FS_LIST_EACH (node, &win->all_links)
+        fs_card_await(FS_CONTAINER_OF(node, fs_link_t, window_node));
     fs_keep_first(unreported, fs_window_flush(win, FS_REACH_REMOTE));
     win->closing = true;
     fs_shared_withdraw(win);
@@ -404,7 +391,7 @@ farside_status_t farside_win_query(const farside_win_t *win, farside_win_info_t 
         .base = (void *)(uintptr_t)win->exposure.range.start,
         .bytes = (int64_t)win->exposure.range.bytes,
         .disp_unit = win->disp_unit,
-        .counters = win->counter_count,
+        .counters = win->shape.counters,
         .hints = win->hints,
         .flavor = win->flavor,
     };

@@ -93,4 +93,14 @@ static inline void fs_load_fence(void)
 #endif
 }
 
+/* Keeps later stores behind earlier ones. x86 does that by itself. */
+static inline void fs_store_fence(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("" ::: "memory");
+#else
+    atomic_thread_fence(memory_order_release);
+#endif
+}
+
 #endif

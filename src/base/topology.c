@@ -136,15 +136,33 @@ void fs_topology_unplace(const fs_topology_t *topology, void *memory, size_t byt
                HWLOC_MEMBIND_DEFAULT);
 }
 
-void fs_topology_widen_binding(const fs_topology_t *topology)
+/* The calling thread's processors, with all others of the same cores or sockets; null if unknown.
+ */
+static hwloc_cpuset_t widened_binding(const fs_topology_t *topology, hwloc_obj_type_t type)
 {
     hwloc_cpuset_t set = own_binding(topology);
-    if (!set)
-        return;
-    hwloc_obj_t core = NULL;
-    while ((core = hwloc_get_next_obj_covering_cpuset_by_type(topology->hwloc, set, HWLOC_OBJ_CORE,
-                                                              core)))
-        hwloc_bitmap_or(set, set, core->cpuset);
-    hwloc_set_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD);
+    hwloc_obj_t part = NULL;
+    while (set &&
+           (part = hwloc_get_next_obj_covering_cpuset_by_type(topology->hwloc, set, type, part)))
+        hwloc_bitmap_or(set, set, part->cpuset);
+    return set;
+}
+
+bool fs_topology_shares_socket(const fs_topology_t *topology, const char *processors)
+{
+    hwloc_cpuset_t ours = widened_binding(topology, HWLOC_OBJ_PACKAGE),
+                   theirs = hwloc_bitmap_alloc();
+    bool shares = !ours || !theirs || hwloc_bitmap_list_sscanf(theirs, processors) != 0 ||
+                  hwloc_bitmap_iszero(theirs) || hwloc_bitmap_intersects(ours, theirs);
+    hwloc_bitmap_free(ours);
+    hwloc_bitmap_free(theirs);
+    return shares;
+}
+
+void fs_topology_widen_binding(const fs_topology_t *topology)
+{
+    hwloc_cpuset_t set = widened_binding(topology, HWLOC_OBJ_CORE);
+    if (set)
+        hwloc_set_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(set);
 }

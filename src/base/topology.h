@@ -27,6 +27,10 @@ bool fs_topology_place(const fs_topology_t *topology, void *memory, size_t bytes
 /* Leaves them to first touch again. The policy of shared memory would outlast its use. */
 void fs_topology_unplace(const fs_topology_t *topology, void *memory, size_t bytes);
 
+/* Whether the calling thread may run on a socket of these processors, such as "0-7,16-23".
+ * In doubt it may. */
+bool fs_topology_shares_socket(const fs_topology_t *topology, const char *processors);
+
 /* Lets the calling thread use the other hardware threads of the cores that it is bound to. */
 void fs_topology_widen_binding(const fs_topology_t *topology);
 

@@ -7,7 +7,7 @@
 #include "layout/kernel_template.h"
 
 const fs_kernels_t fs_kernels_avx2 = {
-    copy_runs,
+    COPY_KERNELS,
     {
         [FARSIDE_ELEMENT_FLOAT_COMPLEX][FARSIDE_OP_SUM] = sum_f32_runs,
         [FARSIDE_ELEMENT_DOUBLE_COMPLEX][FARSIDE_OP_SUM] = sum_f64_runs,

@@ -155,7 +155,7 @@ PAIRS(PAIR_REDUCTIONS, )
     PAIRS(PAIR_ROW, ROW, suffix)
 
 const fs_kernels_t fs_kernels_portable = {
-    copy_runs,
+    COPY_KERNELS,
     {
         [FARSIDE_ELEMENT_FLOAT16_COMPLEX] = {sum_f16_runs, prod_f16_complex_runs},
         [FARSIDE_ELEMENT_FLOAT_COMPLEX] = {sum_f32_runs, prod_f32_complex_runs},

@@ -195,6 +195,8 @@ static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t
 #define VECTOR_bor(a, b) (a | b)
 #define SCALAR_bxor(a, b) (a ^ b)
 #define VECTOR_bxor(a, b) (a ^ b)
+#define SCALAR_replace(a, b) ((void)a, b)
+#define VECTOR_replace(a, b) ((void)a, b)
 
 #define VECTOR_REDUCTION(op, name, T) \
     FS_INLINE TARGET void op##_##name##_one(char *to, const char *from, int64_t length) \
@@ -266,6 +268,15 @@ static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t
     INTEGERS(X, 16) INTEGERS(X, 32) INTEGERS(X, 64) REAL(X, f32, float) REAL(X, f64, double)
 
 VECTOR_REDUCTIONS(VECTOR_REDUCTION)
+
+VECTOR_REDUCTION(replace, u16, uint16_t)
+VECTOR_REDUCTION(replace, u32, uint32_t)
+VECTOR_REDUCTION(replace, u64, uint64_t)
+#define COPY_KERNELS \
+    copy_runs, \
+    { \
+        replace_u16_runs, replace_u32_runs, replace_u64_runs \
+    }
 
 /* Rows of a table by element and operation, whose functions' names end in `suffix`. */
 #define OP_sum FARSIDE_OP_SUM

@@ -14,6 +14,14 @@ enum { FS_ELEMENT_COUNT = FARSIDE_ELEMENT_FLOAT16_COMPLEX + 1, FS_OP_COUNT = FAR
 /* The packed size of each element; zero for FARSIDE_ELEMENT_MIXED. */
 extern const uint8_t fs_element_bytes[FS_ELEMENT_COUNT];
 
+/* Whether it is one number of up to 8 bytes. Where that is aligned, a reduction stores it at once.
+ */
+static inline bool fs_element_is_word(farside_element_t element)
+{
+    return element <= FARSIDE_ELEMENT_DOUBLE || element == FARSIDE_ELEMENT_FLOAT16 ||
+           element == FARSIDE_ELEMENT_BFLOAT16;
+}
+
 /* target = target op origin, on one packed element. */
 typedef void (*fs_reduce_one_t)(void *target, const void *origin);
 

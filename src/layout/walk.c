@@ -242,6 +242,8 @@ static FS_NOINLINE void reduce_split(const fs_kernels_t *kernels, fs_kernel_t ke
 FS_INLINE fs_kernel_t reduction(const fs_kernels_t *kernels, farside_op_t op,
                                 farside_element_t element)
 {
+    if (op == FARSIDE_OP_REPLACE && fs_element_is_word(element) && fs_element_bytes[element] > 1)
+        return kernels->replace[fs_element_bytes[element] / 4];
     fs_kernel_t kernel = kernels->reduce[element][op];
     return kernel ? kernel : fs_kernels_portable.reduce[element][op];
 }
@@ -250,11 +252,9 @@ void fs_kernels_reduce(const fs_kernels_t *kernels, fs_view_t target, int64_t ta
                        fs_view_t origin, int64_t origin_position, int64_t bytes, farside_op_t op,
                        farside_element_t element)
 {
-    if (op == FARSIDE_OP_REPLACE) {
-        fs_kernels_copy(kernels, target, target_position, origin, origin_position, bytes);
-        return;
-    }
     fs_kernel_t kernel = reduction(kernels, op, element);
+    if (!kernel && op == FARSIDE_OP_REPLACE)
+        fs_kernels_copy(kernels, target, target_position, origin, origin_position, bytes);
     if (!kernel || bytes <= 0)
         return;
     if (has_whole_elements(target, element) && has_whole_elements(origin, element))

@@ -22,7 +22,8 @@ static int create(void)
         return error;
     farside_context_options_t options = {.struct_size = sizeof options,
                                          .flags = host.threaded ? FARSIDE_CONTEXT_THREADS : 0,
-                                         .idle = fs_mpi_host_progress};
+                                         .idle = fs_mpi_host_progress,
+                                         .job_size = host.world_size};
     farside_context_t *context = NULL;
     error = fs_mpi_result(farside_context_create(&options, &context));
     owner = getpid();

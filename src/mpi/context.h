@@ -35,6 +35,7 @@ bool fs_mpi_free(void *memory);
 
 typedef struct fs_mpi_host_traits {
     bool threaded;      /* several threads may be in MPI at once */
+    int world_size;     /* zero if there is none */
     bool announces_end; /* fs_mpi_context_end() is still to be called */
 } fs_mpi_host_traits_t;
 

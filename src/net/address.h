@@ -5,12 +5,13 @@
 #include "base/compiler.h"
 
 /* Raise it with any change to addresses, rings, messages, records, rank infos or control blocks. */
-enum { FS_PROTOCOL = 3 };
+enum { FS_PROTOCOL = 4 };
 
 enum fs_address_flags {
-    FS_ADDRESS_SHM = 1 << 0,     /* UCX_TLS allows shared memory */
-    FS_ADDRESS_HELPER = 1 << 1,  /* a thread answers probes, whatever the application does */
-    FS_ADDRESS_MEMCHECK = 1 << 2 /* it runs under Memcheck, which sees no other process's stores */
+    FS_ADDRESS_SHM = 1 << 0,      /* UCX_TLS allows shared memory */
+    FS_ADDRESS_HELPER = 1 << 1,   /* a thread answers probes, whatever the application does */
+    FS_ADDRESS_MEMCHECK = 1 << 2, /* it runs under Memcheck, which sees no other process's stores */
+    FS_ADDRESS_DMA = 1 << 3 /* its cards are known to read memory by DMA, and so words whole */
 };
 
 /* A descriptor of the address's process. The inode tells it from a later use of the number. */

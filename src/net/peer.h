@@ -38,6 +38,8 @@ struct fs_peer {
     bool shm_allowed;     /* on this host, and both sides allow shared memory */
     bool only_frames;     /* one side is under Memcheck, and must store what it gets by itself */
     bool hardware;        /* its endpoint has real RDMA */
+    bool card_reads;      /* for gets too */
+    bool one_lane;        /* and all puts and gets take one queue of one card */
     bool abortable;       /* its endpoint reports errors, and can be closed by force */
     bool connection_lost; /* as UCX has reported */
     bool closing;         /* a flush of its endpoint is under way, and then that is closed */
@@ -60,7 +62,6 @@ struct fs_peer {
     fs_ranges_t mappings;
 
     struct ucp_ep *endpoint;
-    struct ucp_ep *atomic_endpoint;
     uint64_t messages_sent;
     uint64_t messages_delivered;
     fs_list_t sending;

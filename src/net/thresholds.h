@@ -46,9 +46,10 @@ enum {
     FS_MESSAGES_IN_FLIGHT = 1088 << 10, /* the same, and a get of 1 MiB needs no second request */
     FS_GETS_IN_FLIGHT = 4, /* pieces of a long get, so that both sides copy at the same time */
     FS_MOST_SENDING = 8,   /* messages to one peer that UCX has not taken yet */
-    FS_HARDWARE_FRAME = 32 << 10, /* a card gains nothing from longer ones */
-    FS_TCP_PACKET = 65000,        /* with all headers, the most that Linux takes at once */
-    FS_MOST_OPEN_FRAMES = 128,    /* bounds an origin that writes to very many targets */
+    FS_HARDWARE_FRAME =
+        8128, /* with all headers, a segment of InfiniBand's; UCX copies a longer one */
+    FS_TCP_PACKET = 65000,     /* with all headers, the most that Linux takes at once */
+    FS_MOST_OPEN_FRAMES = 128, /* bounds an origin that writes to very many targets */
     FS_WORTH_PLACING =
         1024, /* a shorter payload is cheaper copied twice than placed in the outbox */
     FS_SHORT_OPERATION = 256, /* it fits any frame whole, so it can skip the general path */
@@ -76,13 +77,15 @@ enum {
 
 /* RDMA. */
 
-/* For a card to hand over a message that it has acknowledged; that takes microseconds. */
-#define FS_ARRIVAL_MARGIN FS_MILLISECOND
-
 enum {
     FS_MOST_RDMA_IN_FLIGHT = 4096, /* UCX queues without limit, so we wait for it */
-    FS_MOST_ATOMICS_IN_FLIGHT = 1024,
-    FS_RUNS_PER_TRANSFER = 256
+    FS_RUNS_PER_TRANSFER = 256,
+    /* A strided get reads its gaps too if the card then takes no longer than a target would to
+       pack, */
+    FS_MOST_SPAN_PER_BYTE = 4,
+    FS_NEGLIGIBLE_GAPS = 2 << 10, /* or if they add less than a tenth to a round trip */
+    FS_MOST_ATOMIC_READS = 64,    /* in flight; each new one is compared with them all */
+    FS_CHECKED_READ_TRIES = 2 /* the first may only learn the versions; then writers are at work */
 };
 
 /* Locks. */
@@ -92,8 +95,12 @@ enum {
 #define FS_RESERVATION_LASTS (2 * FS_MILLISECOND)
 /* How long a reader of lock_all first waits behind a writer; lock_queue.c has the rule. */
 #define FS_LATE_READER_PATIENCE (2 * FS_MILLISECOND)
+/* The end of a claim wakes nobody. So a queue looks again, after a quarter of its wait so far. */
+#define FS_SOONEST_LOOK_AT_CLAIMS (10 * FS_MICROSECOND)
+#define FS_LATEST_LOOK_AT_CLAIMS FS_MILLISECOND
 
 enum {
+    FS_LOOKS_BEFORE_QUEUEING = 4,   /* through the card; a short epoch takes as many round trips */
     FS_ACC_PIECE = 64 << 10,        /* under one taking of the locks: a few microseconds */
     FS_ACC_DEVICE_PIECE = 64 << 20, /* each piece launches a kernel */
     FS_STEPS_BEFORE_RESERVING = 8,  /* an update of a few words ends sooner */

@@ -9,6 +9,7 @@ long fs_mpich_users;
 int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
 {
     traits->threaded = MPIR_ThreadInfo.thread_provided == MPI_THREAD_MULTIPLE;
+    traits->world_size = MPIR_Process.size;
     traits->announces_end = true;
     return fs_mpi_predefined_init();
 }

@@ -18,7 +18,9 @@ bool fs_osc_threaded;
 
 int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
 {
-    *traits = (fs_mpi_host_traits_t){.threaded = fs_osc_threaded, .announces_end = true};
+    *traits = (fs_mpi_host_traits_t){.threaded = fs_osc_threaded,
+                                     .world_size = ompi_comm_size(&ompi_mpi_comm_world.comm),
+                                     .announces_end = true};
     int error = fs_libraries_load(FS_UCX_SONAME);
     return error ? error : fs_types_start();
 }

@@ -47,6 +47,7 @@ int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
     PMPI_Initialized(&has_world);
     if (has_world) {
         PMPI_Query_thread(&level);
+        PMPI_Comm_size(MPI_COMM_WORLD, &traits->world_size);
         await_finalize();
     }
     traits->threaded = fs_runtime.threaded = level == MPI_THREAD_MULTIPLE;

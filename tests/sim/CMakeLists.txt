@@ -25,6 +25,7 @@ add_executable(
   farside-sim
   access.c
   buffer.c
+  cluster.c
   epochs.c
   generate.c
   host.c
@@ -38,6 +39,7 @@ add_executable(
   shrink.c
   verdict.c
   windows.c
+  workloads.c
   machine/calls.c
   machine/files.c
   machine/mappings.c
@@ -58,9 +60,10 @@ endforeach()
 
 add_test(NAME sim.seeds COMMAND farside-sim --jobs 1 1-1000)
 add_test(NAME sim.repeats COMMAND farside-sim --jobs 1 --repeat 1-50)
+add_test(NAME sim.cluster COMMAND farside-sim --ranks 128 --cluster)
 add_test(NAME sim.more_seeds COMMAND farside-sim 1001-20000)
 add_test(NAME sim.1024_ranks COMMAND farside-sim --jobs 1 --ranks 1024 1-2)
-set_tests_properties(sim.more_seeds sim.1024_ranks PROPERTIES LABELS long)
+set_tests_properties(sim.cluster sim.more_seeds sim.1024_ranks PROPERTIES LABELS long)
 
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(Python3_FOUND)

@@ -22,11 +22,6 @@ static bool is_single(call_t call)
     return call == FETCH_AND_OP || call == SWAP;
 }
 
-static bool uses_words(const actor_t *actor, call_t call)
-{
-    return call > GET && call < LOAD && has_hint(actor->window, FARSIDE_HINT_WORD_ATOMICS);
-}
-
 static bool is_refused(const actor_t *actor, const slot_t *slot)
 {
     return slot->detached && !has_flag(actor->window, FARSIDE_WIN_OPTIONAL_ATTACH);
@@ -35,8 +30,7 @@ static bool is_refused(const actor_t *actor, const slot_t *slot)
 static shape_t choose_shape(place_t *place, bool plain)
 {
     const step_t *step = place->step;
-    if (plain || !step->typed || !step->bytes || is_single(step->call) ||
-        uses_words(place->actor, step->call) || one_in(&place->random, 4))
+    if (plain || !step->typed || !step->bytes || is_single(step->call) || one_in(&place->random, 4))
         return shape_plain(place->element, place->count);
     return shape_random(&place->random, step->element, step->bytes,
                         place->actor->window->step->bytes - 8);
@@ -53,8 +47,7 @@ static void find_place(place_t *place)
     place->member = window->member_of[step->target];
 
     /* A displacement counts whole units, from where the type's offsets do. */
-    bool whole_words = step->slot == COUNTER_SLOT || uses_words(place->actor, step->call);
-    int64_t unit = whole_words ? (int64_t)sizeof(int64_t) : part->disp_unit;
+    int64_t unit = step->slot == COUNTER_SLOT ? (int64_t)sizeof(int64_t) : part->disp_unit;
     int64_t first = (place->shape.low % unit + unit) % unit;
     int64_t choices = (place->slot->bytes - (place->shape.high - place->shape.low) - first) / unit;
     int64_t anywhere = random_below(&place->random, choices + 1);
@@ -185,9 +178,9 @@ static uint64_t rdma_operations(const actor_t *actor)
     return stats.rdma.operations;
 }
 
-static bool may_go_by_card(const actor_t *actor, call_t call)
+static bool may_go_by_card(call_t call)
 {
-    return world.setup->may_use_rdma && (call <= GET || uses_words(actor, call));
+    return world.setup->may_use_rdma && call <= GET;
 }
 
 /* The receiving side may describe more than is sent, if that is still the slot's. */
@@ -249,12 +242,13 @@ static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
     slot_t *slot = place->slot;
     operation_t *operation = sim_malloc(sizeof *operation);
     *operation = (operation_t){.actor = actor,
+                               .number = ++world.operations,
                                .step = step,
                                .call = call,
                                .op = op,
                                .slot = slot,
                                .form = is_last ? step->form : NO_REQUEST,
-                               .by_card = may_go_by_card(actor, call),
+                               .by_card = may_go_by_card(call),
                                .error = is_refused(actor, slot) ? ERROR_OWED : NO_ERROR,
                                .first_counter = (int)(place->offset / (int64_t)sizeof(int64_t))};
     memcpy(operation->least_counts, part_of(actor->window, step->target)->confirmed,
@@ -275,18 +269,18 @@ static bool issue(place_t *place, call_t call, farside_op_t op, bool is_last)
 
 /*
  * A change of route keeps the order of one origin's operations, and so do frames and plain copies.
- * That leaves two in a row on the RDMA route, unless both read or both are atomic.
+ * That leaves two in a row on the RDMA route, unless both read.
  */
 static bool could_pass_another(const place_t *place, call_t call)
 {
     const fs_list_t *head = &place->actor->operations;
-    if (!may_go_by_card(place->actor, call))
+    if (!may_go_by_card(call))
         return false;
     for (const fs_list_t *node = head->previous; node != head; node = node->previous) {
         const operation_t *earlier = FS_CONTAINER_OF(node, operation_t, node);
         if (earlier->slot != place->slot || !earlier->step->bytes)
             continue;
-        if (!earlier->by_card || (earlier->call > GET && call > GET))
+        if (!earlier->by_card)
             return false;
         if (earlier->call != GET || call != GET)
             return true;

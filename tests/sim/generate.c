@@ -120,9 +120,6 @@ static farside_element_t choose_element(writer_t *writer, call_t call)
     random_t *random = &writer->random;
     if (call <= GET && one_in(random, 2))
         return FARSIDE_ELEMENT_MIXED;
-    if (call > GET && (writer->window->hints & FARSIDE_HINT_WORD_ATOMICS))
-        return (farside_element_t)CHOOSE(random, FARSIDE_ELEMENT_INT32, FARSIDE_ELEMENT_INT64,
-                                         FARSIDE_ELEMENT_UINT32, FARSIDE_ELEMENT_UINT64);
     for (;;) {
         farside_element_t element = FIRST_ELEMENT + random_below(random, ELEMENT_END - 1);
         if (call != SWAP || element_takes(element, FARSIDE_OP_BAND) ||
@@ -133,6 +130,9 @@ static farside_element_t choose_element(writer_t *writer, call_t call)
 
 static farside_op_t choose_op(random_t *random, const step_t *step)
 {
+    /* Atomic reads have a route of their own. */
+    if (step->call != ACCUMULATE && one_in(random, 3))
+        return FARSIDE_OP_NO_OP;
     for (;;) {
         farside_op_t op = (farside_op_t)random_below(random, OP_END);
         if (element_takes(step->element, op) &&
@@ -146,8 +146,7 @@ static int64_t choose_bytes(writer_t *writer, const step_t *step)
 {
     random_t *random = &writer->random;
     int64_t unit = step->element ? element_bytes(step->element) : 1;
-    if (step->call == FETCH_AND_OP || step->call == SWAP ||
-        (step->call > GET && (writer->window->hints & FARSIDE_HINT_WORD_ATOMICS)))
+    if (step->call == FETCH_AND_OP || step->call == SWAP)
         return unit;
     if (one_in(random, 50))
         return 0;
@@ -183,8 +182,8 @@ static void choose_count(writer_t *writer, step_t *step)
     random_t *random = &writer->random;
     step->call = (call_t)CHOOSE(random, ACCUMULATE, GET_ACCUMULATE, FETCH_AND_OP);
     step->element = FARSIDE_ELEMENT_INT64;
-    step->op = step->call != ACCUMULATE && one_in(random, 4) ? FARSIDE_OP_NO_OP : FARSIDE_OP_SUM;
-    bool one = step->call == FETCH_AND_OP || (writer->window->hints & FARSIDE_HINT_WORD_ATOMICS);
+    step->op = step->call != ACCUMULATE && one_in(random, 2) ? FARSIDE_OP_NO_OP : FARSIDE_OP_SUM;
+    bool one = step->call == FETCH_AND_OP;
     step->bytes = (int64_t)sizeof(int64_t) * (one ? 1 : 1 + random_below(random, COUNTERS));
 }
 

@@ -76,7 +76,7 @@ static void idle(void *arg)
 
 void host_start(host_t *host, uint64_t flags, bool publishes_address)
 {
-    farside_context_options_t options = {sizeof options, flags, idle, NULL};
+    farside_context_options_t options = {sizeof options, flags, idle, NULL, machine.processes};
     OK(farside_context_create(&options, &host->context));
     if (!publishes_address)
         return;

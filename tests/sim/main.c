@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "cluster.h"
 #include "run.h"
 
 enum { MOST_JOBS = 256, USAGE_ERROR = 2 };
@@ -19,8 +20,8 @@ static const char usage[] =
     "  --ranks N       from 2 to 1024, in place of the seed's choice\n"
     "  --failures N    stop after so many (default: 1)\n"
     "  --shrink N      seconds to spend on each (default: 20)\n"
-    "  --late-writes   let a card hold back what it has acknowledged for up to 5 ms\n"
     "  --repeat        run each seed again in a new process, and compare the digests\n"
+    "  --cluster       in place of seeds, time some workloads on a model of a cluster\n"
     "  --print         show each program and its digest\n";
 
 static struct {
@@ -31,6 +32,7 @@ static struct {
     int shrink_seconds;
     bool repeats;
     bool prints;
+    bool models_cluster;
 } command = {.deadline = INT64_MAX, .most_failures = 1, .shrink_seconds = 20};
 
 /* In memory that the workers share with their parent. */
@@ -54,8 +56,7 @@ static void run_again(uint64_t digest)
     snprintf(ranks, sizeof ranks, "%d", program.setup.ranks);
     pid_t child = fork();
     if (child == 0) {
-        execl("/proc/self/exe", "farside-sim", "--digest", text, "--ranks", ranks, seed,
-              command.options.late_writes ? "--late-writes" : NULL, NULL);
+        execl("/proc/self/exe", "farside-sim", "--digest", text, "--ranks", ranks, seed, NULL);
         _exit(EXIT_FAILURE);
     }
     int status = 0;
@@ -162,12 +163,11 @@ static void run_range(const char *text)
 /* Returns the digest that run_again wants to see, or null. */
 static const char *read_options(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"seconds", 1, NULL, 's'}, {"jobs", 1, NULL, 'j'},
-        {"ranks", 1, NULL, 'n'},   {"failures", 1, NULL, 'f'},
-        {"shrink", 1, NULL, 'k'},  {"late-writes", 0, NULL, 'l'},
-        {"repeat", 0, NULL, 'r'},  {"print", 0, NULL, 'p'},
-        {"digest", 1, NULL, 'd'},  {0}};
+    static const struct option options[] = {{"seconds", 1, NULL, 's'}, {"jobs", 1, NULL, 'j'},
+                                            {"ranks", 1, NULL, 'n'},   {"failures", 1, NULL, 'f'},
+                                            {"shrink", 1, NULL, 'k'},  {"repeat", 0, NULL, 'r'},
+                                            {"print", 0, NULL, 'p'},   {"cluster", 0, NULL, 'c'},
+                                            {"digest", 1, NULL, 'd'},  {0}};
     const char *digest = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 's')
@@ -183,8 +183,8 @@ static const char *read_options(int argc, char **argv)
         else if (option == '?')
             refuse(argv[optind - 1]);
         digest = option == 'd' ? optarg : digest;
-        command.options.late_writes |= option == 'l';
         command.repeats |= option == 'r';
+        command.models_cluster |= option == 'c';
         command.prints |= option == 'p';
     }
     return digest;
@@ -196,6 +196,10 @@ int main(int argc, char **argv)
     CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0);
     command.jobs = (int)fs_min(CPU_COUNT(&cores), MOST_JOBS);
     const char *digest = read_options(argc, argv);
+    if (command.models_cluster) {
+        cluster_report(command.options.ranks ? command.options.ranks : MOST_PROCESSES);
+        return EXIT_SUCCESS;
+    }
     if (optind == argc) {
         fputs(usage, stderr);
         return USAGE_ERROR;

@@ -23,6 +23,13 @@ typedef struct slot {
     bool in_heap; /* from farside_alloc */
 } slot_t;
 
+/* What an operation has fetched from a counter. */
+typedef struct sighting {
+    const struct actor *actor;
+    int64_t operation;
+    int64_t value;
+} sighting_t;
+
 /* One member's share of a window. */
 typedef struct part {
     farside_win_t *win;
@@ -39,7 +46,8 @@ typedef struct part {
     bool refused;  /* to somebody, for that reason */
 
     int64_t confirmed[COUNTERS]; /* additions that are known to be complete */
-    uint8_t *fetched;            /* for each counter and value, whether an addition has seen it */
+    sighting_t latest[COUNTERS];
+    uint8_t *fetched; /* for each counter and value, whether an addition has seen it */
 } part_t;
 
 typedef struct window {
@@ -105,6 +113,7 @@ typedef struct world {
     int round_count;
     latch_t started;
     latch_t ended;
+    int64_t operations; /* issued so far */
     bool ends_together;
     int victim;           /* who is to die, or NOBODY */
     round_t *fatal_round; /* in which */

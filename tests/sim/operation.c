@@ -16,6 +16,16 @@ static int counter_count(const operation_t *operation)
     return (int)(operation->step->bytes / (int64_t)sizeof(int64_t));
 }
 
+/* Of one thread's operations, the later does not see an older value. */
+static void check_order(sighting_t *latest, sighting_t now)
+{
+    if (latest->actor == now.actor &&
+        (now.operation > latest->operation ? now.value < latest->value : now.value > latest->value))
+        FAIL("it has fetched %" PRId64 " and %" PRId64 " from a counter in the wrong order",
+             latest->value, now.value);
+    *latest = now;
+}
+
 /* Each addition sees a value of its own, between what was complete before it and what has begun. */
 static void check_count(const operation_t *operation, int counter, int64_t value)
 {
@@ -26,6 +36,7 @@ static void check_count(const operation_t *operation, int counter, int64_t value
     if (value < operation->least_counts[counter] || value > begun - adds)
         FAIL("step %d fetched %" PRId64 " from a counter between %" PRId64 " and %" PRId64,
              operation->step->number, value, operation->least_counts[counter], begun - adds);
+    check_order(&part->latest[counter], (sighting_t){operation->actor, operation->number, value});
     if (!part->fetched)
         part->fetched = untracked_alloc(MOST_COUNTED);
     if (adds && (part->fetched[value] & 1 << counter))

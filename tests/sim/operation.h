@@ -25,6 +25,7 @@ typedef struct operation {
     bool by_card;            /* it may have taken the RDMA route, which orders nothing */
     bool unchecked;          /* its result is unknown, since a death */
     error_state_t error;
+    int64_t number; /* in the order of issue */
     int first_counter;
     int64_t least_counts[COUNTERS];
 } operation_t;

@@ -26,9 +26,12 @@ static void print_setup(const setup_t *setup, FILE *stream)
             (const char *[]){"all", "none", "some"}[setup->manual_odds],
             setup->looks_up ? "; address look-up" : "",
             setup->machine.late_timers ? "; late timers" : "");
-    fprintf(stream, "UCX 1.%u on %s%s%s%s%s%s\n", setup->ucx_version,
-            network->hardware ? "verbs" : "TCP", setup->cards > 1 ? ", two cards" : "",
-            network->reorders ? ", reordering" : "",
+    fprintf(stream, "UCX 1.%u on %s%s%s%s%s%s%s%s\n", setup->ucx_version,
+            !network->hardware      ? "TCP"
+            : setup->software_cards ? "Soft-RoCE"
+                                    : "InfiniBand",
+            setup->cards > 1 ? ", two cards" : "", setup->splits_lanes ? ", two paths" : "",
+            network->relaxed ? ", relaxed ordering" : "", network->reorders ? ", reordering" : "",
             network->refusal_odds ? ", refusing registrations" : "",
             network->has_shared_memory ? ", shared memory" : "",
             network->has_cma && !setup->machine.refuses_cma ? ", cma" : "");

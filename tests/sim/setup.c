@@ -33,12 +33,12 @@ static machine_t choose_machine(random_t *random, int ranks)
     return chosen;
 }
 
-static void choose_network(random_t *random, setup_t *setup, bool late_writes)
+static void choose_network(random_t *random, setup_t *setup)
 {
     fake_network_t *network = &setup->network;
     *network = (fake_network_t){.processes = setup->ranks, .per_host = setup->machine.per_host};
     network->hardware = !one_in(random, 4);
-    network->card_atomics = one_in(random, 2);
+    network->relaxed = one_in(random, 2);
     network->has_shared_memory = !one_in(random, 10);
     network->has_cma = network->has_shared_memory && !one_in(random, 10);
     network->latency = CHOOSE(random, 1, 1, 5, 25) * FS_MICROSECOND;
@@ -51,10 +51,9 @@ static void choose_network(random_t *random, setup_t *setup, bool late_writes)
     network->refusal_odds = network->hardware ? (int)CHOOSE(random, 0, 0, 0, 0, 0, 0, 1, 2, 5) : 0;
     setup->cards = network->hardware && one_in(random, 3) ? 2 : 1;
     setup->ucx_version = (unsigned)CHOOSE(random, 13, 15, 17, 19, 22);
-    /* Nothing orders two cards but time: unless told, data appears before its answer is back. */
-    network->lag = setup->cards == 1 ? 500 * FS_MICROSECOND : network->latency;
-    if (late_writes)
-        network->lag = network->loopback_lag = 5 * FS_MILLISECOND;
+    setup->software_cards = one_in(random, 4);
+    setup->splits_lanes = one_in(random, 2);
+    network->lag = CHOOSE(random, 1, 500, 5000) * FS_MICROSECOND;
 }
 
 static const char *choose_routes(random_t *random)
@@ -68,10 +67,10 @@ static const char *choose_routes(random_t *random)
 
 static void choose_settings(random_t *random, setup_t *setup)
 {
-    static const char *const unusual[] = {
-        "FARSIDE_FRAME_SIZE=4KiB",   "FARSIDE_RING_SIZE=64KiB",   "FARSIDE_BOUNCE_SIZE=4KiB",
-        "FARSIDE_BOUNCE_TOTAL=8KiB", "FARSIDE_PEER_MEMORY=64KiB", "FARSIDE_RDMA_RUN=16",
-        "FARSIDE_EAGER_RANKS=1",     "FARSIDE_PEER_LINGER=1ms",   "FARSIDE_HELPER_NAP=100us"};
+    static const char *const unusual[] = {"FARSIDE_FRAME_SIZE=4KiB",   "FARSIDE_RING_SIZE=64KiB",
+                                          "FARSIDE_BOUNCE_SIZE=4KiB",  "FARSIDE_BOUNCE_TOTAL=8KiB",
+                                          "FARSIDE_PEER_MEMORY=64KiB", "FARSIDE_RDMA_RUN=16",
+                                          "FARSIDE_EAGER_RANKS=1",     "FARSIDE_HELPER_NAP=100us"};
     const char **next = setup->machine.environment, *routes = choose_routes(random);
     *next++ = "FARSIDE_GPU=off";
     *next++ = routes;
@@ -92,7 +91,7 @@ setup_t setup_choose(uint64_t seed, const options_t *options)
     setup.manual_odds = (int)CHOOSE(&random, 0, 0, 0, 1, 2);
     setup.looks_up = one_in(&random, 4);
     setup.machine = choose_machine(&random, setup.ranks);
-    choose_network(&random, &setup, options->late_writes);
+    choose_network(&random, &setup);
     choose_settings(&random, &setup);
     return setup;
 }
@@ -120,7 +119,11 @@ void setup_start(const setup_t *setup)
     fake_ucp_reset();
     fake_ucp.seed = random_stream(setup->seed, 2).state;
     fake_ucp.minor_version = setup->ucx_version;
-    fake_ucp.resource = network.hardware ? "rc_verbs/mlx5_0:1" : "tcp/eth0";
-    fake_ucp.second_resource = setup->cards > 1 ? "rc_verbs/mlx5_1:1" : NULL;
+    fake_ucp.resource = !network.hardware       ? "tcp/eth0"
+                        : setup->software_cards ? "rc_verbs/rxe0:1"
+                                                : "rc_mlx5/mlx5_0:1";
+    if (setup->cards > 1)
+        fake_ucp.second_resource = setup->software_cards ? "rc_verbs/rxe1:1" : "rc_mlx5/mlx5_1:1";
+    fake_ucp.splits_lanes = setup->splits_lanes;
     fake_network_start(&network);
 }

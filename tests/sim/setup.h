@@ -9,8 +9,7 @@ enum { MOST_THREADS = 3 };
 
 /* What the command line can change about a seed. */
 typedef struct options {
-    int ranks;        /* zero leaves it to the seed */
-    bool late_writes; /* see docs/simulation.md */
+    int ranks; /* zero leaves it to the seed */
 } options_t;
 
 typedef struct setup {
@@ -21,6 +20,8 @@ typedef struct setup {
     bool looks_up;   /* the host offers farside_group_t::lookup */
     bool may_use_rdma;
     int cards;
+    bool software_cards; /* their reads can split a word */
+    bool splits_lanes;
     unsigned ucx_version;
     machine_t machine;
     fake_network_t network;

@@ -83,7 +83,7 @@ static void attach(actor_t *actor, slot_t *slot, int index, random_t *random)
     slot->detached = false;
 }
 
-/* The memory of a created window, which is unaligned where the hints allow it. */
+/* The memory of a created window, which may be unaligned. */
 static uint8_t *provide(actor_t *actor, part_t *part, random_t *random)
 {
     enum { MOST_SKEW = 16 };
@@ -91,7 +91,7 @@ static uint8_t *provide(actor_t *actor, part_t *part, random_t *random)
         return NULL;
     part->slots->in_heap = one_in(random, 3);
     part->allocation = take_memory(actor, part->bytes + MOST_SKEW, part->slots->in_heap);
-    bool aligned = has_hint(actor->window, FARSIDE_HINT_WORD_ATOMICS) || one_in(random, 2);
+    bool aligned = one_in(random, 2);
     place_slots(part, part->allocation + (aligned ? 0 : random_below(random, MOST_SKEW)));
     for (int i = 0; i < SLOTS; i++)
         fill_new(&part->slots[i], i, random);

@@ -180,7 +180,7 @@ void fs_peer_tidy(fs_peer_t *peer)
     fs_net_t *net = peer->net;
     if (peer == net->self || !peer->address || peer->users || !has_ended(peer))
         return;
-    if (peer->endpoint || peer->atomic_endpoint || peer->sending_count || peer->closing ||
+    if (peer->endpoint || peer->sending_count || peer->closing ||
         !fs_list_empty(&peer->transfers) || fs_list_linked(&peer->holding_node))
         return;
     net->on_this_machine -= peer->address->machine == net->address->machine;

@@ -55,6 +55,7 @@ static farside_status_t make_address(fs_net_t *net, bool with_helper)
         .id = new_identity(net),
         .machine = net->topology.machine,
         .flags = (net->ucx.has_shared_memory ? FS_ADDRESS_SHM : 0) |
+                 (net->ucx.has_only_dma ? FS_ADDRESS_DMA : 0) |
                  (with_helper ? FS_ADDRESS_HELPER : 0) |
                  (fs_memcheck_is_running() ? FS_ADDRESS_MEMCHECK : 0),
     };
@@ -122,7 +123,7 @@ farside_status_t fs_net_start_worker(fs_net_t *net)
     return status;
 }
 
-static farside_status_t start(fs_net_t *net, bool with_helper)
+static farside_status_t start(fs_net_t *net, bool with_helper, int64_t job_size)
 {
     farside_status_t status = fs_wakeup_open(&net->helper);
     if (status != FARSIDE_OK)
@@ -131,7 +132,7 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     fs_rdma_start(net);
     fs_messages_start(net);
     net->now = fs_now();
-    status = fs_ucx_start(&net->ucx);
+    status = fs_ucx_start(&net->ucx, &net->topology, job_size);
     if (status == FARSIDE_OK)
         status = make_address(net, with_helper);
     if (status == FARSIDE_OK && with_helper)
@@ -141,13 +142,13 @@ static farside_status_t start(fs_net_t *net, bool with_helper)
     return status;
 }
 
-farside_status_t fs_net_start(fs_net_t *net, bool with_helper)
+farside_status_t fs_net_start(fs_net_t *net, bool with_helper, int64_t job_size)
 {
     if (net->address)
         return FARSIDE_OK;
     sigset_t saved;
     fs_threads_prepare(&saved);
-    farside_status_t status = start(net, with_helper);
+    farside_status_t status = start(net, with_helper, job_size);
     fs_threads_restore(&saved);
     return status;
 }

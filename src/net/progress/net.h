@@ -8,7 +8,7 @@
 void fs_net_init(fs_net_t *net, const fs_settings_t *settings, const fs_net_client_t *client);
 
 /* Starts the mailbox, the helper and UCX's context, unless that is done. */
-farside_status_t fs_net_start(fs_net_t *net, bool with_helper);
+farside_status_t fs_net_start(fs_net_t *net, bool with_helper, int64_t job_size);
 
 /* After that: starts UCX's worker, unless that is done. The address grows by its address, and
  * moves.

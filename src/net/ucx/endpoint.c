@@ -15,11 +15,11 @@ static void on_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
                                      ucs_status_string(status)));
 }
 
-static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
+static ucs_status_t create(fs_peer_t *peer)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
                               .address = peer->worker_address};
-    if (abortable) {
+    if (peer->abortable) {
         params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
         params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
         params.err_handler = (ucp_err_handler_t){on_error, peer};
@@ -27,14 +27,14 @@ static ucs_status_t create(fs_peer_t *peer, bool abortable, ucp_ep_h *endpoint)
     ucp_ep_h created;
     ucs_status_t status = ucp_ep_create(peer->net->ucx.worker, &params, &created);
     if (status == UCS_OK) {
-        *endpoint = created;
+        peer->endpoint = created;
         peer->net->endpoints++;
         peer->net->ucx_users++;
     }
     return status;
 }
 
-/* UCX prints a lane as "lane[0]:  1:tcp/eth0.0 md[1]". */
+/* UCX prints a lane as "lane[0]:  1:tcp/eth0.0 md[1] -> md[1]/tcp/sysdev[0] am rma_bw#0". */
 static void note_lanes(fs_ucx_t *ucx, const char *text)
 {
     for (const char *at = text; (at = strstr(at, "lane[")); at++) {
@@ -50,6 +50,18 @@ static void note_lanes(fs_ucx_t *ucx, const char *text)
     }
 }
 
+/* Those on a card that have a use such as " rma", which also stands for " rma_bw". */
+static int count_lanes(const char *text, const char *use)
+{
+    int count = 0;
+    for (const char *at = text; (at = strstr(at, "lane[")); at++) {
+        char line[256];
+        snprintf(line, sizeof line, "%.*s", (int)strcspn(at, "\n"), at);
+        count += fs_ucx_names_hardware(line) && strstr(line, use);
+    }
+    return count;
+}
+
 /* When in doubt there is hardware, since the RDMA route is right everywhere. */
 static void inspect(fs_peer_t *peer)
 {
@@ -61,6 +73,9 @@ static void inspect(fs_peer_t *peer)
         ucp_ep_print_info(peer->endpoint, stream);
     bool printed = stream && fclose(stream) == 0 && text;
     peer->hardware = ucx->has_hardware && (!printed || fs_ucx_names_hardware(text));
+    peer->card_reads = printed && !fs_ucx_emulates_gets(ucx) &&
+                       count_lanes(text, ucx->new_protocols ? " rma_bw#" : " rma#") > 0;
+    peer->one_lane = peer->card_reads && count_lanes(text, " rma") == 1;
     if (printed)
         note_lanes(ucx, text);
     free(text);
@@ -82,10 +97,10 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
      * Only an endpoint that carries no frames goes without.
      */
     peer->abortable = !(peer->writer && ucx->has_shared_memory);
-    ucs_status_t status = create(peer, peer->abortable, &peer->endpoint);
+    ucs_status_t status = create(peer);
     if (status == UCS_ERR_UNREACHABLE && peer->abortable) {
         peer->abortable = false;
-        status = create(peer, false, &peer->endpoint);
+        status = create(peer);
     }
     if (status != UCS_OK && fs_check_descriptors() != FARSIDE_OK)
         return FARSIDE_ERR_LIMIT;
@@ -99,25 +114,11 @@ farside_status_t fs_endpoint_open(fs_peer_t *peer)
     return fs_ucx_check(status, "ucp_ep_create");
 }
 
-/* UCX's new protocols have no atomics on an endpoint that reports errors. */
-farside_status_t fs_endpoint_open_atomic(fs_peer_t *peer)
-{
-    farside_status_t status = fs_endpoint_open(peer);
-    if (status != FARSIDE_OK || peer->atomic_endpoint)
-        return status;
-    if (peer->abortable && peer->net->ucx.new_protocols)
-        return fs_ucx_check(create(peer, false, &peer->atomic_endpoint), "ucp_ep_create");
-    peer->atomic_endpoint = peer->endpoint;
-    return FARSIDE_OK;
-}
-
 void fs_endpoint_abort(fs_peer_t *peer)
 {
     if (!peer->endpoint || !peer->abortable)
         return;
     ucp_ep_h endpoint = peer->endpoint;
-    if (peer->atomic_endpoint == endpoint)
-        peer->atomic_endpoint = NULL;
     peer->endpoint = NULL;
     ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
@@ -129,8 +130,7 @@ void fs_endpoint_abort(fs_peer_t *peer)
 
 bool fs_endpoint_reopen(fs_peer_t *peer)
 {
-    return peer->endpoint ||
-           (peer->worker_address && create(peer, peer->abortable, &peer->endpoint) == UCS_OK);
+    return peer->endpoint || (peer->worker_address && create(peer) == UCS_OK);
 }
 
 static void on_flushed(void *request, ucs_status_t status, void *arg)

@@ -4,11 +4,8 @@
 
 #include "net/peer.h"
 
-/* Sets peer->endpoint and peer->hardware, unless that is done. */
+/* Sets peer->endpoint, and what the peer says of it, unless that is done. */
 farside_status_t fs_endpoint_open(fs_peer_t *peer);
-
-/* Sets peer->atomic_endpoint too. */
-farside_status_t fs_endpoint_open_atomic(fs_peer_t *peer);
 
 /* Cancels what is in flight to a failed peer, where UCX can. */
 void fs_endpoint_abort(fs_peer_t *peer);

@@ -16,17 +16,21 @@ void fs_rdma_start(fs_net_t *net)
     int64_t bytes = net->settings->bounce_size;
     if (bytes == FS_AUTO)
         bytes = net->topology.l2_bytes / 8;
-    net->bounce_bytes = (size_t)fs_max(bytes, FS_SMALLEST_FRAME);
+    net->bounce_bytes = fs_align_up((size_t)fs_max(bytes, FS_SMALLEST_FRAME), fs_page_bytes());
     net->transfers = fs_pool_of(sizeof(fs_rdma_op_t), SPARE_TRANSFERS);
+}
+
+static void free_bounce(fs_net_t *net, bounce_t *bounce)
+{
+    fs_deregister(net, &bounce->registration);
+    free(bounce->memory);
+    free(bounce);
 }
 
 void fs_rdma_stop(fs_net_t *net)
 {
-    for (fs_list_t *node; (node = fs_list_pop(&net->free_bounces));) {
-        bounce_t *bounce = FS_CONTAINER_OF(node, bounce_t, node);
-        fs_deregister(net, &bounce->registration);
-        free(bounce);
-    }
+    for (fs_list_t *node; (node = fs_list_pop(&net->free_bounces));)
+        free_bounce(net, FS_CONTAINER_OF(node, bounce_t, node));
     fs_pool_drain(&net->transfers);
 }
 
@@ -51,6 +55,12 @@ farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_
                    busy);
 }
 
+/* The context's fence is UCX's weak one, which orders each lane by itself and never waits. */
+bool fs_rdma_fence(fs_peer_t *peer)
+{
+    return ucp_worker_fence(peer->net->ucx.worker) == UCS_OK && peer->one_lane;
+}
+
 bool fs_bounce_available(const fs_net_t *net)
 {
     return !fs_list_empty(&net->free_bounces) || net->bounce_count < FEWEST_BOUNCES ||
@@ -67,10 +77,14 @@ static farside_status_t take_bounce(fs_net_t *net, bounce_t **taken)
     bounce_t *bounce = calloc(1, sizeof *bounce);
     if (!bounce)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a bounce buffer");
-    farside_status_t status = fs_register_new(net, net->bounce_bytes, FS_CACHE_LINE,
-                                              &bounce->memory, &bounce->registration);
+    /* UCX's own memory would take a System V segment, of which a host has only 4,096. */
+    bounce->memory = aligned_alloc(fs_page_bytes(), net->bounce_bytes);
+    farside_status_t status = bounce->memory
+                                  ? fs_register(net, bounce->memory, net->bounce_bytes,
+                                                FS_MEMORY_HOST, &bounce->registration)
+                                  : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory for a bounce buffer");
     if (status != FARSIDE_OK) {
-        free(bounce);
+        free_bounce(net, bounce);
         return status;
     }
     net->bounce_count++;
@@ -188,8 +202,15 @@ void fs_rdma_op_get(fs_rdma_op_t *transfer, void *to, fs_memory_kind_t kind, siz
 /* Only closing the endpoint now gets buffers and keys back, so the transfer ends with the peer. */
 static FS_COLD void fail_flush(fs_rdma_op_t *transfer, ucs_status_t status)
 {
-    fs_peer_mark_failed(transfer->peer, fs_ucx_error(status, "ucp_ep_flush_nbx"));
+    fs_peer_mark_failed(transfer->peer, fs_ucx_error(status, transfer->call));
     transfer->pending += !transfer->peer->failed;
+}
+
+static void track_flush(fs_rdma_op_t *transfer, ucs_status_ptr_t request, const char *call)
+{
+    track(transfer, request, call);
+    if (FS_UNLIKELY(UCS_PTR_IS_ERR(request)))
+        fail_flush(transfer, UCS_PTR_STATUS(request));
 }
 
 static void on_flushed(void *request, ucs_status_t status, void *arg)
@@ -199,31 +220,57 @@ static void on_flushed(void *request, ucs_status_t status, void *arg)
     on_complete(request, status, arg);
 }
 
-void fs_rdma_op_flush(fs_rdma_op_t *transfer)
+/* Returns whether it is over already. */
+static bool flush(fs_rdma_op_t *transfer, ucp_send_nbx_callback_t callback)
 {
     ucp_request_param_t param = parameters(transfer);
-    param.cb.send = on_flushed;
+    param.cb.send = callback;
     ucs_status_ptr_t request = ucp_ep_flush_nbx(transfer->peer->endpoint, &param);
-    if (FS_UNLIKELY(UCS_PTR_IS_ERR(request)))
-        fail_flush(transfer, UCS_PTR_STATUS(request));
-    track(transfer, request, "ucp_ep_flush_nbx");
+    track_flush(transfer, request, "ucp_ep_flush_nbx");
+    return !request;
 }
 
-void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word)
+void fs_rdma_op_flush(fs_rdma_op_t *transfer)
 {
-    static const ucp_atomic_op_t ops[] = {
-        [FS_WORD_ADD] = UCP_ATOMIC_OP_ADD,   [FS_WORD_AND] = UCP_ATOMIC_OP_AND,
-        [FS_WORD_OR] = UCP_ATOMIC_OP_OR,     [FS_WORD_XOR] = UCP_ATOMIC_OP_XOR,
-        [FS_WORD_SWAP] = UCP_ATOMIC_OP_SWAP, [FS_WORD_COMPARE_AND_SWAP] = UCP_ATOMIC_OP_CSWAP,
-    };
-    ucp_request_param_t param = parameters(transfer);
-    param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
-    param.datatype = ucp_dt_make_contig(bytes);
-    param.reply_buffer = &transfer->fetched;
-    track(transfer,
-          ucp_atomic_op_nbx(transfer->peer->atomic_endpoint, ops[op], &transfer->operand, 1,
-                            word.address, word.key, &param),
-          "ucp_atomic_op_nbx");
+    flush(transfer, on_flushed);
+}
+
+static void read_back(fs_rdma_op_t *transfer);
+
+static void on_step_of_publishing(void *request, ucs_status_t status, void *arg)
+{
+    if (status == UCS_OK)
+        read_back(arg);
+    on_flushed(request, status, arg);
+}
+
+static void read_back(fs_rdma_op_t *transfer)
+{
+    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
+    param.cb.send = on_step_of_publishing;
+    ucs_status_ptr_t request = NULL;
+    while (!request && transfer->read_back < transfer->written && !transfer->peer->fault.status) {
+        request = ucp_get_nbx(transfer->peer->endpoint, &transfer->read_back, sizeof(uint64_t),
+                              transfer->word.address, transfer->word.key, &param);
+        track_flush(transfer, request, "ucp_get_nbx");
+    }
+}
+
+void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word)
+{
+    fs_peer_t *peer = transfer->peer;
+    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
+    param.cb.send = on_flushed;
+    transfer->word = word;
+    transfer->written = value;
+    fs_rdma_fence(peer);
+    track_flush(transfer,
+                ucp_put_nbx(peer->endpoint, &transfer->written, sizeof value, word.address,
+                            word.key, &param),
+                "ucp_put_nbx");
+    bool in_order = fs_rdma_fence(peer);
+    if (flush(transfer, in_order ? on_flushed : on_step_of_publishing) || in_order)
+        read_back(transfer);
 }
 
 void fs_rdma_ops_abandon(fs_peer_t *peer)

@@ -1,4 +1,4 @@
-/* UCX's put, get, flush and atomics, and the bounce buffers. The peer's endpoint is open. */
+/* UCX's put, get and flush, and the bounce buffers. The peer's endpoint is open. */
 #ifndef FS_NET_UCX_RDMA_H
 #define FS_NET_UCX_RDMA_H
 
@@ -19,9 +19,12 @@ typedef void (*fs_rdma_op_done_t)(fs_rdma_op_t *transfer, farside_status_t statu
 struct fs_rdma_op {
     fs_rdma_op_done_t done; /* null once it has been called */
     void *arg;
-    char *bounce;     /* null, or net->bounce_bytes of registered memory */
-    uint64_t operand; /* of an atomic */
-    uint64_t fetched;
+    char *bounce; /* null, or net->bounce_bytes of registered memory */
+
+    /* Of fs_rdma_op_publish. */
+    fs_remote_t word;
+    uint64_t written;
+    uint64_t read_back;
 
     fs_peer_t *peer;
     fs_list_t node;
@@ -39,6 +42,12 @@ farside_status_t fs_rdma_put(fs_peer_t *peer, const void *from, size_t bytes, fs
                              bool *busy);
 farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_t from, bool *busy);
 
+/*
+ * Keeps the next put from passing earlier ones in the target's card. Returns whether the next put
+ * or get will follow all earlier ones; if not, the caller has to wait for those.
+ */
+bool fs_rdma_fence(fs_peer_t *peer);
+
 /* Whether a transfer could have a bounce buffer now. */
 bool fs_bounce_available(const fs_net_t *net);
 
@@ -53,17 +62,12 @@ void fs_rdma_op_get(fs_rdma_op_t *transfer, void *to, fs_memory_kind_t kind, siz
                     fs_remote_t from);
 void fs_rdma_op_flush(fs_rdma_op_t *transfer);
 
-typedef enum fs_word_op {
-    FS_WORD_ADD,
-    FS_WORD_AND,
-    FS_WORD_OR,
-    FS_WORD_XOR,
-    FS_WORD_SWAP,
-    FS_WORD_COMPARE_AND_SWAP /* compares with `operand`; the new value starts out in `fetched` */
-} fs_word_op_t;
-
-/* On the first 4 or 8 bytes of `operand` and `fetched`, with a key of the atomic endpoint. */
-void fs_rdma_op_atomic(fs_rdma_op_t *transfer, fs_word_op_t op, size_t bytes, fs_remote_t word);
+/*
+ * A flush that also writes `value` to a word which only grows, and ends once that has been read
+ * back. A card acknowledges a put before processors can see it, but lets no read pass it. The word
+ * takes the lane of short puts and the read that of all others, so all have then been seen.
+ */
+void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word);
 
 /* The error of what UCX has refused to start. The transfer forgets it. */
 farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer);

@@ -72,30 +72,6 @@ farside_status_t fs_register(fs_net_t *net, void *memory, size_t bytes, fs_memor
     return status;
 }
 
-farside_status_t fs_register_new(fs_net_t *net, size_t bytes, size_t alignment, void **memory,
-                                 fs_registration_t *registration)
-{
-    ucp_mem_map_params_t params = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS |
-                      UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
-        .length = bytes + alignment,
-        .flags = UCP_MEM_MAP_ALLOCATE,
-        .memory_type = UCS_MEMORY_TYPE_HOST,
-    };
-    farside_status_t status = fs_check_machine_holds(params.length);
-    if (status == FARSIDE_OK)
-        status = map(net, &params, registration);
-    if (status != FARSIDE_OK)
-        return status;
-    ucp_mem_attr_t found = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
-    status = fs_ucx_check(ucp_mem_query(registration->handle, &found), "ucp_mem_query");
-    if (status == FARSIDE_OK)
-        *memory = (void *)fs_align_up((uintptr_t)found.address, alignment);
-    else
-        fs_deregister(net, registration);
-    return status;
-}
-
 void fs_deregister(fs_net_t *net, fs_registration_t *registration)
 {
     if (!registration->handle)

@@ -21,9 +21,6 @@ bool fs_net_knows(const fs_net_t *net, fs_memory_kind_t kind);
 farside_status_t fs_register(fs_net_t *net, void *memory, size_t bytes, fs_memory_kind_t kind,
                              fs_registration_t *registration);
 
-/* Registered host memory from UCX, which ends with its registration. The alignment is 2^n. */
-farside_status_t fs_register_new(fs_net_t *net, size_t bytes, size_t alignment, void **memory,
-                                 fs_registration_t *registration);
 void fs_deregister(fs_net_t *net, fs_registration_t *registration);
 
 /* A peer's registration, as one of its endpoints knows it. */

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Room for our envelope and UCX's headers. */
-enum { TCP_SEGMENT = FS_TCP_FRAME + 1024 };
+#include "net/ucx/tuning.h"
 
 farside_status_t fs_ucx_error(ucs_status_t status, const char *call)
 {
@@ -36,31 +35,43 @@ bool fs_ucx_names_hardware(const char *text)
     return false;
 }
 
-static void note_card(fs_ucx_t *ucx, const char *card)
+/* Returns its place, which may be beyond the room. */
+static int note_card(fs_ucx_t *ucx, const char *card)
 {
     for (int i = 0; i < fs_min(ucx->card_count, FS_MOST_CARDS); i++)
         if (strcmp(ucx->cards[i], card) == 0)
-            return;
+            return i;
     if (ucx->card_count < FS_MOST_CARDS)
         snprintf(ucx->cards[ucx->card_count], sizeof *ucx->cards, "%s", card);
-    ucx->card_count++;
+    return ucx->card_count++;
+}
+
+/* Plain verbs also drive Soft-RoCE and Omni-Path, whose drivers copy with the processor. */
+static bool names_dma(const char *resource)
+{
+    return strstr(resource, "_mlx5/") || names_transport(resource, "srd");
 }
 
 static void list_transports(fs_ucx_t *ucx, char *text)
 {
     size_t used = 0;
     char *rest;
+    uint64_t with_dma = 0;
     ucx->transports[0] = '\0';
+    ucx->card_count = 0;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         const char *name = strrchr(line, ' ');
         if (!strstr(line, " resource ") || !name)
             continue;
-        if (fs_ucx_names_hardware(name))
-            note_card(ucx, strchr(name, '/') + 1);
+        int card =
+            fs_ucx_names_hardware(name) ? note_card(ucx, strchr(name, '/') + 1) : FS_MOST_CARDS;
+        if (card < FS_MOST_CARDS && names_dma(name))
+            with_dma |= UINT64_C(1) << card;
         if (used < sizeof ucx->transports)
             used += (size_t)snprintf(ucx->transports + used, sizeof ucx->transports - used, "%s",
                                      name + (used == 0));
     }
+    ucx->has_only_dma = __builtin_popcountll(with_dma) == ucx->card_count;
 }
 
 /* UCX has no query for the transports of a context, but it prints them. */
@@ -86,86 +97,42 @@ static farside_status_t survey(fs_ucx_t *ucx)
     return FARSIDE_OK;
 }
 
-static bool user_has_set(const char *name)
-{
-    char variable[64];
-    snprintf(variable, sizeof variable, "FARSIDE_UCX_%s", name);
-    return fs_environment(variable) || fs_environment(variable + strlen("FARSIDE_"));
-}
-
-/* It may come from a file as well as from a variable, and UCX has no query for it. */
-static farside_status_t read_engine(fs_ucx_t *ucx, const ucp_config_t *config)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (stream)
-        ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
-    bool printed = stream && fclose(stream) == 0 && text;
-    ucx->new_protocols = printed && strstr(text, "UCX_PROTO_ENABLE=y");
-    free(text);
-    return printed ? FARSIDE_OK
-                   : FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to read UCX's settings");
-}
-
-typedef struct tuning {
-    bool large_segments;
-    bool old_protocols;
-} tuning_t;
-
-static farside_status_t open_context(fs_ucx_t *ucx, tuning_t tuning)
+static farside_status_t open_context(fs_ucx_t *ucx, fs_tuning_t *tuning, int64_t job_size)
 {
     ucp_config_t *config;
     farside_status_t status =
         fs_ucx_check(ucp_config_read("FARSIDE", NULL, &config), "ucp_config_read");
     if (status != FARSIDE_OK)
         return status;
-    if (tuning.old_protocols)
-        ucp_config_modify(config, "PROTO_ENABLE", "n");
-    if (tuning.large_segments) {
-        char bytes[16];
-        snprintf(bytes, sizeof bytes, "%d", TCP_SEGMENT);
-        ucp_config_modify(config, ucx->release >= 116 ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", bytes);
-        ucp_config_modify(config, ucx->release >= 116 ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", bytes);
-    }
+    /* Told nothing, UCX would give each pair of ranks queues of their own, in any job. */
     ucp_params_t params = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_NAME,
-        .features = UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM |
-                    UCP_FEATURE_WAKEUP,
+        .field_mask =
+            UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_NAME | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = UCP_FEATURE_RMA | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
+        .estimated_num_eps = (size_t)job_size,
         .name = "farside",
     };
-    status = read_engine(ucx, config);
+    status = fs_tuning_apply(tuning, ucx, config);
     if (status == FARSIDE_OK)
         status = fs_ucx_check(ucp_init(&params, config, &ucx->context), "ucp_init");
     ucp_config_release(config);
     if (status != FARSIDE_OK)
         ucx->context = NULL;
+    return status == FARSIDE_OK ? survey(ucx) : status;
+}
+
+/* Only a context tells what UCX offers, and making one opens every card. So we guess first. */
+static farside_status_t open_tuned_context(fs_ucx_t *ucx, const fs_topology_t *topology,
+                                           int64_t job_size)
+{
+    fs_tuning_t tuning = {.topology = topology};
+    farside_status_t status = open_context(ucx, &tuning, job_size);
+    if (status == FARSIDE_OK && fs_tuning_correct(&tuning, ucx)) {
+        ucp_cleanup(ucx->context);
+        ucx->context = NULL;
+        status = open_context(ucx, &tuning, job_size);
+    }
     return status;
-}
-
-/*
- * Before 1.19 the new protocols have no RDMA read on an endpoint that reports errors, and leave
- * each get to the target's processor. The old ones have both.
- */
-static bool emulates_gets(const fs_ucx_t *ucx)
-{
-    return ucx->has_hardware && ucx->new_protocols && ucx->release < 119;
-}
-
-/* UCX warns of settings for a transport that it does not use, so a first context looks around. */
-static farside_status_t open_tuned_context(fs_ucx_t *ucx)
-{
-    farside_status_t status = open_context(ucx, (tuning_t){0});
-    if (status == FARSIDE_OK)
-        status = survey(ucx);
-    tuning_t tuning = {ucx->has_tcp && !user_has_set("TCP_TX_SEG_SIZE") &&
-                           !user_has_set("TCP_RX_SEG_SIZE"),
-                       emulates_gets(ucx) && !user_has_set("PROTO_ENABLE")};
-    if (status != FARSIDE_OK || !(tuning.large_segments || tuning.old_protocols))
-        return status;
-    ucp_cleanup(ucx->context);
-    ucx->context = NULL;
-    return open_context(ucx, tuning);
 }
 
 static farside_status_t query_memory_types(fs_ucx_t *ucx)
@@ -178,14 +145,14 @@ static farside_status_t query_memory_types(fs_ucx_t *ucx)
 }
 
 /* UCX's estimates raise floating-point exceptions, which the program may trap or report. */
-farside_status_t fs_ucx_start(fs_ucx_t *ucx)
+farside_status_t fs_ucx_start(fs_ucx_t *ucx, const fs_topology_t *topology, int64_t job_size)
 {
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
     *ucx = (fs_ucx_t){.event_fd = -1, .release = 100 * major + minor};
     fenv_t programs;
     feholdexcept(&programs);
-    farside_status_t status = open_tuned_context(ucx);
+    farside_status_t status = open_tuned_context(ucx, topology, job_size);
     fesetenv(&programs);
     return status == FARSIDE_OK ? query_memory_types(ucx) : status;
 }

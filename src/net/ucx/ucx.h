@@ -11,7 +11,7 @@
 enum { FS_TCP_FRAME = 256 << 10 };
 
 /* A failed start must be stopped too, here and below. */
-farside_status_t fs_ucx_start(fs_ucx_t *ucx);
+farside_status_t fs_ucx_start(fs_ucx_t *ucx, const fs_topology_t *topology, int64_t job_size);
 void fs_ucx_stop(fs_ucx_t *ucx);
 
 farside_status_t fs_ucx_start_worker(fs_ucx_t *ucx);
@@ -50,6 +50,15 @@ static inline ucp_mem_map_params_t fs_ucx_mapping_of(void *memory, size_t bytes,
         .length = bytes,
         .memory_type = fs_ucx_memory_type(kind),
     };
+}
+
+/*
+ * Before 1.19 the new protocols have no RDMA read on an endpoint that reports errors, and leave
+ * each get to the target's processor. The old ones have both.
+ */
+static inline bool fs_ucx_emulates_gets(const fs_ucx_t *ucx)
+{
+    return ucx->new_protocols && ucx->release < 119;
 }
 
 /* Whether text that UCX printed about its resources names a transport with real RDMA. */

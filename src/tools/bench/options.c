@@ -32,7 +32,7 @@ static const char help_options[] =
     "      --network KIND  auto (the default), shm or tcp\n"
     "  -b, --batch N       the most operations between two flushes (1024)\n"
     "      --typed         use the calls that take datatypes for contiguous data too\n"
-    "      --word-atomics  let atomics, gups and hash use the network card's atomics\n"
+    "      --word-atomics  give the windows of atomics, gups and hash that hint\n"
     "  -t, --time SECONDS  spent on each figure (0.1)\n"
     "  -i, --iterations N  time N iterations once, in place of --time\n"
     "      --timeout SECONDS  kill the ranks after this long\n"

@@ -1,6 +1,7 @@
 /*
  * A host's cards. One acknowledges a put or a message before the processors can see it, which is
- * all that UCT's local flush waits for. What comes through one card appears in order.
+ * all that UCT's local flush waits for. What comes through one card appears in order, but for
+ * puts under relaxed ordering.
  */
 #include <string.h>
 
@@ -52,15 +53,34 @@ static void land_up_to(event_t *landing)
     }
 }
 
+static void land_alone(event_t *landing)
+{
+    land(FS_CONTAINER_OF(landing, letter_t, landing));
+}
+
+/* Even relaxed ordering keeps the writes to one place in order. */
+static bool may_pass(const letter_t *letter)
+{
+    enum { MOST_PASSED = 16 };
+    int passed = 0;
+    FS_LIST_EACH (node, letter->queue) {
+        const letter_t *earlier = FS_CONTAINER_OF(node, letter_t, node);
+        if (++passed > MOST_PASSED || (earlier->to && earlier->to < letter->to + letter->bytes &&
+                                       letter->to < earlier->to + earlier->bytes))
+            return false;
+    }
+    return true;
+}
+
 void fake_card_post(int host, int card, letter_t *letter, int64_t lag)
 {
     letter->queue = &cards[host * FAKE_CARDS + card].posted;
-    letter->landing.run = land_up_to;
+    letter->landing.run = letter->may_pass && may_pass(letter) ? land_alone : land_up_to;
     fs_list_append(letter->queue, &letter->node);
     if (lag)
         event_schedule(&letter->landing, virtual_now + lag);
     else
-        land_up_to(&letter->landing);
+        letter->landing.run(&letter->landing);
 }
 
 void fake_card_drain(int host, int card)

@@ -29,14 +29,12 @@ typedef enum fake_call {
     FAKE_SETUP, /* of a context or worker */
     FAKE_EP_CREATE,
     FAKE_MEM_MAP,
-    FAKE_MEM_QUERY,
     FAKE_RKEY_PACK,
     FAKE_RKEY_UNPACK,
     FAKE_PUT_NBI,
     FAKE_GET_NBI,
     FAKE_PUT_NBX,
     FAKE_GET_NBX,
-    FAKE_ATOMIC,
     FAKE_FLUSH,
     FAKE_AM_SEND,
     FAKE_CALLS
@@ -46,20 +44,19 @@ typedef enum fake_call {
 typedef struct fake_network {
     int processes;
     int per_host;
-    bool hardware;     /* otherwise the target's progress serves every access */
-    bool card_atomics; /* likewise */
+    bool hardware; /* otherwise the target's progress serves every access */
     bool has_shared_memory;
     bool has_cma;
     int64_t latency;
     int64_t bytes_per_microsecond; /* of a card */
     int64_t gap;                   /* between two operations of a card */
     int64_t jitter;                /* the most that is added to the latency */
-    bool reorders;                 /* even on one rail */
-    int64_t lag;          /* the most from a card's acknowledgement until processors see the data */
-    int64_t loopback_lag; /* the same within a host */
-    int64_t retry_time;   /* until a card gives up on a dead peer */
-    int queue_depth;      /* of an endpoint; further operations wait for the origin's progress */
-    int refusal_odds;     /* one registration in so many is refused; zero for none */
+    bool reorders;                 /* even on one lane, but for a fence */
+    int64_t lag;        /* the most from a card's acknowledgement until processors see the data */
+    bool relaxed;       /* a put may be seen before earlier ones through its card */
+    int64_t retry_time; /* until a card gives up on a dead peer */
+    int queue_depth;    /* of an endpoint; further operations wait for the origin's progress */
+    int refusal_odds;   /* one registration in so many is refused; zero for none */
 
     /* The simulated kernel. */
     int (*this_process)(void);
@@ -77,7 +74,8 @@ typedef struct fake_ucp {
     uint64_t seed;
     unsigned minor_version;
     const char *resource;        /* as UCX prints it, such as "tcp/lo" */
-    const char *second_resource; /* another card, over which half of the puts go; may be null */
+    const char *second_resource; /* another card; may be null */
+    bool splits_lanes;           /* the new protocols take two queues even of one card */
     int64_t fail_in;             /* if positive, counts down to the call that fails */
     bool fail_late;              /* that call fails through its request, if it can have one */
     size_t most_registered;      /* bytes at once, as under ulimit -l; zero for no limit */
@@ -103,8 +101,10 @@ typedef struct fake_ucp {
     const char *failed_call;
     const void *last_buffer; /* of a put or get */
     int64_t live_objects;
-    int64_t registered_bytes; /* of memory that the fake allocated */
-    int64_t remote_faults;    /* accesses through a key whose memory is gone */
+    int64_t registered_bytes;
+    int64_t contexts;           /* that have been made */
+    size_t estimated_endpoints; /* as the latest was told */
+    int64_t remote_faults;      /* accesses through a key whose memory is gone */
 } fake_ucp_t;
 
 extern fake_ucp_t fake_ucp;

@@ -18,6 +18,8 @@ struct ucp_context {
     int workers;
     int registrations;
     int card; /* to which it is confined; otherwise -1 */
+    bool new_protocols;
+    bool weak_fence;
 };
 
 struct ucp_worker {
@@ -31,6 +33,7 @@ struct ucp_worker {
     ucp_am_recv_callback_t handler;
     void *handler_arg;
     int keys;
+    uint64_t fences;
     bool in_callback;
     bool stalled;
     bool cut;
@@ -43,6 +46,9 @@ struct ucp_worker {
     fs_list_t stirred;  /* endpoints that have something for its progress */
     fs_list_t incoming; /* endpoints that lead here */
 };
+
+/* An endpoint has a lane for each of these, which may be the same. */
+typedef enum { MESSAGE_LANE, SHORT_PUT_LANE, BULK_LANE, LANES } lane_t;
 
 /* It outlasts its closing, so that a later use is noticed. */
 struct ucp_ep {
@@ -62,7 +68,10 @@ struct ucp_ep {
     bool broken;      /* which its next progress reports */
     event_t failure;
     int in_flight;
-    int64_t latest_arrival[FAKE_CARDS];
+    int cards[LANES];
+    int64_t latest_arrival[LANES];
+    uint64_t fences[LANES]; /* as of the latest operation */
+    int64_t not_before[LANES];
     fs_list_t operations; /* oldest first */
     fs_list_t waiting;
     fs_list_t acknowledged;
@@ -74,7 +83,6 @@ struct ucp_mem {
     uint64_t id;
     char *address;
     size_t bytes;
-    char *allocation;
     bool emulated; /* no card has it */
     int users;
     fake_pin_t *pin;
@@ -88,7 +96,7 @@ struct ucp_rkey {
     int users;
 };
 
-typedef enum { PUT, GET, ATOMIC, FLUSH, MESSAGE } kind_t;
+typedef enum { PUT, GET, FLUSH, MESSAGE } kind_t;
 
 /* It doubles as the request. */
 typedef struct operation {
@@ -102,8 +110,8 @@ typedef struct operation {
     ucp_rkey_h key; /* these two until it is complete here */
     ucp_mem_h memory;
     uint64_t remote_memory;
-    ucp_atomic_op_t atomic;
-    void *reply;
+    lane_t lane;
+    uint64_t fences; /* of its worker, before it */
 
     char *in_transit; /* a put that is complete here, and has not landed */
     int delay;
@@ -120,6 +128,7 @@ typedef struct operation {
     fs_list_t stage_node; /* among its endpoint's waiting or acknowledged ones */
     size_t length;        /* of all its parts */
     int card;
+    bool follows_fence;
     bool emulated;         /* the target's progress has to serve it */
     fake_pin_t *pin;       /* of the buffer */
     struct letter *letter; /* that stands for it at the target */
@@ -136,6 +145,7 @@ typedef struct letter {
     event_t landing;
     fs_list_t *queue;       /* of the card that holds it */
     char *to;               /* where it lands, if it is a put */
+    bool may_pass;          /* others of its card */
     uint64_t worker_id;     /* otherwise */
     operation_t *operation; /* that is acknowledged when the worker takes this */
 
@@ -157,6 +167,12 @@ static inline bool fake_exceeds_limit(size_t bytes)
 /* Zeroed, and counted in live_objects. */
 void *fake_new(size_t bytes);
 void fake_delete(void *object);
+
+/* Whether an endpoint of it has a lane for short puts beside that for other puts and gets. */
+static inline bool fake_splits_lanes(const struct ucp_context *context)
+{
+    return context->new_protocols && (fake_ucp.splits_lanes || fake_ucp.second_resource);
+}
 
 /* Null if it is gone, or never was. */
 ucp_worker_h fake_find_worker(uint64_t id);
@@ -181,7 +197,6 @@ void fake_inbox_add(ucp_worker_h worker, letter_t *letter);
 void fake_inbox_take(ucp_worker_h worker, letter_t *letter);
 size_t fake_length(const operation_t *operation);
 char *fake_gather(const operation_t *operation, size_t *bytes);
-void fake_apply_atomic(const operation_t *operation, char *word);
 void fake_complete(operation_t *operation);
 
 /* wire.c */

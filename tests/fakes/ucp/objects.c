@@ -62,6 +62,7 @@ const char *ucp_get_version_string(void)
 struct ucp_config {
     int card;
     bool new_protocols;
+    bool weak_fence;
 };
 
 ucs_status_t ucp_config_read(const char *env_prefix, const char *filename, ucp_config_t **config_p)
@@ -80,6 +81,8 @@ ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name, const cha
 {
     if (strcmp(name, "PROTO_ENABLE") == 0)
         config->new_protocols = *value == 'y';
+    if (strcmp(name, "FENCE_MODE") == 0)
+        config->weak_fence = strcmp(value, "weak") == 0;
     if (strcmp(name, "NET_DEVICES") == 0) {
         config->card = strcmp(strchr(fake_ucp.resource, '/') + 1, value) != 0;
         EXPECT(!config->card || strstr(fake_ucp.second_resource, value), "there is no such card");
@@ -95,7 +98,9 @@ void ucp_config_print(const ucp_config_t *config, FILE *stream, const char *titl
 {
     (void)title;
     if (print_flags & UCS_CONFIG_PRINT_CONFIG)
-        fprintf(stream, "UCX_PROTO_ENABLE=%c\n", config->new_protocols ? 'y' : 'n');
+        fprintf(stream, "UCX_NET_DEVICES=all\nUCX_TLS=%.*s\nUCX_PROTO_ENABLE=%c\n",
+                (int)strcspn(fake_ucp.resource, "/"), fake_ucp.resource,
+                config->new_protocols ? 'y' : 'n');
 }
 
 void ucp_config_release(ucp_config_t *config)
@@ -113,7 +118,12 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
     EXPECT(params->field_mask & UCP_PARAM_FIELD_FEATURES, "a context needs features");
     MAY_FAIL(FAKE_SETUP);
     *context_p = fake_new(sizeof **context_p);
-    (*context_p)->card = config->card;
+    **context_p = (struct ucp_context){.card = config->card,
+                                       .new_protocols = config->new_protocols,
+                                       .weak_fence = config->weak_fence || !config->new_protocols};
+    fake_ucp.contexts++;
+    fake_ucp.estimated_endpoints =
+        params->field_mask & UCP_PARAM_FIELD_ESTIMATED_NUM_EPS ? params->estimated_num_eps : 1;
     return UCS_OK;
 }
 
@@ -255,8 +265,19 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, u
 
 void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
 {
-    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0]\n",
-            ep->shared_memory ? "posix/memory" : fake_ucp.resource);
+    const char *resource = ep->shared_memory ? "posix/memory" : fake_ucp.resource;
+    bool splits = fake_splits_lanes(ep->worker->context);
+    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0] -> md[0] rma#0 am%s\n", resource,
+            splits ? "" : " rma_bw#0");
+    if (splits || fake_ucp.second_resource)
+        fprintf(stream, "#                 lane[1]:  0:%s.1 md[0] -> md[0] rma_bw#0\n", resource);
+}
+
+ucs_status_t ucp_worker_fence(ucp_worker_h worker)
+{
+    EXPECT(worker->context->weak_fence, "a fence waits for all peers, inside its call");
+    worker->fences++;
+    return UCS_OK;
 }
 
 ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
@@ -297,13 +318,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
         on_device && (!fake_ucp.cards_reach_devices || params->address == fake_ucp.skipped_memory);
     memory->id = add_entry((entry_t){.memory = memory});
     memory->bytes = params->length;
-    if (params->field_mask & UCP_MEM_MAP_PARAM_FIELD_FLAGS &&
-        params->flags & UCP_MEM_MAP_ALLOCATE) {
-        memory->address = memory->allocation = untracked_alloc(params->length);
-        fake_ucp.registered_bytes += (int64_t)params->length;
-    } else {
-        memory->address = params->address;
-    }
+    memory->address = params->address;
+    fake_ucp.registered_bytes += (int64_t)params->length;
     if (fake_ucp.network && fake_ucp.network->hardware)
         memory->pin = fake_pin(memory->address, memory->bytes);
     context->registrations++;
@@ -313,9 +329,7 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
 ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh)
 {
     EXPECT(memh->users == 0, "memory is unmapped while an operation uses it");
-    if (memh->allocation)
-        fake_ucp.registered_bytes -= (int64_t)memh->bytes;
-    untracked_free(memh->allocation);
+    fake_ucp.registered_bytes -= (int64_t)memh->bytes;
     fake_unpin(memh->pin);
     entries[memh->id].memory = NULL;
     context->registrations--;
@@ -326,16 +340,6 @@ ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh)
 ucp_mem_h fake_find_memory(uint64_t id)
 {
     return id && id <= last_id ? entries[id].memory : NULL;
-}
-
-ucs_status_t ucp_mem_query(ucp_mem_h memh, ucp_mem_attr_t *attr)
-{
-    MAY_FAIL(FAKE_MEM_QUERY);
-    /* UCX 1.13 widens the range of memory that it did not allocate. */
-    size_t slack = memh->allocation ? 0 : (uintptr_t)memh->address % 4096;
-    attr->address = fs_offset(memh->address, -(int64_t)slack);
-    attr->length = memh->bytes + slack;
-    return UCS_OK;
 }
 
 typedef struct packed_key {

@@ -6,6 +6,7 @@
 
 enum {
     LARGEST_HEADER = 16,
+    LARGEST_SHORT_PUT = 220,
     LETTER_OVERHEAD = 32,
     LONGEST_DELAY = 3 /* in calls of ucp_worker_progress */
 };
@@ -94,23 +95,6 @@ static char *remote_memory(operation_t *operation)
     return NULL;
 }
 
-void fake_apply_atomic(const operation_t *operation, char *word)
-{
-    uint64_t old = 0, operand = 0, swap = 0;
-    memcpy(&old, word, operation->bytes);
-    memcpy(&operand, operation->buffer, operation->bytes);
-    if (operation->atomic == UCP_ATOMIC_OP_CSWAP)
-        memcpy(&swap, operation->reply, operation->bytes);
-    uint64_t results[UCP_ATOMIC_OP_LAST] = {
-        [UCP_ATOMIC_OP_ADD] = old + operand, [UCP_ATOMIC_OP_AND] = old & operand,
-        [UCP_ATOMIC_OP_OR] = old | operand,  [UCP_ATOMIC_OP_XOR] = old ^ operand,
-        [UCP_ATOMIC_OP_SWAP] = operand,      [UCP_ATOMIC_OP_CSWAP] = old == operand ? swap : old,
-    };
-    memcpy(word, &results[operation->atomic], operation->bytes);
-    if (operation->reply)
-        memcpy(operation->reply, &old, operation->bytes);
-}
-
 /* The only moment at which the caller's buffer is touched. */
 static void perform(operation_t *operation)
 {
@@ -124,9 +108,7 @@ static void perform(operation_t *operation)
     if (!remote)
         return;
     ucp_context_h context = operation->endpoint->worker->context;
-    if (operation->kind == ATOMIC) {
-        fake_apply_atomic(operation, remote);
-    } else if (operation->kind == GET) {
+    if (operation->kind == GET) {
         fake_card_read(context, operation->buffer, remote, operation->bytes);
     } else if (unkind()) {
         operation->in_transit = fake_new(operation->bytes);
@@ -230,12 +212,27 @@ static bool is_left_to_owner(const operation_t *operation)
     return memory && memory->emulated;
 }
 
+/* One that a fence lies behind moves on like one that is flushed. */
+static bool is_behind_fence(const operation_t *operation)
+{
+    bool behind = false;
+    FS_LIST_EACH (node, &operation->endpoint->worker->operations) {
+        operation_t *earlier = operation_at(node);
+        if (earlier->endpoint == operation->endpoint && earlier->lane == operation->lane &&
+            earlier->fences < operation->fences)
+            behind = earlier->flushed = true;
+    }
+    return behind;
+}
+
 static bool is_blocked(const operation_t *operation)
 {
     ucp_ep_h endpoint = operation->endpoint;
     ucp_worker_h remote = fake_find_worker(endpoint->remote_id);
     if (is_broken(endpoint) || (remote && remote->stalled) || is_left_to_owner(operation))
         return true;
+    if (operation->kind <= GET)
+        return operation->fences > 0 && is_behind_fence(operation);
     if (operation->kind == FLUSH)
         return oldest(endpoint->worker, endpoint) != operation;
     return operation->kind == MESSAGE && remote && remote->inbox_bytes > FAKE_INBOX_BYTES;
@@ -268,6 +265,15 @@ static void check_key(operation_t *operation)
     fake_ucp.last_buffer = operation->buffer;
 }
 
+static lane_t lane_for(const operation_t *operation)
+{
+    if (operation->kind > GET)
+        return MESSAGE_LANE;
+    bool is_short = operation->kind == PUT && operation->bytes <= LARGEST_SHORT_PUT;
+    return is_short && fake_splits_lanes(operation->endpoint->worker->context) ? SHORT_PUT_LANE
+                                                                               : BULK_LANE;
+}
+
 /* Without `param` there is no request, and only a flush tells of the end. */
 static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *param, fake_call_t call,
                                const char *name)
@@ -282,8 +288,10 @@ static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *para
         return UCS_STATUS_PTR(UCS_ERR_IO_ERROR);
     operation_t *operation = fake_new(sizeof *operation);
     *operation = plan;
+    operation->lane = lane_for(&plan);
+    operation->fences = endpoint->worker->fences;
     operation->status = fails ? UCS_ERR_IO_ERROR : UCS_OK;
-    if (plan.kind <= ATOMIC)
+    if (plan.kind <= GET)
         check_key(operation);
     if (param)
         read_parameters(operation, param);
@@ -303,7 +311,7 @@ static ucs_status_ptr_t submit(operation_t plan, const ucp_request_param_t *para
             operation_at(node)->flushed |= operation_at(node)->endpoint == endpoint;
     fs_list_append(&endpoint->worker->operations, &operation->node);
 
-    bool reachable = plan.kind > ATOMIC || fake_find_memory(operation->remote_memory);
+    bool reachable = plan.kind > GET || fake_find_memory(operation->remote_memory);
     if (!fails && reachable && !unkind() && !is_blocked(operation)) {
         advance(operation);
         return NULL;
@@ -356,23 +364,6 @@ ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t r
 {
     return submit(access_plan(GET, ep, buffer, count, remote_addr, rkey), param, FAKE_GET_NBX,
                   __func__);
-}
-
-ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer,
-                                   size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
-                                   const ucp_request_param_t *param)
-{
-    size_t bytes = param->datatype >> UCP_DATATYPE_SHIFT;
-    EXPECT(count == 1 && (bytes == 4 || bytes == 8) && remote_addr % bytes == 0,
-           "an atomic is not on one aligned word");
-    EXPECT(ep && (!fake_ucp.new_protocols || !ep->on_error.cb),
-           "the new protocols have no atomics on an endpoint that reports errors");
-    operation_t plan = access_plan(ATOMIC, ep, buffer, bytes, remote_addr, rkey);
-    plan.atomic = opcode;
-    if (param->op_attr_mask & UCP_OP_ATTR_FIELD_REPLY_BUFFER)
-        plan.reply = param->reply_buffer;
-    EXPECT(plan.reply || opcode != UCP_ATOMIC_OP_CSWAP, "a compare-and-swap has no reply buffer");
-    return submit(plan, param, FAKE_ATOMIC, __func__);
 }
 
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)

@@ -60,19 +60,24 @@ static void on_broken(event_t *event)
     stir(endpoint);
 }
 
-/* A kernel resets its connections at once. A card has to give up retrying. */
+/* A kernel resets its connections at once. A card has to give up retrying, which takes longer
+ * than any write stays behind in another: by UCX's default, seconds. */
 static void break_later(ucp_ep_h endpoint)
 {
     const fake_network_t *network = fake_ucp.network;
     if (endpoint->on_error.cb && !endpoint->failed && !endpoint->failure.place)
         event_schedule(&endpoint->failure,
-                       virtual_now + (endpoint->hardware ? network->retry_time : network->latency));
+                       virtual_now + (endpoint->hardware ? network->retry_time + network->lag
+                                                         : network->latency));
 }
 
 static void on_acknowledged(event_t *event)
 {
     operation_t *operation = FS_CONTAINER_OF(event, operation_t, event);
     ucp_ep_h endpoint = operation->endpoint;
+    /* The completion is a write too, which follows the card's others. */
+    if (endpoint->hardware)
+        fake_card_drain(host_of(endpoint->worker), operation->card);
     /* A card fills the buffer by itself, whether or not anybody makes progress. */
     if (operation->kind == GET && !operation->emulated)
         fake_pinned_write(operation->pin, (uintptr_t)operation->buffer, operation->in_transit,
@@ -95,11 +100,7 @@ static void acknowledge(operation_t *operation)
 /* From the acknowledgement until the processors see the data. */
 static int64_t lag_of(ucp_ep_h endpoint)
 {
-    const fake_network_t *network = fake_ucp.network;
-    bool loops_back = endpoint->remote_host == host_of(endpoint->worker);
-    if (!endpoint->hardware || up_to(1))
-        return 0;
-    return up_to(loops_back ? network->loopback_lag : network->lag);
+    return endpoint->hardware && up_to(1) ? up_to(fake_ucp.network->lag) : 0;
 }
 
 static void write_remote(operation_t *operation, const fake_pin_t *pin)
@@ -111,6 +112,7 @@ static void write_remote(operation_t *operation, const fake_pin_t *pin)
         char *to = fake_pinned_at(pin, operation->address + at, &part);
         letter_t *letter = fake_letter(operation->in_transit + at, part);
         letter->to = to;
+        letter->may_pass = fake_ucp.network->relaxed && !operation->follows_fence;
         fake_card_post(endpoint->remote_host, operation->card, letter, lag);
     }
 }
@@ -126,12 +128,36 @@ static void access_remote(operation_t *operation)
     }
     fake_card_drain(operation->endpoint->remote_host, operation->card);
     size_t bytes = operation->bytes;
-    if (operation->kind == ATOMIC) {
-        fake_apply_atomic(operation, fake_pinned_at(pin, operation->address, &bytes));
-        return;
-    }
     operation->in_transit = fake_new(bytes);
     fake_pinned_read(pin, operation->in_transit, operation->address, bytes);
+}
+
+/* The processor's copy takes time. A byte that changes meanwhile is taken for an odd one of
+ * neither. */
+static void on_copied(event_t *event)
+{
+    operation_t *operation = FS_CONTAINER_OF(event, operation_t, event);
+    if (fake_worker_lost(operation->endpoint->remote_id)) {
+        break_later(operation->endpoint);
+        return;
+    }
+    char *before = operation->in_transit;
+    access_remote(operation);
+    for (size_t i = 0; i < operation->bytes; i++) {
+        char after = operation->in_transit[i], other = (char)((after ^ 0x40) | 1);
+        if (after != before[i])
+            operation->in_transit[i] = (char)(other != before[i] ? other : other ^ 0x20);
+    }
+    fake_delete(before);
+    acknowledge(operation);
+}
+
+/* Zero for a card that reads by DMA. */
+static int64_t copying_time(const operation_t *operation)
+{
+    bool copies =
+        operation->kind == GET && !operation->emulated && !strstr(fake_ucp.resource, "_mlx5/");
+    return copies ? fake_ucp.network->latency : 0;
 }
 
 static void read_source(operation_t *operation)
@@ -189,7 +215,26 @@ static void on_arrival(event_t *event)
         return;
     }
     access_remote(operation);
-    acknowledge(operation);
+    operation->event.run = on_copied;
+    if (copying_time(operation))
+        event_schedule(&operation->event, virtual_now + copying_time(operation));
+    else
+        acknowledge(operation);
+}
+
+/* What follows a fence is served after all before it on the lane. */
+static int64_t keep_order(operation_t *operation, int64_t arrival)
+{
+    ucp_ep_h endpoint = operation->endpoint;
+    lane_t lane = operation->lane;
+    operation->follows_fence = operation->fences > endpoint->fences[lane];
+    endpoint->fences[lane] = operation->fences;
+    if (operation->follows_fence || !fake_ucp.network->reorders)
+        endpoint->not_before[lane] = endpoint->latest_arrival[lane] + 1;
+    arrival = fs_max(arrival, endpoint->not_before[lane]);
+    endpoint->latest_arrival[lane] =
+        fs_max(endpoint->latest_arrival[lane], arrival + copying_time(operation));
+    return arrival;
 }
 
 static void launch(operation_t *operation)
@@ -202,14 +247,12 @@ static void launch(operation_t *operation)
         stir(endpoint);
         return;
     }
-    operation->card = fake_ucp.second_resource ? (int)up_to(1) : 0;
+    operation->card = endpoint->cards[operation->lane];
     size_t bytes = operation->kind == PUT || operation->kind == MESSAGE ? operation->length : 0;
     int64_t time = fake_card_send(host_of(endpoint->worker), operation->card, bytes, virtual_now);
     time += network->latency + (up_to(2) ? 0 : up_to(network->jitter));
-    int64_t *latest = &endpoint->latest_arrival[operation->card];
-    *latest = network->reorders ? time : fs_max(time, *latest);
     operation->event.run = on_arrival;
-    event_schedule(&operation->event, *latest);
+    event_schedule(&operation->event, keep_order(operation, time));
 }
 
 static void enlist(operation_t *operation)
@@ -231,6 +274,8 @@ void fake_wire_connect(ucp_ep_h endpoint)
 {
     ucp_worker_h remote = fake_find_worker(endpoint->remote_id);
     endpoint->failure.run = on_broken;
+    for (int lane = 0; lane < LANES && fake_ucp.second_resource; lane++)
+        endpoint->cards[lane] = (int)up_to(1);
     if (remote) {
         endpoint->remote_host = host_of(remote);
         fs_list_append(&remote->incoming, &endpoint->incoming_node);
@@ -253,7 +298,7 @@ static bool is_emulated(const operation_t *operation)
     ucp_ep_h endpoint = operation->endpoint;
     if (operation->kind == FLUSH)
         return !endpoint->hardware && !endpoint->shared_memory && endpoint->unconfirmed;
-    return !endpoint->hardware || (operation->kind == ATOMIC && !fake_ucp.network->card_atomics);
+    return !endpoint->hardware;
 }
 
 static bool is_copied(const operation_t *operation)
@@ -361,7 +406,7 @@ static void settle(ucp_ep_h endpoint)
 static void serve(ucp_worker_h worker, letter_t *letter)
 {
     operation_t *operation = letter->operation;
-    if (operation && operation->kind <= ATOMIC)
+    if (operation && operation->kind <= GET)
         access_remote(operation);
     if (operation)
         acknowledge(operation);

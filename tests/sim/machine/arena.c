@@ -130,8 +130,10 @@ static void *allocate(size_t bytes, size_t alignment, int owner)
         header = (header_t *)(void *)(blocks + start) - 1;
     }
     *header = (header_t){NULL, (uint32_t)bytes, (int16_t)owner, (uint8_t)size_class, IN_USE};
-    if (owner != NOBODY)
+    if (owner != NOBODY) {
         processes[owner].blocks++;
+        processes[owner].bytes += (int64_t)bytes;
+    }
     ASAN_POISON_MEMORY_REGION(header + 1, room);
     ASAN_UNPOISON_MEMORY_REGION(header + 1, bytes);
     return header + 1;
@@ -179,8 +181,10 @@ void sim_free(void *memory)
     if (header->state != IN_USE)
         FAIL("a block is freed twice, or the one before it has overflowed");
     header->state = 0;
-    if (header->owner != NOBODY)
+    if (header->owner != NOBODY) {
         processes[header->owner].blocks--;
+        processes[header->owner].bytes -= header->bytes;
+    }
     memset(memory, FREED_BYTE, filled_bytes(header));
     ASAN_POISON_MEMORY_REGION(memory, header->bytes);
     header->next_free = free_blocks[header->size_class];

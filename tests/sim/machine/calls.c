@@ -1,5 +1,6 @@
 /* The rest of what the library asks of the system: time, threads, and facts about the host. */
 #include <errno.h>
+#include <glob.h>
 #include <linux/futex.h>
 #include <stdarg.h>
 #include <sys/resource.h>
@@ -163,6 +164,16 @@ bool __wrap_fs_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
 {
     *thread = (pthread_t)thread_start(this_thread->process, name, run, arg);
     return true;
+}
+
+/* The simulated hosts list no cards. */
+int sim_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
+{
+    (void)pattern;
+    (void)flags;
+    (void)on_error;
+    (void)found;
+    return GLOB_NOMATCH;
 }
 
 void __wrap_fs_topology_load(fs_topology_t *topology)

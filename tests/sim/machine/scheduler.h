@@ -36,6 +36,7 @@ typedef struct process {
     fs_list_t mappings;
     struct opening *descriptors[MOST_DESCRIPTORS];
     int64_t blocks; /* from malloc */
+    int64_t bytes;  /* of those */
 } process_t;
 
 typedef enum { RUNNING, DOZING, BLOCKED } thread_state_t;

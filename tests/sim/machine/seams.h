@@ -47,6 +47,7 @@
 #pragma redefine_extname getenv sim_getenv
 #pragma redefine_extname getrandom sim_getrandom
 #pragma redefine_extname getrlimit sim_getrlimit
+#pragma redefine_extname glob sim_glob
 #pragma redefine_extname uname sim_uname
 #pragma redefine_extname pthread_self sim_pthread_self
 #pragma redefine_extname pthread_join sim_pthread_join

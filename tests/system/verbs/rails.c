@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     fs_ucx_t ucx;
     fs_rails_t *rails;
     int failed = argc < 2;
-    require(fs_ucx_start(&ucx));
+    require(fs_ucx_start(&ucx, &(fs_topology_t){0}, 1));
     require(fs_rails_open(&ucx, &word, FS_MEMORY_HOST, &rails));
     for (int i = 1; i < argc; i++) {
         long before = packets_of(argv[i]);

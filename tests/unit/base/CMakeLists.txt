@@ -27,3 +27,5 @@ farside_unit_test(base thread)
 farside_unit_test(base placement)
 target_link_options(unit_base_placement PRIVATE LINKER:--wrap=hwloc_get_cpubind
                     LINKER:--wrap=hwloc_set_area_membind)
+farside_unit_test(base cards)
+target_link_options(unit_base_cards PRIVATE LINKER:--wrap=hwloc_get_cpubind)

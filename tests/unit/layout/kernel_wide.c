@@ -5,4 +5,4 @@
 
 #include "model.h"
 
-const fs_kernels_t wide_kernels = {copy_runs, {VECTOR_ROWS(KERNEL_ROW, runs)}};
+const fs_kernels_t wide_kernels = {COPY_KERNELS, {VECTOR_ROWS(KERNEL_ROW, runs)}};

@@ -10,7 +10,7 @@ foreach(function clock_gettime sched_yield fs_topology_load)
   target_link_options(unit_cluster INTERFACE LINKER:--wrap=${function})
 endforeach()
 
-foreach(name calls order failures hostile pressure bounds scale detours)
+foreach(name calls card order failures hostile pressure bounds scale detours)
   farside_unit_test(rma ${name} unit_cluster fake_ucp)
 endforeach()
 

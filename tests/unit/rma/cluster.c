@@ -70,8 +70,8 @@ static int allgather(void *arg, const void *mine, void *all, size_t bytes)
 
 void cluster_renew_context(rank_t *self)
 {
-    farside_context_options_t options = {sizeof options, FARSIDE_CONTEXT_MANUAL_PROGRESS, idle,
-                                         NULL};
+    farside_context_options_t options = {sizeof options, FARSIDE_CONTEXT_MANUAL_PROGRESS,
+                                         .idle = idle};
     if (self->context)
         assert_ok(farside_context_destroy(self->context));
     assert_ok(farside_context_create(&options, &self->context));

@@ -13,7 +13,8 @@
 #define INT64 FARSIDE_TYPE(INT64)
 
 /* Values for fake_ucp.resource. */
-#define VERBS "rc_verbs/mlx5_0:1"
+#define VERBS "rc_mlx5/mlx5_0:1"
+#define SOFT_ROCE "rc_verbs/rxe0:1"
 #define TCP "tcp/lo"
 #define SHARED_MEMORY "posix/memory" /* puts all ranks on one host */
 

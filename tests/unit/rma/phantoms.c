@@ -134,7 +134,7 @@ static void answer(int rank, const fs_record_t *record)
             fs_description_t description;
         } reply = {
             {FS_RECORD_DESCRIPTION, record->op, .bytes = sizeof reply.description, .value = sum},
-            {.bytes = PHANTOM_WINDOW_BYTES, .disp_unit = 8, .counters = 1}};
+            {.bytes = PHANTOM_WINDOW_BYTES, .disp_unit = 8, .shape.counters = 1}};
         phantom_send(rank, &reply, sizeof reply);
     }
 }

@@ -26,12 +26,13 @@ static void assert_only(fake_call_t only, int64_t count)
 static void (*origin_steps)(farside_win_t *win);
 static uint64_t window_hints;
 
-/* Rank 0 takes the steps with its lock granted and its key unpacked. */
+/* Rank 0 takes the steps with its lock granted, its frames connected and its key unpacked. */
 static void run_origin(rank_t *self)
 {
     window_t window = window_open(self, WORDS, window_hints);
     if (self->rank == 0) {
         assert_ok(farside_win_lock(window.win, FARSIDE_LOCK_SHARED, 1, 0));
+        assert_ok(farside_accumulate(window.win, buffer, 1, INT64, 1, 0, 1, INT64, FARSIDE_OP_SUM));
         assert_ok(farside_put_bytes(window.win, buffer, 8, 1, 0));
         assert_ok(farside_win_flush(window.win, 1));
         serve(self, 20);
@@ -177,11 +178,10 @@ static void atomic_steps(farside_win_t *win)
         farside_fetch_and_op(win, NULL, &fetched, FARSIDE_ELEMENT_INT64, 1, 7, FARSIDE_OP_NO_OP));
     assert_ok(farside_win_flush(win, 1));
     assert_int_equal(fetched, 9);
-    assert_int_equal(calls(FAKE_ATOMIC), window_hints ? 3 : 0);
-    assert_int_equal(calls(FAKE_AM_SEND), window_hints ? 0 : 6);
+    assert_int_equal(calls(FAKE_AM_SEND), 4);
 }
 
-static void only_a_hinted_window_takes_the_atomics_of_ucp(void **state)
+static void an_update_is_one_message_each_way_and_a_read_none(void **state)
 {
     (void)state;
     check(VERBS, 0, atomic_steps);
@@ -214,32 +214,17 @@ static void no_release_leaves_gets_to_the_targets_processor(void **state)
     }
 }
 
-static void add_by_ucx(rank_t *self)
-{
-    int64_t one = 1, old;
-    window_t window = window_open(self, WORDS, FARSIDE_HINT_WORD_ATOMICS);
-    assert_ok(farside_win_lock_all(window.win, 0));
-    assert_ok(farside_fetch_and_op(window.win, &one, &old, FARSIDE_ELEMENT_INT64, 1 - self->rank, 0,
-                                   FARSIDE_OP_SUM));
-    assert_ok(farside_win_unlock_all(window.win));
-    window_close(&window);
-}
-
-/* Only the new one needs a second endpoint for atomics. */
 static void the_engine_follows_the_users_setting(void **state)
 {
     (void)state;
-    int64_t endpoints[2];
     for (int enabled = 0; enabled < 2; enabled++) {
         cluster_reset(VERBS, FAKE_PROMPT);
         fake_ucp.minor_version = 17;
         setenv("UCX_PROTO_ENABLE", enabled ? "y" : "n", 1);
-        cluster_run(2, add_by_ucx);
+        cluster_run(2, open_and_close);
         assert_int_equal(fake_ucp.new_protocols, enabled);
-        endpoints[enabled] = fake_ucp.calls[FAKE_EP_CREATE];
     }
     unsetenv("UCX_PROTO_ENABLE");
-    assert_int_equal(endpoints[1], 2 * endpoints[0]);
 }
 
 int main(void)
@@ -250,7 +235,7 @@ int main(void)
         cmocka_unit_test(a_noncontiguous_origin_reuses_a_bounce_buffer_and_does_not_wait),
         cmocka_unit_test(short_target_runs_take_a_frame_and_long_ones_a_put_each),
         cmocka_unit_test(over_tcp_a_batch_and_its_flush_are_one_round_trip),
-        cmocka_unit_test(only_a_hinted_window_takes_the_atomics_of_ucp),
+        cmocka_unit_test(an_update_is_one_message_each_way_and_a_read_none),
         cmocka_unit_test(no_release_leaves_gets_to_the_targets_processor),
         cmocka_unit_test(the_engine_follows_the_users_setting),
     };

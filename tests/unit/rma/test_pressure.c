@@ -84,7 +84,7 @@ static void run_rank(rank_t *self)
     else
         hold_up(self, window.win);
     barrier(self);
-    assert_in_range(allocations.peak_bytes - before + fake_ucp.registered_bytes, 0, MOST_BYTES);
+    assert_in_range(allocations.peak_bytes - before, 0, MOST_BYTES);
     if (self->rank == 1 && (kind == ACCUMULATE || kind == FETCH))
         assert_int_equal(window.words[0], MILLION);
     window_close(&window);

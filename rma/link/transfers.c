@@ -1,18 +1,29 @@
-#include "rma/route/transfers.h"
+#include "rma/link/transfers.h"
 
+#include "rma/core/action.h"
 #include "rma/link/wait.h"
+
+farside_status_t fs_transfer_error(const fs_link_t *link, farside_status_t status)
+{
+    if (status == FARSIDE_ERR_PEER_FAILED)
+        return FS_FAIL(status, "rank %d has failed: %s", link->rank, farside_last_error());
+    return status == FARSIDE_OK
+               ? status
+               : FS_FAIL(status, "on rank %d: %s", link->rank, farside_last_error());
+}
 
 static void on_end(fs_rdma_op_t *transfer, farside_status_t status)
 {
     fs_pending_t *pending = transfer->arg;
-    int rank = pending->link->rank;
-    const char *data = transfer->bounce ? transfer->bounce : (char *)&transfer->fetched;
-    if (status == FARSIDE_ERR_PEER_FAILED)
-        status = FS_FAIL(status, "rank %d has failed: %s", rank, farside_last_error());
-    else if (status != FARSIDE_OK)
-        status = FS_FAIL(status, "on rank %d: %s", rank, farside_last_error());
+    if (status != FARSIDE_OK)
+        status = fs_transfer_error(pending->link, status);
+    else if (pending->landing.type)
+        status = fs_copy(pending->result, pending->position, (fs_buffer_t){pending->landing, NULL},
+                         pending->position, pending->bytes);
     else if (pending->bytes > 0)
-        status = fs_pending_fill(pending, data, pending->bytes);
+        status = fs_pending_fill(pending, transfer->bounce, pending->bytes);
+    if (pending->landing.type)
+        fs_type_release(pending->landing.type);
     fs_pending_finish(pending, status);
 }
 
@@ -33,6 +44,7 @@ farside_status_t fs_transfer_begin(fs_link_t *link, fs_transfers_t *transfers,
     }
     (*begun)->done = on_end;
     (*begun)->arg = pending;
+    pending->landing.type = NULL;
     pending->number = ++transfers->begun;
     fs_list_append(&transfers->pendings, &pending->node);
     fs_link_mark_dirty(link);
@@ -48,9 +60,4 @@ void fs_transfers_await(fs_link_t *link, fs_transfers_t *transfers, fs_reach_t r
     while (!fs_list_empty(&transfers->pendings) &&
            FS_CONTAINER_OF(transfers->pendings.next, fs_pending_t, node)->number <= last)
         fs_wait_step(&wait);
-}
-
-void fs_release_key(void *key)
-{
-    fs_key_destroy(key);
 }

@@ -1,0 +1,23 @@
+/* What farside changes in the settings of its UCX context. Some of it depends on the transports. */
+#ifndef FS_NET_UCX_TUNING_H
+#define FS_NET_UCX_TUNING_H
+
+#include "net/ucx/ucx.h"
+
+/* It starts with nothing but the topology. */
+typedef struct fs_tuning {
+    const fs_topology_t *topology;
+    enum { FS_UNTUNED, FS_TUNED_BY_GUESS, FS_TUNED_BY_SURVEY } basis;
+    bool for_tcp;      /* UCX warns of settings for a transport that it does not use */
+    bool for_hardware; /* this one matters only if `has_choice_of_protocols` */
+    bool has_choice_of_protocols;
+    bool leaves_out_cards;
+} fs_tuning_t;
+
+/* The first time, it guesses the transports. It sets `new_protocols` and `shares_cards`. */
+farside_status_t fs_tuning_apply(fs_tuning_t *tuning, fs_ucx_t *ucx, ucp_config_t *config);
+
+/* After the survey of a context: whether the guess was wrong, so that another is needed. */
+bool fs_tuning_correct(fs_tuning_t *tuning, const fs_ucx_t *ucx);
+
+#endif
