@@ -188,9 +188,11 @@ static bool has_died(farside_win_t *win, int rank)
     if (!link && !win->group.lookup && win->bootstrapped &&
         fs_link_find(win, rank, &link) == FARSIDE_ERR_PEER_FAILED)
         return true;
-    if (link)
-        fs_peer_watch(link->peer);
-    return link && link->peer->failed;
+    if (!link)
+        return false;
+    fs_peer_t *peer = link->peer;
+    fs_peer_watch(peer);
+    return peer->failed;
 }
 
 /* These two return one of them, or -1. */

@@ -51,7 +51,8 @@ foreach(family IN LISTS families)
   farside_mpi_test(${family} disabled_and_linked mpi ${own} disable linked)
   farside_mpi_test(${family} nwchem "mpi;long" nwchem.py)
   farside_mpi_test(${family} coarrays "mpi;long" coarrays.py)
-  farside_mpi_test(${family} applications "mpi;long" ${own} global_arrays coarray_components)
+  farside_mpi_test(${family} applications "mpi;long" ${own} global_arrays coarray_components
+                   coarray_arrays)
 endforeach()
 
 # component_test(NAME LABELS ARGUMENT...)

@@ -23,23 +23,33 @@ def global_arrays(suite: Suite) -> None:
     source = HERE / "programs/global_arrays.c"
     flags = ["-llapack", "-lblas", "-lgfortran", "-lm"]
     program = suite.compile(suite.host.mpicc, "global_arrays", source, *libraries, *flags)
-    host = suite.host.setting(
-        FARSIDE_ROUTES="rdma", ARMCI_RMA_ATOMICITY="0", ARMCI_STRIDED_METHOD="DIRECT"
-    )
-    replace(suite, host=replace(host, route="rdma")).passes(host.run(2, program))
+    for atomicity in "0", "1":
+        host = suite.host.setting(ARMCI_RMA_ATOMICITY=atomicity, ARMCI_STRIDED_METHOD="DIRECT")
+        if atomicity == "0" and not host.in_guest:
+            host = replace(host.setting(FARSIDE_ROUTES="rdma"), route="rdma")
+        carried = True if host.route == "rdma" else None
+        replace(suite, host=host).passes(host.run(2, program), carried)
 
 
-def coarray_components(suite: Suite) -> None:
+def run_coarrays(suite: Suite, name: str, route: str) -> None:
     family = suite.host.family
     runtime = library(f"libcaf_{family}.so", f"libcoarrays-{family}-dev")
-    source = HERE / "programs/components.f90"
-    program = suite.compile(suite.host.mpifort, "components", "-fcoarray=lib", source, runtime)
+    source = HERE / f"programs/{name}.f90"
+    program = suite.compile(suite.host.mpifort, name, "-fcoarray=lib", source, runtime)
     run = suite.host.run(2, program)
     # OpenCoarrays 2.10 ends with a message unreceived, for which MPICH 4.1 and later abort.
     if "unmatched message" in run.err:
         expect(run.out.count("passed") == 2, "both images to pass before that", run)
     else:
-        replace(suite, host=replace(suite.host, route="frames")).passes(run)
+        replace(suite, host=replace(suite.host, route=route)).passes(run)
 
 
-CHECKS: list[Check] = [global_arrays, coarray_components]
+def coarray_components(suite: Suite) -> None:
+    run_coarrays(suite, "components", "frames")
+
+
+def coarray_arrays(suite: Suite) -> None:
+    run_coarrays(suite, "arrays", suite.host.route)
+
+
+CHECKS: list[Check] = [global_arrays, coarray_components, coarray_arrays]

@@ -15,6 +15,7 @@ from pathlib import Path
 SKIPPED = 77
 TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
 STATISTICS = re.compile(r"farside\[.*\]: (total:|window (\d+|\".*\") \(|the \d+ busiest|  )")
+GUEST = Path(__file__).resolve().parents[1] / "system/verbs/guest"
 ROUTES = ("direct", "rdma", "frames")
 # conda's wrappers name compilers that are not installed with them.
 COMPILERS = {"MPICH_CC": "cc", "OMPI_CC": "cc", "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
@@ -61,6 +62,7 @@ class Host:
     env: dict[str, str] = field(default_factory=dict)
     route: str = "direct"  # one that must carry some of the traffic
     seconds: float = 120  # after which a job counts as hung
+    in_guest: bool = False  # each job boots one, whose console has both outputs
 
     @property
     def abi(self) -> str:
@@ -81,8 +83,9 @@ class Host:
     def run(self, ranks: int, *command: str | Path, cwd: str = ".", until: str = "") -> Run:
         """With `until`, the job is ended as soon as its error output has that text."""
         settings = [f"{name}={value}" for name, value in self.rank_env.items()]
+        guest = [GUEST, "env", *map("=".join, self.env.items())] if self.in_guest else []
         with subprocess.Popen(
-            [*self.launcher, "-n", str(ranks), "env", *settings, *command],
+            [*guest, *self.launcher, "-n", str(ranks), "env", *settings, *command],
             env=os.environ | self.env,
             cwd=cwd,
             text=True,
@@ -96,7 +99,7 @@ class Host:
             while time.monotonic() < deadline:
                 try:
                     out, err = job.communicate(timeout=0.2 if until else self.seconds)
-                    return Run(job.returncode, out, err)
+                    return Run(job.returncode, out, out + err if guest else err)
                 except subprocess.TimeoutExpired as so_far:
                     if until and until.encode() in (so_far.stderr or b""):
                         break
@@ -137,7 +140,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     where.add_argument("--netmod", type=Path, metavar="PREFIX", help="an MPICH built with farside")
     p.add_argument("--mpicc", help="the host's compiler wrapper, if it is not Debian's")
     p.add_argument("--mpiexec", help="the host's launcher, if it is not Debian's")
-    p.add_argument("--network", choices=["shm", "tcp"], default="shm")
+    p.add_argument("--network", choices=["shm", "tcp", "verbs"], default="shm")
     p.add_argument("--routes", choices=ROUTES, help="a value for FARSIDE_ROUTES")
     p.add_argument("--timeout", type=float, default=180, metavar="SECONDS", help="for each job")
     return p
@@ -152,6 +155,11 @@ def environment(args: argparse.Namespace, family: str) -> dict[str, str]:
         whole_job = args.netmod or family == "openmpi"
         env["UCX_TLS" if whole_job else "FARSIDE_UCX_TLS"] = "tcp,self"
         env["MPIR_CVAR_NOLOCAL"] = "1"
+    if args.network == "verbs":
+        # Soft-RoCE's datagrams fail UCX 1.13's address check.
+        env |= {"UCX_TLS": "rc_verbs,ud_verbs,self", "UCX_NET_DEVICES": "rxe0:1"}
+        env |= {"UCX_IB_GID_INDEX": "1", "UCX_UD_VERBS_ETH_DGID_CHECK": "n"}
+        env |= {"MPIR_CVAR_NOLOCAL": "1"}
     if family == "mpich":
         return env | {"MPIR_CVAR_CH4_NETMOD": "ucx"}
     return env | {
@@ -189,6 +197,6 @@ def choose(args: argparse.Namespace) -> Host:
         launcher += ["-hosts", "127.0.0.1", "-iface", "lo"]
     else:
         launcher += ["--oversubscribe", "--bind-to", "none"]
-    route = args.routes or ("frames" if args.network == "tcp" else "direct")
-    env = environment(args, family)
-    return Host(family, args.mpicc or mpicc, launcher, rank_env, env, route, args.timeout)
+    route = args.routes or {"shm": "direct", "tcp": "frames", "verbs": "rdma"}[args.network]
+    env, guest = environment(args, family), args.network == "verbs"
+    return Host(family, args.mpicc or mpicc, launcher, rank_env, env, route, args.timeout, guest)

@@ -19,7 +19,9 @@ def version_problems() -> list[str]:
     header = (ROOT / "include/farside/version.h").read_text()
     version = ".".join(re.findall(r"FARSIDE_VERSION_(?:MAJOR|MINOR) (\d+)", header))
     newest = re.findall(r"^FARSIDE_([\d.]+) {", (ROOT / VERSION_SCRIPT).read_text(), re.M)[-1]
-    return [] if version == newest else [f"version.h says {version}, {VERSION_SCRIPT} {newest}"]
+    # A release may add only fields and flags.
+    known = [*map(int, newest.split("."))] <= [*map(int, version.split("."))]
+    return [] if known else [f"version.h says {version}, {VERSION_SCRIPT} {newest}"]
 
 
 def declared() -> set[str]:

@@ -35,6 +35,7 @@ add_library(
   suites/notify.c
   suites/order.c
   suites/overlap.c
+  suites/packets.c
   suites/patience.c
   suites/progress.c
   suites/property.c

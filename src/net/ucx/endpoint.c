@@ -50,7 +50,7 @@ static void note_lanes(fs_ucx_t *ucx, const char *text)
     }
 }
 
-/* Those on a card that have a use such as " rma", which also stands for " rma_bw". */
+/* Those on a card whose line has `use`. Of the uses for puts and gets, UCX prints only rma_bw. */
 static int count_lanes(const char *text, const char *use)
 {
     int count = 0;
@@ -74,8 +74,8 @@ static void inspect(fs_peer_t *peer)
     bool printed = stream && fclose(stream) == 0 && text;
     peer->hardware = ucx->has_hardware && (!printed || fs_ucx_names_hardware(text));
     peer->card_reads = printed && !fs_ucx_emulates_gets(ucx) &&
-                       count_lanes(text, ucx->new_protocols ? " rma_bw#" : " rma#") > 0;
-    peer->one_lane = peer->card_reads && count_lanes(text, " rma") == 1;
+                       count_lanes(text, ucx->new_protocols ? " rma_bw#" : "") > 0;
+    peer->one_lane = peer->card_reads && count_lanes(text, "") == 1;
     if (printed)
         note_lanes(ucx, text);
     free(text);

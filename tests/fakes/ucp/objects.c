@@ -267,7 +267,7 @@ void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
 {
     const char *resource = ep->shared_memory ? "posix/memory" : fake_ucp.resource;
     bool splits = fake_splits_lanes(ep->worker->context);
-    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0] -> md[0] rma#0 am%s\n", resource,
+    fprintf(stream, "#                 lane[0]:  0:%s.0 md[0] -> md[0]%s am\n", resource,
             splits ? "" : " rma_bw#0");
     if (splits || fake_ucp.second_resource)
         fprintf(stream, "#                 lane[1]:  0:%s.1 md[0] -> md[0] rma_bw#0\n", resource);

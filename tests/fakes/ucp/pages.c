@@ -17,16 +17,23 @@ struct fake_pin {
     char **old_pages; /* null, or for each page what the card has instead */
 };
 
-static fs_list_t pins, *caches;
+static fs_list_t *pins, *caches; /* by host, and by process */
 static uintptr_t page_bytes;
 
 void fake_pages_start(int processes)
 {
     page_bytes = (uintptr_t)getpagesize();
-    fs_list_init(&pins);
+    pins = untracked_alloc(processes * sizeof *pins);
     caches = untracked_alloc(processes * sizeof *caches);
-    for (int i = 0; i < processes; i++)
+    for (int i = 0; i < processes; i++) {
+        fs_list_init(&pins[i]);
         fs_list_init(&caches[i]);
+    }
+}
+
+static fs_list_t *pins_of_host(void)
+{
+    return &pins[fake_ucp.network->this_process() / fake_ucp.network->per_host];
 }
 
 static fs_list_t *own_cache(void)
@@ -47,7 +54,7 @@ fake_pin_t *fake_pin(const void *address, size_t bytes)
     }
     fake_pin_t *pin = untracked_alloc(sizeof *pin);
     *pin = (fake_pin_t){.start = start - start % page_bytes, .end = end, .users = 1};
-    fs_list_append(&pins, &pin->node);
+    fs_list_append(pins_of_host(), &pin->node);
     fs_list_append(cache, &pin->cache_node);
     return pin;
 }
@@ -95,7 +102,8 @@ static void keep_old_page(fake_pin_t *pin, uintptr_t page)
 void fake_pages_replace(const void *address, size_t bytes)
 {
     uintptr_t start = (uintptr_t)address, end = start + bytes;
-    FS_LIST_EACH (node, &pins) {
+    fs_list_t *all = pins_of_host();
+    FS_LIST_EACH (node, all) {
         fake_pin_t *pin = FS_CONTAINER_OF(node, fake_pin_t, node);
         for (uintptr_t page = pin->start > start ? pin->start : start;
              page < end && page < pin->end; page += page_bytes)

@@ -1,20 +1,23 @@
-/* Global Arrays reads what it has just accumulated, with no synchronisation in between. */
+/*
+ * Global Arrays reads what it has just accumulated, with no synchronisation in between. Its arrays
+ * come and go, and each is a window.
+ */
 #include <ga.h>
 #include <mpi.h>
 #include <stdio.h>
 
-enum { SIDE = 64, PATCH = 4, ROUNDS = 100 };
+enum { LARGEST_SIDE = 256, PATCH = 4, ROUNDS = 30 };
 
-int main(int argc, char **argv)
+static double found[LARGEST_SIDE * LARGEST_SIDE];
+
+/* Returns how many values were wrong. */
+static int use_array(int side)
 {
-    MPI_Init(&argc, &argv);
-    GA_Initialize();
-    int array = NGA_Create(C_DBL, 2, (int[]){SIDE, SIDE}, "array", NULL), stale = 0;
+    int array = NGA_Create(C_DBL, 2, (int[]){side, side}, "array", NULL), wrong = 0;
     GA_Zero(array);
     int lower[2], upper[2], row = PATCH;
     NGA_Distribution(array, (GA_Nodeid() + 1) % GA_Nnodes(), lower, upper);
-    double ones[PATCH * PATCH], scale = 1;
-    static double found[SIDE * SIDE];
+    double ones[PATCH * PATCH], scale = 1, sum = 0;
     for (int i = 0; i < PATCH * PATCH; i++)
         ones[i] = 1;
     for (int round = 1; round <= ROUNDS; round++) {
@@ -22,11 +25,27 @@ int main(int argc, char **argv)
                 &scale);
         /* One element, or the whole block. */
         NGA_Get(array, lower, round % 2 ? lower : upper, found, (int[]){upper[1] - lower[1] + 1});
-        stale += found[0] != round;
+        wrong += found[0] != round;
     }
-    GA_Igop(&stale, 1, "+");
-    printf(stale ? "FAILED: %d stale values\n" : "passed\n", stale);
+    GA_Sync();
+    /* All but the last column, so that the rows have gaps. */
+    NGA_Get(array, (int[]){0, 0}, (int[]){side - 1, side - 2}, found, (int[]){side - 1});
+    for (int i = 0; i < side * (side - 1); i++)
+        sum += found[i];
+    GA_Destroy(array);
+    return wrong + (sum != GA_Nnodes() * ROUNDS * PATCH * PATCH);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    GA_Initialize();
+    int wrong = 0;
+    for (int i = 0; i < 6; i++)
+        wrong += use_array(LARGEST_SIDE >> i % 3);
+    GA_Igop(&wrong, 1, "+");
+    printf(wrong ? "FAILED: %d wrong values\n" : "passed\n", wrong);
     GA_Terminate();
     MPI_Finalize();
-    return stale != 0;
+    return wrong != 0;
 }

@@ -20,7 +20,8 @@ enum setup_word {
     WITH_LOOKUP = 1 << 10,
     WITH_TINY = 1 << 11,
     WITH_CUT = 1 << 12,
-    WITH_RINGLESS = 1 << 13
+    WITH_RINGLESS = 1 << 13,
+    WITH_CARDS = 1 << 14
 };
 
 bool setup_parse(const char *text, unsigned *words);
