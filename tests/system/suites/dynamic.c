@@ -243,7 +243,7 @@ static void optional_attach_respects_the_mappings(void)
 {
     window_t w = open_bare_with(8, FARSIDE_WIN_OPTIONAL_ATTACH);
     int64_t page = getpagesize(), words[2] = {7, 7};
-    FILE *file = tmpfile();
+    FILE *file = fdopen(memfd_create("pages", 0), "r+");
     CHECK(file && ftruncate(fileno(file), 3 * page) == 0);
     char *pages = mmap(NULL, 4 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(file), 0);
     CHECK_EQ(mprotect(pages + page, page, PROT_READ), 0);
