@@ -30,8 +30,8 @@ typedef struct farside_context_options {
     void (*idle)(void *arg);
     void *idle_arg; /**< Passed to #idle. */
     /**
-     * How many ranks the job has, by which UCX chooses a transport that scales. If it is zero, the
-     * size of the first window stands in.
+     * How many ranks the job has, by which UCX chooses a transport that scales. It is the same on
+     * all ranks. Zero stands for a small job.
      */
     int64_t job_size;
 } farside_context_options_t;

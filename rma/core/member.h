@@ -10,7 +10,8 @@ enum fs_rank_info_flags {
     FS_RANK_REGISTERS = 1 << 1, /* if the window needs that */
     FS_RANK_HAS_REGISTERED = 1 << 2,
     FS_RANK_NONCONTIG = 1 << 3,
-    FS_RANK_SEVERAL_CARDS = 1 << 4
+    FS_RANK_SEVERAL_CARDS = 1 << 4,
+    FS_RANK_TAKES_DC = 1 << 5
 };
 
 /* What is kept of every rank, even in the largest group. */

@@ -8,10 +8,10 @@
 /* Unpacks the block's key, if the target has given one and a card leads to it. */
 farside_status_t fs_card_open(fs_link_t *link);
 
-/* Whether that is done, and the card is the only way by which UCX reaches the target. */
+/* Whether that is done, and UCX's gets too reach the target by the card and no other way. */
 static inline bool fs_link_has_card(const fs_link_t *link)
 {
-    return link->origin.card.key && !link->peer->shm_allowed;
+    return link->origin.card.key && link->peer->card_reads && !link->peer->shm_allowed;
 }
 
 /* The rest need the key. Where a write or a flush fails, so does the peer. */

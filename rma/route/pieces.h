@@ -12,6 +12,7 @@ typedef struct fs_rdma_state {
     bool borrows;   /* some of those still use the caller's buffers */
     bool wrote;     /* there are puts that no flush has made visible */
     bool unseen;    /* puts to a device, which the target has to make visible to its neighbours */
+    unsigned checked_reads; /* since the latest flush */
 } fs_rdma_state_t;
 
 FS_INLINE fs_rdma_state_t *fs_rdma_state(fs_link_t *link, fs_route_id_t route)

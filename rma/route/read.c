@@ -6,6 +6,7 @@
  * versions afterwards as before.
  */
 #include "rma/link/card.h"
+#include "rma/link/order.h"
 #include "rma/route/pieces.h"
 
 /* A region's route_data. */
@@ -25,8 +26,14 @@ static bool is_idle(fs_link_t *link)
 
 static void flush(fs_link_t *link, fs_reach_t reach, bool waits)
 {
+    fs_rdma_state(link, FS_ROUTE_READ)->checked_reads = 0;
     if (waits)
         fs_transfers_await(link, transfers_of(link), reach);
+}
+
+static void await_reads(fs_link_t *link)
+{
+    fs_transfers_await(link, transfers_of(link), FS_REACH_REMOTE);
 }
 
 /* UCX orders nothing, and a later read of an element must not see an older value. */
@@ -39,7 +46,7 @@ static void await_turn(fs_link_t *link, const fs_operation_t *operation)
     FS_LIST_EACH (node, &transfers_of(link)->pendings) {
         if (++count == FS_MOST_ATOMIC_READS ||
             fs_ranges_intersect(span, FS_CONTAINER_OF(node, fs_pending_t, node)->span)) {
-            flush(link, FS_REACH_REMOTE, true);
+            await_reads(link);
             return;
         }
     }
@@ -56,25 +63,24 @@ static bool reads_whole_words(const fs_link_t *link, const fs_region_t *region,
 {
     const fs_peer_t *peer = link->peer;
     int64_t mask = fs_element_bytes[operation->action.element] - 1;
-    return fs_element_is_word(operation->action.element) && peer->card_reads &&
+    return fs_element_is_word(operation->action.element) &&
            (peer->address->flags & FS_ADDRESS_DMA) &&
            !(fs_region_address(region, operation->place.offset) & (uint64_t)mask) &&
            fs_type_walk(operation->type, 0, operation->span.bytes, has_aligned_runs, &mask);
 }
 
-/* Waits for the data, and for the versions behind it. Sets whether they are still `before`. */
+/* Waits for the data, and then reads the versions. Sets whether they are still `before`. */
 static farside_status_t check(fs_link_t *link, fs_stripes_t stripes, const versions_t *before,
                               versions_t *latest, bool *unchanged)
 {
     fs_control_t image;
     if (stripes.first + stripes.count > FS_STRIPES)
         stripes = (fs_stripes_t){0, FS_STRIPES};
-    if (!fs_rdma_fence(link->peer))
-        flush(link, FS_REACH_REMOTE, true);
+    /* No fence would do: on PCIe one read may pass another. */
+    await_reads(link);
     farside_status_t status = fs_card_read(
         link, &image, offsetof(fs_acc_lock_t, version) + stripes.first * sizeof(fs_acc_lock_t),
         (stripes.count - 1) * sizeof(fs_acc_lock_t) + sizeof(uint64_t));
-    flush(link, FS_REACH_REMOTE, true);
     *unchanged = status == FARSIDE_OK;
     for (unsigned i = stripes.first; i < stripes.first + stripes.count && status == FARSIDE_OK;
          i++) {
@@ -92,6 +98,7 @@ static farside_status_t read_checked(fs_link_t *link, fs_region_t *region,
     fs_stripes_t stripes = fs_stripes_of(link->access.stripe_shift, span.start, span.bytes);
     farside_status_t status = FARSIDE_OK;
     bool whole = false;
+    fs_rdma_state(link, FS_ROUTE_READ)->checked_reads++;
     for (int tries = 0; tries < FS_CHECKED_READ_TRIES && !whole; tries++) {
         versions_t before = *latest;
         operation->done = 0;
@@ -114,10 +121,17 @@ static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation
                : read_checked(link, region, operation);
 }
 
+/* A checked read waits inside its call, whereas many records share one round trip. */
+static bool is_worth_checking(fs_link_t *link)
+{
+    return fs_rdma_state(link, FS_ROUTE_READ)->checked_reads < FS_MOST_CHECKED_READS &&
+           !fs_link_is_in_frames(link);
+}
+
 static bool suits(fs_link_t *link, const fs_region_t *region, const fs_operation_t *operation)
 {
-    (void)region;
-    return operation->action.kind == FS_RECORD_ATOMIC_GET && fs_pieces_suit(link, operation);
+    return operation->action.kind == FS_RECORD_ATOMIC_GET && fs_pieces_suit(link, operation) &&
+           (is_worth_checking(link) || reads_whole_words(link, region, operation));
 }
 
 /* What a GPU's kernel stores need not reach a card whole, or in order with the versions. */

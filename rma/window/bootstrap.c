@@ -23,6 +23,8 @@ static void describe_self(const farside_win_t *win, fs_member_t *own, bool regis
         flags |= FS_RANK_HAS_REGISTERED;
     if (ucx->card_count > 1 || ucx->shares_cards)
         flags |= FS_RANK_SEVERAL_CARDS;
+    if (ucx->takes_dc)
+        flags |= FS_RANK_TAKES_DC;
     if (win->hints & FARSIDE_HINT_SHARED_NONCONTIG)
         flags |= FS_RANK_NONCONTIG;
     if (eager && fs_exposure_describe(win, exposure, (char *)own + sizeof own->info,
@@ -32,7 +34,7 @@ static void describe_self(const farside_win_t *win, fs_member_t *own, bool regis
         .flavor = (uint8_t)win->flavor,
         .flags = (uint8_t)flags,
         .address_bytes = context->net.address->bytes,
-        .host = shares_memory ? (uint32_t)context->net.topology.host << 1 | 1 : 0,
+        .host = shares_memory ? (uint32_t)context->net.address->host << 1 | 1 : 0,
         .card = ucx->card_count ? fs_hash(0, *ucx->cards, strlen(*ucx->cards)) | 1 : 0,
         .context = context->net.address->id,
         .window = win->handle,
@@ -50,7 +52,7 @@ typedef struct census {
 static farside_status_t take_census(farside_win_t *win, census_t *census)
 {
     unsigned of_all = ~0U;
-    unsigned of_any = 0;
+    unsigned of_any = 0, of_all_with_cards = ~0U;
     bool needs_rdma = false;
     *census = (census_t){.addresses_known = true};
     const fs_rank_info_t *first = &fs_member_of(win, 0)->info;
@@ -60,12 +62,18 @@ static farside_status_t take_census(farside_win_t *win, census_t *census)
             return FS_FAIL(FARSIDE_ERR_FLAVOR, "ranks 0 and %d make different flavours of window",
                            rank);
         of_all &= info->flags;
+        of_all_with_cards &= info->card ? info->flags : ~0U;
         of_any |= info->flags | (info->card != first->card ? FS_RANK_SEVERAL_CARDS : 0);
         needs_rdma |= !info->host || info->host != first->host;
         uint64_t address[] = {info->context, info->address_bytes};
         census->group = fs_hash(census->group, address, sizeof address) | 1;
         census->addresses_known &= info->known_group == first->known_group;
     }
+    if (needs_rdma && (of_any & ~of_all_with_cards & FS_RANK_TAKES_DC))
+        return FS_FAIL(
+            FARSIDE_ERR_UNSUPPORTED,
+            "UCX has chosen DC on some ranks and RC on others, whose jobs differ in size "
+            "or whose cards differ; set FARSIDE_UCX_NUM_EPS=1 on all");
     census->addresses_known &= win->directory && win->directory->group == census->group;
     win->uses_rdma = needs_rdma && (of_any & FS_RANK_REGISTERS);
     win->several_cards = of_any & FS_RANK_SEVERAL_CARDS;

@@ -141,12 +141,11 @@ farside_status_t farside_context_create(const farside_context_options_t *options
     return FARSIDE_OK;
 }
 
-farside_status_t fs_context_start(farside_context_t *context, int ranks)
+farside_status_t fs_context_start(farside_context_t *context)
 {
     bool with_helper = context->settings.progress == FS_PROGRESS_THREAD &&
                        !(context->options.flags & FARSIDE_CONTEXT_MANUAL_PROGRESS);
-    farside_status_t status =
-        fs_net_start(&context->net, with_helper, fs_max(context->options.job_size, ranks));
+    farside_status_t status = fs_net_start(&context->net, with_helper, context->options.job_size);
     if (status == FARSIDE_OK)
         atomic_store_explicit(&context->started, true, memory_order_release);
     return status;
@@ -184,7 +183,7 @@ farside_status_t farside_context_destroy(farside_context_t *context)
 static farside_status_t start_unlocked(farside_context_t *context, bool with_worker)
 {
     fs_context_lock(context);
-    farside_status_t status = fs_context_start(context, 1);
+    farside_status_t status = fs_context_start(context);
     if (status == FARSIDE_OK && with_worker)
         status = fs_net_start_worker(&context->net);
     fs_context_unlock(context);

@@ -151,7 +151,7 @@ static farside_status_t enlist(farside_context_t *context, farside_win_t *win)
 static farside_status_t prepare(const fs_vote_t *vote, const plan_t *plan, farside_win_t **win)
 {
     farside_context_t *context = vote->locked;
-    farside_status_t status = fs_context_start(context, vote->group->size);
+    farside_status_t status = fs_context_start(context);
     if (status == FARSIDE_OK && surely_needs_worker(&context->net))
         status = fs_net_start_worker(&context->net);
     if (status == FARSIDE_OK)

@@ -39,7 +39,7 @@ struct fs_peer {
     bool only_frames;     /* one side is under Memcheck, and must store what it gets by itself */
     bool hardware;        /* its endpoint has real RDMA */
     bool card_reads;      /* for gets too */
-    bool one_lane;        /* and all puts and gets take one queue of one card */
+    bool fence_orders;    /* no get passes a put that a fence lies behind */
     bool abortable;       /* its endpoint reports errors, and can be closed by force */
     bool connection_lost; /* as UCX has reported */
     bool closing;         /* a flush of its endpoint is under way, and then that is closed */

@@ -48,6 +48,9 @@ typedef struct fs_ucx {
     bool has_shared_memory;
     bool has_cma;
     bool has_hardware; /* a network card that does RDMA */
+    bool has_rc;
+    bool has_dc;
+    bool takes_dc;     /* because of the job's size */
     bool has_only_dma; /* no card might be one like Soft-RoCE, which copies with the processor */
     bool shares_cards; /* the host's own messages may take a card that ours do not */
     bool lacks_events; /* on EFA a worker arms, but its descriptor never fires */

@@ -85,8 +85,12 @@ enum {
     FS_MOST_SPAN_PER_BYTE = 4,
     FS_NEGLIGIBLE_GAPS = 2 << 10, /* or if they add less than a tenth to a round trip */
     FS_MOST_ATOMIC_READS = 64,    /* in flight; each new one is compared with them all */
+    FS_MOST_CHECKED_READS = 8,    /* between flushes; by then they have cost a helper's waking */
     FS_CHECKED_READ_TRIES = 2 /* the first may only learn the versions; then writers are at work */
 };
+
+/* UCX gives up RC above the first size. Below it, a tie with DC starts at some 60 ranks. */
+enum { FS_MOST_RANKS_ON_RC = 256, FS_RANKS_SURELY_ON_RC = 32 };
 
 /* Locks. */
 

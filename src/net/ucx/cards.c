@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PORTS = 32 };
+enum { MOST_PORTS = 32, MOST_DEVICES = 64 /* UCX aborts on a longer list */ };
 
 typedef struct port {
-    char name[80];    /* as UCX has it, such as "mlx5_0:1" */
-    char network[20]; /* the prefix of its first address, which on InfiniBand names the subnet */
+    char name[80];   /* as UCX has it, such as "mlx5_0:1" */
+    char subnet[40]; /* its prefix and its manager; empty unless it is InfiniBand */
     double rate;
     bool is_near;
 } port_t;
@@ -36,6 +36,18 @@ static bool is_among(const char *devices, const char *name)
     return strcmp(devices, "all") == 0;
 }
 
+/* Nothing here tells whether two Ethernet ports reach each other. */
+static void read_subnet(const char *folder, port_t *port)
+{
+    char layer[16], prefix[20], manager[16];
+    read_line(folder, "link_layer", layer, sizeof layer);
+    read_line(folder, "gids/0", prefix, sizeof prefix);
+    read_line(folder, "sm_lid", manager, sizeof manager);
+    *port->subnet = '\0';
+    if (strcmp(layer, "InfiniBand") == 0)
+        snprintf(port->subnet, sizeof port->subnet, "%s %s", prefix, manager);
+}
+
 /* `folder` ends in "CARD/ports/NUMBER". Returns whether the port is active. */
 static bool read_port(const char *folder, const char *card, const fs_topology_t *topology,
                       port_t *port)
@@ -43,7 +55,7 @@ static bool read_port(const char *folder, const char *card, const fs_topology_t 
     char line[1024];
     snprintf(port->name, sizeof port->name, "%.*s:%s", (int)strcspn(card, "/"), card,
              strrchr(card, '/') + 1);
-    read_line(folder, "gids/0", port->network, sizeof port->network);
+    read_subnet(folder, port);
     read_line(folder, "rate", line, sizeof line);
     port->rate = strtod(line, NULL);
     read_line(folder, "../../device/local_cpulist", line, sizeof line);
@@ -79,7 +91,7 @@ static bool is_worth_choosing(const port_t *ports, int count)
 {
     double fastest[2] = {0, 0}; /* of the far ones, and of the near */
     for (int i = 0; i < count; i++) {
-        if (strcmp(ports[i].network, ports->network) != 0)
+        if (!*ports[i].subnet || strcmp(ports[i].subnet, ports->subnet) != 0)
             return false;
         if (ports[i].rate > fastest[ports[i].is_near])
             fastest[ports[i].is_near] = ports[i].rate;
@@ -115,6 +127,7 @@ bool fs_cards_keep_near(const char *sysfs, const fs_topology_t *topology, const 
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (is_among(devices, strrchr(found.gl_pathv[i], '/') + 1))
             used = append(kept, used, room, strrchr(found.gl_pathv[i], '/') + 1);
+    bool fits = used < room && (size_t)count + found.gl_pathc <= MOST_DEVICES;
     globfree(&found);
-    return used < room;
+    return fits;
 }

@@ -62,6 +62,17 @@ static int count_lanes(const char *text, const char *use)
     return count;
 }
 
+/*
+ * A fence orders only one lane. SRD's may be spent on an operation that was queued before it, and
+ * before UCX 1.22 mlx5's does not hold against adaptive routing.
+ */
+static bool fence_orders(const fs_ucx_t *ucx, const char *text)
+{
+    return count_lanes(text, "") == 1 &&
+           count_lanes(text, ":rc_verbs/") + (ucx->release >= 122) * count_lanes(text, "_mlx5/") ==
+               1;
+}
+
 /* When in doubt there is hardware, since the RDMA route is right everywhere. */
 static void inspect(fs_peer_t *peer)
 {
@@ -75,7 +86,7 @@ static void inspect(fs_peer_t *peer)
     peer->hardware = ucx->has_hardware && (!printed || fs_ucx_names_hardware(text));
     peer->card_reads = printed && !fs_ucx_emulates_gets(ucx) &&
                        count_lanes(text, ucx->new_protocols ? " rma_bw#" : "") > 0;
-    peer->one_lane = peer->card_reads && count_lanes(text, "") == 1;
+    peer->fence_orders = peer->card_reads && fence_orders(ucx, text);
     if (printed)
         note_lanes(ucx, text);
     free(text);

@@ -58,7 +58,7 @@ farside_status_t fs_rdma_get(fs_peer_t *peer, void *to, size_t bytes, fs_remote_
 /* The context's fence is UCX's weak one, which orders each lane by itself and never waits. */
 bool fs_rdma_fence(fs_peer_t *peer)
 {
-    return ucp_worker_fence(peer->net->ucx.worker) == UCS_OK && peer->one_lane;
+    return ucp_worker_fence(peer->net->ucx.worker) == UCS_OK && peer->fence_orders;
 }
 
 bool fs_bounce_available(const fs_net_t *net)
@@ -244,31 +244,38 @@ static void on_step_of_publishing(void *request, ucs_status_t status, void *arg)
     on_flushed(request, status, arg);
 }
 
+static void write_word(fs_rdma_op_t *transfer)
+{
+    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
+    param.cb.send = on_flushed;
+    fs_rdma_fence(transfer->peer);
+    track_flush(transfer,
+                ucp_put_nbx(transfer->peer->endpoint, &transfer->written, sizeof(uint64_t),
+                            transfer->word.address, transfer->word.key, &param),
+                "ucp_put_nbx");
+}
+
 static void read_back(fs_rdma_op_t *transfer)
 {
     ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
     param.cb.send = on_step_of_publishing;
     ucs_status_ptr_t request = NULL;
     while (!request && transfer->read_back < transfer->written && !transfer->peer->fault.status) {
+        if (transfer->may_be_overwritten && transfer->reads++ > 0)
+            write_word(transfer);
         request = ucp_get_nbx(transfer->peer->endpoint, &transfer->read_back, sizeof(uint64_t),
                               transfer->word.address, transfer->word.key, &param);
         track_flush(transfer, request, "ucp_get_nbx");
     }
 }
 
-void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word)
+void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word, bool alone)
 {
-    fs_peer_t *peer = transfer->peer;
-    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
-    param.cb.send = on_flushed;
     transfer->word = word;
     transfer->written = value;
-    fs_rdma_fence(peer);
-    track_flush(transfer,
-                ucp_put_nbx(peer->endpoint, &transfer->written, sizeof value, word.address,
-                            word.key, &param),
-                "ucp_put_nbx");
-    bool in_order = fs_rdma_fence(peer);
+    transfer->may_be_overwritten = !alone;
+    write_word(transfer);
+    bool in_order = fs_rdma_fence(transfer->peer);
     if (flush(transfer, in_order ? on_flushed : on_step_of_publishing) || in_order)
         read_back(transfer);
 }

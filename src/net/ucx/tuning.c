@@ -130,6 +130,23 @@ farside_status_t fs_tuning_apply(fs_tuning_t *tuning, fs_ucx_t *ucx, ucp_config_
     return FARSIDE_OK;
 }
 
+static bool tells_of_large_job(const fs_tuning_t *tuning)
+{
+    return tuning->job_size > FS_MOST_RANKS_ON_RC && !tuning->needs_rc;
+}
+
+/* UCX can abort if two ends choose differently, so no size is left to its finer estimates. */
+size_t fs_tuning_endpoints(const fs_tuning_t *tuning)
+{
+    int64_t most = tells_of_large_job(tuning) ? INT64_MAX : FS_RANKS_SURELY_ON_RC;
+    return (size_t)fs_min(fs_max(tuning->job_size, 1), most);
+}
+
+bool fs_tuning_takes_dc(const fs_tuning_t *tuning, const fs_ucx_t *ucx)
+{
+    return tells_of_large_job(tuning) && ucx->has_rc && ucx->has_dc && !user_has_set("NUM_EPS");
+}
+
 bool fs_tuning_correct(fs_tuning_t *tuning, const fs_ucx_t *ucx)
 {
     fs_tuning_t guessed = *tuning;
@@ -139,6 +156,7 @@ bool fs_tuning_correct(fs_tuning_t *tuning, const fs_ucx_t *ucx)
     /* If UCX can use none of the near cards, it may still use the others. */
     tuning->for_hardware =
         guessed.has_choice_of_protocols && (ucx->has_hardware || guessed.leaves_out_cards);
-    return (tuning->for_tcp != guessed.for_tcp && wants_large_segments()) ||
+    tuning->needs_rc = tells_of_large_job(tuning) && ucx->has_rc && !ucx->has_dc;
+    return tuning->needs_rc || (tuning->for_tcp != guessed.for_tcp && wants_large_segments()) ||
            guessed.for_hardware != (guessed.has_choice_of_protocols && ucx->has_hardware);
 }

@@ -4,15 +4,21 @@
 
 #include "net/ucx/ucx.h"
 
-/* It starts with nothing but the topology. */
+/* It starts with nothing but the first two. */
 typedef struct fs_tuning {
     const fs_topology_t *topology;
+    int64_t job_size;
     enum { FS_UNTUNED, FS_TUNED_BY_GUESS, FS_TUNED_BY_SURVEY } basis;
     bool for_tcp;      /* UCX warns of settings for a transport that it does not use */
     bool for_hardware; /* this one matters only if `has_choice_of_protocols` */
     bool has_choice_of_protocols;
     bool leaves_out_cards;
+    bool needs_rc; /* told of a large job, UCX would take UD, which has no puts and gets */
 } fs_tuning_t;
+
+/* What UCX is told of the job's size, and whether that makes it choose DC. */
+size_t fs_tuning_endpoints(const fs_tuning_t *tuning);
+bool fs_tuning_takes_dc(const fs_tuning_t *tuning, const fs_ucx_t *ucx);
 
 /* The first time, it guesses the transports. It sets `new_protocols` and `shares_cards`. */
 farside_status_t fs_tuning_apply(fs_tuning_t *tuning, fs_ucx_t *ucx, ucp_config_t *config);

@@ -28,7 +28,7 @@ static bool names_transport(const char *text, const char *prefix)
 
 bool fs_ucx_names_hardware(const char *text)
 {
-    static const char *const hardware[] = {"rc_", "dc_", "srd", "ugni_rdma"};
+    static const char *const hardware[] = {"rc_verbs", "rc_mlx5", "dc_", "srd", "ugni_rdma"};
     for (size_t i = 0; i < FS_COUNT_OF(hardware); i++)
         if (names_transport(text, hardware[i]))
             return true;
@@ -91,13 +91,15 @@ static farside_status_t survey(fs_ucx_t *ucx)
     ucx->has_shared_memory = names_transport(text, "posix") || names_transport(text, "sysv");
     ucx->has_cma = names_transport(text, "cma");
     ucx->lacks_events = names_transport(text, "srd");
+    ucx->has_dc = names_transport(text, "dc_");
+    ucx->has_rc = names_transport(text, "rc_");
     ucx->has_hardware = fs_ucx_names_hardware(text);
     list_transports(ucx, text);
     free(text);
     return FARSIDE_OK;
 }
 
-static farside_status_t open_context(fs_ucx_t *ucx, fs_tuning_t *tuning, int64_t job_size)
+static farside_status_t open_context(fs_ucx_t *ucx, fs_tuning_t *tuning)
 {
     ucp_config_t *config;
     farside_status_t status =
@@ -109,7 +111,7 @@ static farside_status_t open_context(fs_ucx_t *ucx, fs_tuning_t *tuning, int64_t
         .field_mask =
             UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_NAME | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
         .features = UCP_FEATURE_RMA | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
-        .estimated_num_eps = (size_t)job_size,
+        .estimated_num_eps = fs_tuning_endpoints(tuning),
         .name = "farside",
     };
     status = fs_tuning_apply(tuning, ucx, config);
@@ -125,13 +127,14 @@ static farside_status_t open_context(fs_ucx_t *ucx, fs_tuning_t *tuning, int64_t
 static farside_status_t open_tuned_context(fs_ucx_t *ucx, const fs_topology_t *topology,
                                            int64_t job_size)
 {
-    fs_tuning_t tuning = {.topology = topology};
-    farside_status_t status = open_context(ucx, &tuning, job_size);
+    fs_tuning_t tuning = {topology, job_size, .basis = FS_UNTUNED};
+    farside_status_t status = open_context(ucx, &tuning);
     if (status == FARSIDE_OK && fs_tuning_correct(&tuning, ucx)) {
         ucp_cleanup(ucx->context);
         ucx->context = NULL;
-        status = open_context(ucx, &tuning, job_size);
+        status = open_context(ucx, &tuning);
     }
+    ucx->takes_dc = fs_tuning_takes_dc(&tuning, ucx);
     return status;
 }
 

@@ -102,7 +102,8 @@ void run_threads(bench_t *bench, int variant)
 {
     (void)variant;
     farside_context_t *single = bench->context;
-    farside_context_options_t options = {sizeof options, .flags = FARSIDE_CONTEXT_THREADS};
+    farside_context_options_t options = {sizeof options, .flags = FARSIDE_CONTEXT_THREADS,
+                                         .job_size = bench->ranks};
     must(farside_context_create(&options, &bench->context));
     window_t window = window_create(bench, 8, 0);
     int targets = bench->ranks > 1 ? bench->ranks - 1 : 1;

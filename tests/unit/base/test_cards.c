@@ -42,6 +42,8 @@ static void add_card(const char *folder, const char *processors, const char *rat
     write_file(folder, "device/local_cpulist", processors);
     write_file(folder, "ports/1/state", "4: ACTIVE");
     write_file(folder, "ports/1/rate", rate);
+    write_file(folder, "ports/1/link_layer", "InfiniBand");
+    write_file(folder, "ports/1/sm_lid", "0x1");
     char address[64];
     snprintf(address, sizeof address, SUBNET ":0c42:a103:0017:000%c", folder[strlen(folder) - 1]);
     write_file(folder, "ports/1/gids/0", address);
@@ -92,6 +94,17 @@ static void far_cards_go_and_the_rest_stays(void **state)
     assert_false(chooses("all"));
 }
 
+static void ucx_gets_no_list_that_it_would_abort_on(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 64; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "net/%d", i);
+        write_file(name, "mtu", "1500");
+    }
+    assert_false(chooses("all"));
+}
+
 static void a_slow_or_dead_or_separate_card_is_no_substitute(void **state)
 {
     (void)state;
@@ -102,6 +115,13 @@ static void a_slow_or_dead_or_separate_card_is_no_substitute(void **state)
     assert_false(chooses("all"));
     assert_int_equal(fs_cards_count(sysfs, "all"), 2);
     add_card("infiniband/mlx5_1", NEAR, "200 Gb/sec (4X HDR)");
+    write_file("infiniband/mlx5_1", "ports/1/sm_lid", "0x2");
+    assert_false(chooses("all"));
+    add_card("infiniband/mlx5_1", NEAR, "200 Gb/sec (4X HDR)");
+    write_file("infiniband/mlx5_1", "ports/1/link_layer", "Ethernet");
+    assert_false(chooses("all"));
+    write_file("infiniband/mlx5_0", "ports/1/link_layer", "Ethernet");
+    assert_false(chooses("all"));
     write_file("infiniband/mlx5_1", "ports/1/state", "1: DOWN");
     assert_false(chooses("all"));
     assert_int_equal(fs_cards_count(sysfs, "all"), 1);
@@ -113,6 +133,8 @@ int main(void)
     setenv("HWLOC_SYNTHETIC", "package:2 core:4 pu:1", 1);
     fs_topology_load(&topology);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(ucx_gets_no_list_that_it_would_abort_on, make_host,
+                                        remove_host),
         cmocka_unit_test_setup_teardown(far_cards_go_and_the_rest_stays, make_host, remove_host),
         cmocka_unit_test_setup_teardown(a_slow_or_dead_or_separate_card_is_no_substitute, make_host,
                                         remove_host),

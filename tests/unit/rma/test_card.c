@@ -116,6 +116,30 @@ static void a_checked_read_is_repeated_after_a_writer_and_leaves_a_busy_one_to_f
     check(SOFT_ROCE, disturbed_steps);
 }
 
+static void burst_steps(rank_t *self, farside_win_t *win)
+{
+    (void)self;
+    assert_ok(farside_win_lock_all(win, FARSIDE_MODE_NOCHECK));
+    for (int round = 0; round < 2; round++) {
+        start_counting();
+        for (int i = 0; i < 100; i++)
+            assert_ok(farside_fetch_and_op(win, NULL, &got[i], FARSIDE_ELEMENT_INT64, 1, i,
+                                           FARSIDE_OP_NO_OP));
+        assert_ok(farside_win_flush(win, 1));
+        assert_int_equal(calls(FAKE_GET_NBX), 2 * FS_MOST_CHECKED_READS);
+        assert_int_equal(got[99], 99);
+    }
+    assert_ok(farside_win_unlock_all(win));
+}
+
+static void many_checked_reads_share_a_frame(void **state)
+{
+    (void)state;
+    origin_steps = burst_steps;
+    cluster_reset(SOFT_ROCE, FAKE_LATE);
+    cluster_run(2, run_origin);
+}
+
 static void get_strided(farside_win_t *win, int64_t count, int64_t stride)
 {
     farside_type_t *type = strided(count, 1, stride);
@@ -222,16 +246,42 @@ static void only_a_window_across_hosts_is_registered(void **state)
     cluster_run(3, open_windows);
 }
 
-static void open_in_large_job(rank_t *self)
+static int64_t job_sizes[2];
+static farside_status_t expected;
+
+static void open_in_job(rank_t *self)
 {
     farside_context_options_t options = {sizeof options, FARSIDE_CONTEXT_MANUAL_PROGRESS,
                                          .job_size = -1};
     assert_ok(farside_context_destroy(self->context));
     assert_fails(farside_context_create(&options, &self->context), FARSIDE_ERR_ARG, "size -1");
-    options.job_size = 2048;
+    options.job_size = job_sizes[self->rank];
     assert_ok(farside_context_create(&options, &self->context));
-    window_t window = window_open(self, WORDS, 0);
-    window_close(&window);
+    farside_win_t *win;
+    assert_int_equal(farside_win_create_dynamic(self->context, &self->group, NULL, &win), expected);
+    if (expected == FARSIDE_OK)
+        assert_ok(farside_win_free(win));
+}
+
+static void run_jobs(const char *resource, int64_t first, int64_t second, farside_status_t status)
+{
+    cluster_reset(resource, FAKE_PROMPT);
+    fake_ucp.minor_version = 22;
+    fake_ucp.second_resource = strcmp(resource, VERBS) == 0 ? "dc_mlx5/mlx5_0:1" : NULL;
+    job_sizes[0] = first;
+    job_sizes[1] = second;
+    expected = status;
+    cluster_run(2, open_in_job);
+}
+
+static void both_ends_choose_one_transport_that_has_puts(void **state)
+{
+    (void)state;
+    run_jobs(VERBS, 200, 100, FARSIDE_OK);
+    assert_int_equal(fake_ucp.estimated_endpoints, 32);
+    run_jobs(SOFT_ROCE, 2048, 2048, FARSIDE_OK);
+    assert_int_equal(fake_ucp.estimated_endpoints, 32);
+    run_jobs(VERBS, 2048, 100, FARSIDE_ERR_UNSUPPORTED);
 }
 
 static void ucx_starts_once_and_knows_the_size_of_the_job(void **state)
@@ -239,13 +289,12 @@ static void ucx_starts_once_and_knows_the_size_of_the_job(void **state)
     (void)state;
     static const char *const resources[] = {TCP, VERBS};
     for (size_t i = 0; i < FS_COUNT_OF(resources); i++) {
-        cluster_reset(resources[i], FAKE_PROMPT);
-        fake_ucp.minor_version = 22;
-        cluster_run(3, open_windows);
-        assert_int_equal(fake_ucp.contexts, 3);
+        run_jobs(resources[i], 3, 3, FARSIDE_OK);
+        assert_int_equal(fake_ucp.contexts, 2);
         assert_int_equal(fake_ucp.estimated_endpoints, 3);
     }
-    cluster_run(1, open_in_large_job);
+    run_jobs(VERBS, 2048, 2048, FARSIDE_OK);
+    assert_int_equal(fake_ucp.contexts, 2);
     assert_int_equal(fake_ucp.estimated_endpoints, 2048);
 }
 
@@ -255,6 +304,8 @@ int main(void)
         cmocka_unit_test(a_free_lock_is_two_writes_and_a_read),
         cmocka_unit_test(an_atomic_read_is_checked_unless_the_card_reads_it_whole),
         cmocka_unit_test(a_checked_read_is_repeated_after_a_writer_and_leaves_a_busy_one_to_frames),
+        cmocka_unit_test(many_checked_reads_share_a_frame),
+        cmocka_unit_test(both_ends_choose_one_transport_that_has_puts),
         cmocka_unit_test(a_dense_get_reads_its_gaps_too),
         cmocka_unit_test(only_several_cards_make_a_flush_read_behind_its_puts),
         cmocka_unit_test(only_a_window_across_hosts_is_registered),
