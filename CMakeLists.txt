@@ -40,8 +40,8 @@ if(FARSIDE_PROGRAMS)
 endif()
 
 if(FARSIDE_TESTS)
-  foreach(folder fakes/ucp fakes/gpu fakes/collective unit/base unit/layout unit/rma unit/gpu fuzz
-                 sim system exchange gpu tools mpi netmod package docs)
+  foreach(folder fakes/ucp fakes/gpu fakes/collective fakes/xpmem unit/base unit/layout unit/rma
+                 unit/gpu fuzz sim system exchange gpu tools mpi netmod package docs)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "net/shm/xpmem.h"
 #include "rma/core/gpudirect.h"
 #include "rma/core/member.h"
 
@@ -118,6 +119,8 @@ farside_status_t fs_exposure_open(farside_win_t *win, fs_exposure_t *exposure, v
     }
     if (exposure->device)
         open_device_routes(win, exposure, base, bytes);
+    else if (!exposure->share.extent_bytes && win->size > 1)
+        exposure->share = fs_xpmem_share(&context->net, base, (uint64_t)bytes);
     register_exposure(win, exposure);
     return FARSIDE_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef FS_RMA_LINK_REGION_TABLE_H
 #define FS_RMA_LINK_REGION_TABLE_H
 
+#include "net/shm/xpmem.h"
 #include "rma/link/link.h"
 
 typedef struct fs_region {
@@ -26,6 +27,12 @@ typedef struct fs_region {
 static inline const fs_control_shape_t *fs_link_shape(const fs_link_t *link)
 {
     return &link->origin.whole->description.shape;
+}
+
+/* Whether it is mapped by XPMEM. Only the direct route may touch it then, and without the mutex. */
+static inline bool fs_region_may_vanish(const fs_region_t *region)
+{
+    return region->mapping && fs_share_is_private(&region->description.memory);
 }
 
 /* Where an offset lies in the target's process. */

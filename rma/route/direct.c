@@ -1,5 +1,7 @@
 #include "rma/route/direct.h"
 
+#include "net/shm/xpmem.h"
+
 enum { STEPS_PER_LIVENESS_CHECK = 4096 };
 
 /* Returns when the lock is free, and not kept for another. */
@@ -85,6 +87,9 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
     }
     /* It is complete, so what follows it must read nothing older. */
     fs_load_fence();
+    if (FS_UNLIKELY(link->peer->vanished))
+        return FS_FAIL(FARSIDE_ERR_PEER_FAILED, "rank %d has failed: " FS_VANISHED_TEXT,
+                       link->rank);
     return status;
 }
 

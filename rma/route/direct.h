@@ -66,7 +66,8 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
         fs_load_fence();
         (void)fs_tally_count_down(win, tally);
     }
-    return true;
+    /* No flush need follow a request, so the general path has to report this. */
+    return !request || FS_LIKELY(!link->peer->vanished);
 }
 
 #endif

@@ -6,7 +6,9 @@
 static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *kinds)
 {
     bool has_device = region->memory.device || link->win->origin_may_be_device;
-    *kinds &= has_device && fs_region_is_direct(link, region) ? FS_TRANSFERS : 0;
+    *kinds &= has_device && fs_region_is_direct(link, region) && !fs_region_may_vanish(region)
+                  ? FS_TRANSFERS
+                  : 0;
     return FARSIDE_OK;
 }
 

@@ -112,7 +112,7 @@ static farside_status_t find_mapped(farside_win_t *win, int rank, fs_link_t **li
         return status;
     status = fs_link_describe(*link);
     if (status == FARSIDE_OK && (*link)->origin.whole->mapped &&
-        !(*link)->origin.whole->memory.device)
+        !(*link)->origin.whole->memory.device && !fs_region_may_vanish((*link)->origin.whole))
         *region = (*link)->origin.whole;
     return status;
 }

@@ -76,6 +76,13 @@ typedef struct fs_mailbox {
     fs_pool_t drafts;
 } fs_mailbox_t;
 
+typedef struct fs_xpmem {
+    const struct fs_xpmem_library *library; /* null if there is none, or it is not wanted */
+    bool (*poll)(fs_net_t *net);
+    int64_t
+        segment; /* of all our addresses; zero until it is needed, and negative if that failed */
+} fs_xpmem_t;
+
 typedef struct fs_helper {
     _Atomic int64_t *application_polled_at; /* in the mailbox, for peers to see, or else here: */
     _Atomic int64_t privately_polled_at;
@@ -132,6 +139,7 @@ struct fs_net {
 
     fs_topology_t topology;
     fs_heap_t heap;
+    fs_xpmem_t xpmem;
     void *presence; /* in our own heap */
     fs_fd_server_t fd_server;
     fs_helper_t helper;

@@ -26,7 +26,7 @@ static void print_setup(const setup_t *setup, FILE *stream)
             (const char *[]){"all", "none", "some"}[setup->manual_odds],
             setup->looks_up ? "; address look-up" : "",
             setup->machine.late_timers ? "; late timers" : "");
-    fprintf(stream, "UCX 1.%u on %s%s%s%s%s%s%s%s\n", setup->ucx_version,
+    fprintf(stream, "UCX 1.%u on %s%s%s%s%s%s%s%s%s\n", setup->ucx_version,
             !network->hardware      ? "TCP"
             : setup->software_cards ? "Soft-RoCE"
                                     : "InfiniBand",
@@ -34,7 +34,8 @@ static void print_setup(const setup_t *setup, FILE *stream)
             network->relaxed ? ", relaxed ordering" : "", network->reorders ? ", reordering" : "",
             network->refusal_odds ? ", refusing registrations" : "",
             network->has_shared_memory ? ", shared memory" : "",
-            network->has_cma && !setup->machine.refuses_cma ? ", cma" : "");
+            network->has_cma && !setup->machine.refuses_cma ? ", cma" : "",
+            setup->machine.has_xpmem ? ", XPMEM" : "");
     for (const char *const *entry = setup->machine.environment; *entry; entry++)
         fprintf(stream, "%s%c", *entry, entry[1] ? ' ' : '\n');
 }

@@ -93,6 +93,7 @@ setup_t setup_choose(uint64_t seed, const options_t *options)
     setup.machine = choose_machine(&random, setup.ranks);
     choose_network(&random, &setup);
     choose_settings(&random, &setup);
+    setup.machine.has_xpmem = one_in(&random, 4);
     return setup;
 }
 

@@ -14,7 +14,7 @@ add_library(
 set_target_properties(system_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY
                                                 ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(system_support PUBLIC .)
-target_link_libraries(system_support PUBLIC farside)
+target_link_libraries(system_support PUBLIC farside ${CMAKE_DL_LIBS})
 
 add_library(
   system_suites OBJECT
@@ -48,10 +48,15 @@ add_library(
   suites/traces.c
   suites/transfer.c
   suites/verbs.c
-  suites/windows.c)
+  suites/windows.c
+  suites/xpmem.c)
 target_link_libraries(system_suites PUBLIC system_support)
 add_executable(system-tests)
 target_link_libraries(system-tests PRIVATE system_suites system_support)
+
+add_executable(system-tests-xpmem)
+target_link_libraries(system-tests-xpmem PRIVATE system_suites system_support -Wl,--no-as-needed
+                                                 fake_xpmem)
 
 add_executable(system-tests-64k large_pages.c)
 target_link_libraries(system-tests-64k PRIVATE system_suites system_support)
@@ -86,7 +91,10 @@ foreach(words shm tcp)
 endforeach()
 add_test(NAME system.large_pages COMMAND system-tests-64k --with shm transfer windows dynamic shared
                                          locks memory single_copy)
-set_tests_properties(system.large_pages PROPERTIES TIMEOUT 300 LABELS system)
+# The fake reaches no memory that a test finds for itself, as those of dynamic windows do.
+add_test(NAME system.fake_xpmem COMMAND system-tests-xpmem --with xpmem --flavor create xpmem transfer
+                                        requests accumulate notify ${sync} property)
+set_tests_properties(system.large_pages system.fake_xpmem PROPERTIES TIMEOUT 300 LABELS system)
 system_test(progress manual progress)
 system_test(single_copy shm single_copy)
 system_test(paused mixed atomicity/paused_accumulate_stalls_no_other_window)

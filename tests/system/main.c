@@ -6,7 +6,7 @@ extern const suite_t transfer_suite, windows_suite, errors_suite, requests_suite
     shared_suite, dynamic_suite, notify_suite, threads_suite, progress_suite, failure_suite,
     patience_suite, diagnostics_suite, traces_suite, privacy_suite, exhaustion_suite, backlog_suite,
     scale_suite, huge_suite, soak_suite, verbs_suite, memory_suite, isolation_suite, overlap_suite,
-    single_copy_suite, recycling_suite, packets_suite;
+    single_copy_suite, recycling_suite, packets_suite, xpmem_suite;
 
 int main(int argc, char **argv)
 {
@@ -17,6 +17,6 @@ int main(int argc, char **argv)
         &progress_suite,    &failure_suite,    &patience_suite, &diagnostics_suite, &traces_suite,
         &privacy_suite,     &exhaustion_suite, &backlog_suite,  &scale_suite,       &huge_suite,
         &soak_suite,        &verbs_suite,      &memory_suite,   &isolation_suite,   &overlap_suite,
-        &single_copy_suite, &recycling_suite,  &packets_suite};
+        &single_copy_suite, &recycling_suite,  &packets_suite,  &xpmem_suite};
     return harness_main(suites, COUNT_OF(suites), argc, argv);
 }

@@ -13,6 +13,7 @@
 #include "net/progress/poll.h"
 #include "net/shm/local.h"
 #include "net/shm/mailbox.h"
+#include "net/shm/xpmem.h"
 #include "net/ucx/arrival.h"
 #include "net/ucx/endpoint.h"
 #include "net/ucx/message.h"
@@ -83,6 +84,7 @@ static void stop(fs_net_t *net)
     fs_pool_drain(&net->small_messages);
     fs_pool_drain(&net->large_messages);
     fs_ucx_stop(&net->ucx);
+    fs_xpmem_stop(net);
     fs_local_stop(net);
     fs_mailbox_close(net);
     fs_wakeup_close(&net->helper);
@@ -129,6 +131,7 @@ static farside_status_t start(fs_net_t *net, bool with_helper, int64_t job_size)
     if (status != FARSIDE_OK)
         return status;
     fs_topology_load(&net->topology);
+    fs_xpmem_start(net, fs_net_serve);
     fs_rdma_start(net);
     fs_messages_start(net);
     net->now = fs_now();
@@ -192,7 +195,7 @@ static void describe_number(fs_describe_t visit, void *arg, const char *section,
     visit(arg, section, key, text);
 }
 
-void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg)
+void fs_net_describe(fs_net_t *net, fs_describe_t visit, void *arg)
 {
     describe_number(visit, arg, "versions", "protocol", FS_PROTOCOL);
     visit(arg, "versions", "UCX", ucp_get_version_string());
@@ -200,6 +203,7 @@ void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg)
     visit(arg, "ucx", "transports", net->ucx.transports);
     visit(arg, "ucx", "hardware RDMA", net->ucx.has_hardware ? "yes" : "no");
     visit(arg, "ucx", "same-host shortcuts", net->ucx.has_shared_memory ? "yes" : "no");
+    visit(arg, "topology", "XPMEM", fs_xpmem_open(net) ? "yes" : "no");
     describe_number(visit, arg, "topology", "processors", net->topology.processors);
     describe_number(visit, arg, "topology", "NUMA nodes", net->topology.numa_nodes);
     describe_number(visit, arg, "topology", "L2 cache bytes", net->topology.l2_bytes);

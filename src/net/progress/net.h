@@ -23,6 +23,6 @@ farside_status_t fs_helper_start(fs_net_t *net);
 void fs_helper_stop(fs_helper_t *helper);
 
 typedef void (*fs_describe_t)(void *arg, const char *section, const char *key, const char *value);
-void fs_net_describe(const fs_net_t *net, fs_describe_t visit, void *arg);
+void fs_net_describe(fs_net_t *net, fs_describe_t visit, void *arg);
 
 #endif

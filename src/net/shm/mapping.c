@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "net/shm/local.h"
+#include "net/shm/xpmem.h"
 
 enum { MOST_IDLE_MAPPINGS = 256, IDLE_BYTES_ALWAYS_KEPT = 4 << 20, MOST_IDLE_BYTES = 256 << 20 };
 
@@ -16,6 +17,7 @@ struct fs_mapping {
     size_t users;
     bool cached; /* among the peer's mappings */
     fs_list_t idle_node;
+    fs_xpmem_mapping_t xpmem; /* of private memory */
 };
 
 farside_status_t fs_peer_map_file(const fs_peer_t *peer, uint64_t file_offset, uint64_t bytes,
@@ -49,7 +51,10 @@ static void evict(fs_mapping_t *mapping)
     if (mapping->users > 0)
         return;
     end_idleness(mapping);
-    munmap(mapping->memory, mapping->extent.bytes);
+    if (mapping->xpmem.peer)
+        fs_xpmem_detach(&mapping->xpmem);
+    else
+        munmap(mapping->memory, mapping->extent.bytes);
     free(mapping);
 }
 
@@ -69,7 +74,10 @@ static farside_status_t map_extent(fs_peer_t *peer, fs_range_t extent, fs_mappin
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to record a mapping");
     *mapping = (fs_mapping_t){.extent = extent, .peer = peer};
     fs_list_init(&mapping->idle_node);
-    farside_status_t status = fs_peer_map_file(peer, extent.start, extent.bytes, &mapping->memory);
+    farside_status_t status =
+        extent.start >= FS_PRIVATE_OFFSETS
+            ? fs_xpmem_attach(peer, extent, &mapping->xpmem, &mapping->memory)
+            : fs_peer_map_file(peer, extent.start, extent.bytes, &mapping->memory);
     if (status != FARSIDE_OK) {
         free(mapping);
         return status;
@@ -173,4 +181,5 @@ void fs_mappings_free(fs_peer_t *peer)
         mapping->cached = false;
         evict(mapping);
     }
+    fs_xpmem_forget(peer);
 }

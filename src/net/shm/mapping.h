@@ -1,7 +1,7 @@
 /*
- * Same-host peers' heaps, mapped here. Mappings are shared, and a few unused ones are kept, while
- * their owners give them other pages. So whoever lets the program or a card have an address in one
- * calls fs_forget_pages before the owner can free it.
+ * Same-host peers' heaps, and with XPMEM their other memory, mapped here. Mappings are shared, and
+ * a few unused ones are kept, while their owners give them other pages. So whoever lets the program
+ * or a card have an address in one calls fs_forget_pages before the owner can free it.
  */
 #ifndef FS_NET_SHM_MAPPING_H
 #define FS_NET_SHM_MAPPING_H
@@ -10,11 +10,11 @@
 
 typedef struct fs_mapping fs_mapping_t;
 
-/* Finds `bytes` of the peer's heap in this process. */
+/* Finds `bytes` of the peer's memory in this process. */
 farside_status_t fs_mapping_acquire(fs_peer_t *peer, const fs_share_t *share, uint64_t bytes,
                                     fs_mapping_t **acquired, char **memory);
 
-/* The same at a multiple of `alignment`. The share starts a page. */
+/* The same at a multiple of `alignment`. The share starts a page of its heap. */
 farside_status_t fs_mapping_acquire_aligned(fs_peer_t *peer, const fs_share_t *share,
                                             uint64_t bytes, uint64_t alignment,
                                             fs_mapping_t **acquired, char **memory);

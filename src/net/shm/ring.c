@@ -312,6 +312,11 @@ const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
     return peer->writer ? &peer->writer->ring->notices : NULL;
 }
 
+int64_t fs_ring_segment(const fs_peer_t *peer)
+{
+    return peer->writer ? peer->writer->head->segment : 0;
+}
+
 /* A helper that sleeps is woken by each frame. One that naps is woken here, once for each absence.
  */
 void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now)

@@ -24,6 +24,7 @@ typedef struct fs_mailbox_head {
     /* A bit for each ring: it has frames and is not being watched; it has a writer. */
     _Alignas(2 * FS_CACHE_LINE) _Atomic uint64_t doorbells[FS_DOORBELLS];
     _Atomic uint64_t claimed[FS_DOORBELLS];
+    _Atomic int64_t segment; /* the owner's, of XPMEM, if positive */
 } fs_mailbox_head_t;
 
 /* The low half of a cell's header is one more than its number; the high half is these. */

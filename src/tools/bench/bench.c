@@ -19,8 +19,8 @@ void bench_start(bench_t *bench, const options_t *options, const farside_group_t
     bench->is_origin = bench->rank < bench->pairs;
     bench->is_target = bench->rank >= distance && bench->rank < distance + bench->pairs;
     bench->partner = bench->is_origin ? bench->rank + distance : bench->rank - distance;
-    farside_context_options_t options = {sizeof options, .job_size = group->size};
-    must(farside_context_create(&options, &bench->context));
+    farside_context_options_t for_job = {sizeof for_job, .job_size = group->size};
+    must(farside_context_create(&for_job, &bench->context));
     must(farside_launch_set_idle(group, serve_windows, bench->context));
 }
 

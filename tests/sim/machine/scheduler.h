@@ -24,6 +24,7 @@ typedef struct machine {
     int64_t watchful_time; /* for so long into a wait, a poller dozes too briefly to seem away */
     bool late_timers;      /* long timeouts never end, so that they cannot hide a lost wake-up */
     bool refuses_cma;
+    bool has_xpmem;
     const char *environment[MOST_VARIABLES]; /* "NAME=value" */
 } machine_t;
 

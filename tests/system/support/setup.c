@@ -35,6 +35,10 @@ static const struct {
      WITH_CARDS,
      "with verbs: both of the guest's devices, once it has two",
      {{"UCX_NET_DEVICES", "rxe0:1,rxe1:1"}}},
+    {"xpmem",
+     WITH_XPMEM,
+     "private memory is mapped, by XPMEM or its fake",
+     {{"FARSIDE_XPMEM", "on"}}},
     {"direct", WITH_DIRECT, "only the direct route", {{"FARSIDE_ROUTES", "direct"}}},
     {"rdma", WITH_RDMA, "only the RDMA route", {{"FARSIDE_ROUTES", "rdma"}}},
     {"frames", WITH_FRAMES, "only frames", {{"FARSIDE_ROUTES", "frames"}}},
@@ -101,6 +105,7 @@ void setup_apply(unsigned words)
     set_variable("UCX_TLS", NULL);
     set_variable("FARSIDE_ROUTES", NULL);
     set_variable("FARSIDE_PROGRESS", NULL);
+    set_variable("FARSIDE_XPMEM", "off");
     for (int i = 0; i < COUNT_OF(table); i++)
         for (int v = 0; v < COUNT_OF(table[i].variables); v++)
             if ((words & table[i].word) && table[i].variables[v].name)

@@ -21,7 +21,8 @@ enum setup_word {
     WITH_TINY = 1 << 11,
     WITH_CUT = 1 << 12,
     WITH_RINGLESS = 1 << 13,
-    WITH_CARDS = 1 << 14
+    WITH_CARDS = 1 << 14,
+    WITH_XPMEM = 1 << 15
 };
 
 bool setup_parse(const char *text, unsigned *words);

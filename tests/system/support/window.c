@@ -1,7 +1,9 @@
 #include "window.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *allocate_heap(int64_t bytes)
 {
@@ -22,6 +24,22 @@ static void release_mapped(void *memory)
     OK(farside_free(world.context, memory));
 }
 
+/* Behind its size, so that it starts no page. */
+static void *allocate_for_fake(int64_t bytes)
+{
+    void *(*allocate)(size_t) = dlsym(RTLD_DEFAULT, "fake_xpmem_alloc");
+    size_t *memory = allocate((size_t)bytes + 2 * sizeof *memory);
+    CHECK(memory != MAP_FAILED);
+    *memory = (size_t)bytes + 2 * sizeof *memory;
+    return memory + 2;
+}
+
+static void release_for_fake(void *memory)
+{
+    size_t *start = (size_t *)memory - 2;
+    CHECK_EQ(munmap(start, *start), 0);
+}
+
 static void copy(void *to, const void *from, int64_t bytes)
 {
     memcpy(to, from, (size_t)bytes);
@@ -40,9 +58,15 @@ static bool is_on_heap(void)
     return world.flavor == CREATE_HEAP || world.flavor == DYNAMIC_HEAP;
 }
 
+static const memory_t *private_memory(void)
+{
+    static const memory_t for_fake = {allocate_for_fake, release_for_fake, copy, copy};
+    return dlsym(RTLD_DEFAULT, "fake_xpmem_alloc") ? &for_fake : &heap_memory;
+}
+
 static void expose(window_t *w, window_spec_t spec, const farside_win_options_t *options)
 {
-    const memory_t *usual = is_on_heap() ? &heap_memory : &mapped_memory;
+    const memory_t *usual = is_on_heap() ? private_memory() : &mapped_memory;
     w->memory = spec.memory ? spec.memory : usual;
     w->base = w->memory->allocate(spec.bytes);
     if (is_dynamic()) {
@@ -132,7 +156,8 @@ farside_route_t expected_route(int rank)
         return world.flavor == SHARED ? FARSIDE_ROUTE_FRAMES : FARSIDE_ROUTE_RDMA;
     if (with(WITH_FRAMES))
         return FARSIDE_ROUTE_FRAMES;
-    if (rank == world.rank || world.flavor == SHARED || (neighbour && !is_on_heap()))
+    if (rank == world.rank || world.flavor == SHARED ||
+        (neighbour && (with(WITH_XPMEM) || !is_on_heap())))
         return FARSIDE_ROUTE_DIRECT;
     return with(WITH_VERBS) ? FARSIDE_ROUTE_RDMA : FARSIDE_ROUTE_FRAMES;
 }
