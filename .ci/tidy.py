@@ -43,8 +43,10 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", help="git pathspecs; by default, everything")
     args = parser.parse_args()
 
-    # The device kernel is checked as part of the fake GPU, which includes it.
-    listing = ["git", "ls-files", *args.paths, ":!gpu/kernel/kernel.c"]
+    # The device kernel is checked as part of the fake GPU, which includes it. The PETSc program
+    # needs headers that only the stage `apps` installs.
+    left_out = [":!gpu/kernel/kernel.c", ":!tests/applications/poisson.c"]
+    listing = ["git", "ls-files", *args.paths, *left_out]
     names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
     sources = [ROOT / name for name in names if name.endswith(".c")]
     # A file that is compiled for several targets would be checked once for each.

@@ -80,6 +80,13 @@ class Host:
     def setting(self, **variables: str) -> "Host":
         return replace(self, rank_env=self.rank_env | variables)
 
+    def pinned(self) -> "Host":
+        """With each rank on a hardware thread of its own."""
+        if self.family == "mpich":
+            return replace(self, launcher=[*self.launcher, "-bind-to", "hwthread"])
+        launcher = ["hwthread" if word == "none" else word for word in self.launcher]
+        return replace(self, launcher=[*launcher, "--use-hwthread-cpus"])
+
     def run(self, ranks: int, *command: str | Path, cwd: str = ".", until: str = "") -> Run:
         """With `until`, the job is ended as soon as its error output has that text."""
         settings = [f"{name}={value}" for name, value in self.rank_env.items()]

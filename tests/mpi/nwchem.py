@@ -1,25 +1,23 @@
 #!/usr/bin/env python3
 """Runs Debian's NWChem, unmodified, on farside.
 
-By default: water SCF, DFT and CCSD on 1, 2 and 4 ranks, whose energies must be those of one rank
-without farside. With --time: a larger input on two ranks, with and without the preload.
+Water SCF, DFT and CCSD on 1, 2 and 4 ranks, whose energies must be those of one rank without
+farside. tests/applications/run.py times NWChem.
 """
 
 import os
 import re
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 sys.dont_write_bytecode = True
 import hosts  # noqa: E402
 from hosts import Host, Run  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
-ENERGY = re.compile(r"(Total SCF|Total DFT|Total CCSD|CCSD total) energy[^\d-]*(-\d+\.\d+)")
+ENERGY = re.compile(r"(Total SCF|Total DFT|Total CCSD) energy[^\d-]*(-\d+\.\d+)")
 TOLERANCE = 1e-8
 
 
@@ -49,30 +47,8 @@ def check(host: Host) -> bool:
     return right
 
 
-def compare_times(host: Host, source: Path, pairs: int) -> bool:
-    # Stock MPICH 4.0 misplaces data in allocated windows, and NWChem then aborts.
-    stock = host.stock()
-    if host.family == "mpich":
-        stock = stock.setting(ARMCI_USE_WIN_ALLOCATE="0")
-    times: dict[str, list[float]] = {"farside": [], "stock": []}
-    for name, contender in [("farside", host), ("stock", stock)] * pairs:
-        start = time.monotonic()
-        energies, run = calculate(contender, 2, source)
-        times[name].append(time.monotonic() - start)
-        print(f"{name}: {times[name][-1]:.1f} s; {energies}; {hosts.describe(run.counters)}")
-        if not energies:
-            print(f"FAILED: {run}")
-            return False
-    speedup = median(a / b for a, b in zip(times["stock"], times["farside"], strict=True))
-    medians = "; ".join(f"{name} {median(seconds):.1f} s" for name, seconds in times.items())
-    print(f"median of {pairs} pairs: {medians}; speed-up {speedup:.2f}")
-    return True
-
-
 def main() -> int:
     p = hosts.parser(__doc__)
-    p.add_argument("--time", nargs="?", type=Path, const=HERE / "water-trimer.nw", metavar="INPUT")
-    p.add_argument("--pairs", type=int, default=5, help="of runs, for --time")
     p.set_defaults(timeout=900)
     args = p.parse_args()
     for name in [name for name in os.environ if name.startswith("ARMCI_")]:
@@ -80,11 +56,7 @@ def main() -> int:
     host = hosts.choose(args)
     if host.route == "rdma":  # ARMCI makes its puts and gets atomic, and atomics take frames
         host = replace(host, route="frames")
-    if not args.time:
-        return 0 if check(host) else 1
-    if args.network == "tcp":  # for the stock run too, which must not share memory either
-        host = replace(host, env=host.env | {"UCX_TLS": "tcp,self", "OMPI_MCA_osc": "pt2pt"})
-    return 0 if compare_times(host, args.time.resolve(), args.pairs) else 1
+    return 0 if check(host) else 1
 
 
 if __name__ == "__main__":
