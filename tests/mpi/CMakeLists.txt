@@ -55,6 +55,18 @@ foreach(family IN LISTS families)
                    coarray_arrays)
 endforeach()
 
+if(Python3_FOUND)
+  foreach(family IN LISTS families)
+    if(family MATCHES "^(mpich|openmpi)$")
+      add_test(NAME mpi.${family}.table
+               COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/applications/run.py --short
+                       --libraries $<TARGET_FILE_DIR:farside-${family}> --mpi ${family})
+      set_tests_properties(mpi.${family}.table PROPERTIES LABELS "mpi;long" SKIP_RETURN_CODE 77
+                                                          TIMEOUT 900 PROCESSORS 2)
+    endif()
+  endforeach()
+endif()
+
 # component_test(NAME LABELS ARGUMENT...)
 function(component_test name labels)
   get_target_property(mpicc farside_mpi_openmpi MPICC)
