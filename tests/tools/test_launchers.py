@@ -87,6 +87,24 @@ class Compare(LauncherTest):
             self.assertGreater(time, 0)
             self.assertRegex(table, rf"\n{name} +\S+ +[\d.,]+ ")
 
+    def test_the_heading_says_what_was_timed(self) -> None:
+        options = "--window=create", "--only=counter", "--passes=2"
+        self.assertRegex(
+            self.compare(*options, FARSIDE_UCX_TLS="tcp,self").stdout,
+            r"^MPI: +MPICH \d.*\nranks: +2 on 1 host\ntransport: +tcp/lo.*\nspread: +\d+% between",
+        )
+
+    def test_another_mpis_launcher_is_refused(self) -> None:
+        if not shutil.which("mpicc.openmpi"):
+            self.skipTest("mpicc.openmpi is not installed")
+        done = self.compare("--mpicc=mpicc.openmpi", "--only=counter", status=1)
+        self.assertRegex(done.stderr, "started (2 jobs of Open MPI|no job).*; use the launcher")
+        self.assertEqual(done.stdout, "")
+
+    def test_one_rank_is_refused(self) -> None:
+        only_the_program = ["sh", "-c", 'until [ "$1" = env ]; do shift; done; "$@"', "sh"]
+        self.assertIn("one rank", self.compare(launcher=only_the_program, status=1).stderr)
+
     def test_a_run_without_farside_is_refused(self):
         done = self.compare("--only=counter", status=1, FARSIDE_DISABLE="1")
         self.assertIn("served no window", done.stderr)

@@ -6,7 +6,8 @@
 
 It compiles a plain MPI program in the current folder, which every rank must see, and starts it with
 your launch command, on the stock MPI and on farside in turns. The program checks what it reads.
-The status is 1 if a workload was wrong or failed on farside.
+The launcher must be that of the compiler's MPI, and start two ranks or more.
+The status is 1 if it does not, or if a workload was wrong or failed on farside.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -48,6 +49,15 @@ class Side:
     def figure(self, workload: str) -> float | str:
         cell = self.cells.get(workload, "no time")
         return cell if isinstance(cell, str) else median(cell)
+
+
+@dataclass
+class Job:
+    """What the launch command starts."""
+
+    mpi: str
+    ranks: int
+    hosts: int
 
 
 def launch(command: list[str], seconds: float) -> tuple[str, str]:
@@ -100,6 +110,26 @@ def spell(figure: float | str) -> str:
     return "" if math.isnan(figure) else f"{figure:,.0f}" if figure >= 100 else f"{figure:#.3g}"
 
 
+def spread(sides: list[Side]) -> str:
+    """How far the passes of a figure lie apart, as a share of that figure."""
+    passes = [side.times(name) for side in sides for name in side.cells]
+    shares = [(max(t) - min(t)) / median(t) for t in passes if len(t) > 1 and median(t) > 0]
+    if not shares:
+        return "unknown, with one pass"
+    return f"{median(shares):.0%} between the passes of a typical figure, {max(shares):.0%} at most"
+
+
+def heading_of(job: Job, report: str, sides: list[Side]) -> dict[str, str]:
+    lists = re.findall(r"\]:   transports: (?!shared memory alone)(.*)", report)
+    transports = sorted({name for names in lists for name in names.split()})
+    return {
+        "MPI": job.mpi,
+        "ranks": f"{job.ranks} on {job.hosts} host{'s' * (job.hosts != 1)}",
+        "transport": f"{' '.join(transports) or 'shared memory'}, for farside",
+        "spread": spread(sides),
+    }
+
+
 def print_table(sides: dict[str, tuple[Side, Side]], workloads: list[str]) -> None:
     def line(title: str, cells: list[float | str]) -> None:
         print(f"{title:14}" + "".join(f"{spell(cell):>10}" for cell in cells))
@@ -118,6 +148,31 @@ def print_table(sides: dict[str, tuple[Side, Side]], workloads: list[str]) -> No
 
 def row_of(stock: Side, farside: Side, workload: str) -> list[float | str]:
     return [stock.figure(workload), farside.figure(workload), speedup(stock, farside, workload)]
+
+
+def figures_of(sides: dict[str, tuple[Side, Side]], workloads: list[str]) -> dict[str, object]:
+    return {
+        window: {
+            title: {name: side.figure(name) for name in workloads}
+            for title, side in zip(("stock", "farside"), pair, strict=True)
+        }
+        for window, pair in sides.items()
+    }
+
+
+def describe_job(command: list[str], seconds: float) -> Job:
+    """Under another MPI's launcher each process is a job of its own, and would time itself."""
+    output, errors = launch(command, seconds)
+    sizes = [int(size) for size in re.findall(r"job of (\d+) ranks", output)]
+    mpi = " ".join("".join(re.findall(r"\bmpi (.*)", output)[:1]).replace("Version:", "").split())
+    advice = "use the launcher of the MPI that --mpicc compiles for"
+    if not sizes:
+        sys.exit(f"farside-compare: {shlex.join(command)} started no job; {advice}\n{errors}")
+    if len(sizes) > 1:
+        sys.exit(f"farside-compare: the launcher started {len(sizes)} jobs of {mpi}; {advice}")
+    if sizes[0] < 2:
+        sys.exit("farside-compare: the launcher started one rank, and it takes two or more")
+    return Job(mpi, sizes[0], len(set(re.findall(r"\bhost (.*)", output))))
 
 
 def check_farside_serves(command: list[str], seconds: float) -> str:
@@ -157,6 +212,7 @@ def compare(options: argparse.Namespace, program: str) -> int:
         sys.exit(f"farside-compare: no workload {min(unknown)}; there are {', '.join(known)}")
     served = [str(HERE / "farside-run"), program]
     unserved = ["env", "FARSIDE_DISABLE=1", program]  # the MPI may have farside inside
+    job = describe_job([*options.launcher, *unserved, "describe"], options.timeout)
     report = check_farside_serves(
         [*options.launcher, "env", "FARSIDE_STATS=1", *served, "create", "get_16k"], options.timeout
     )
@@ -171,16 +227,13 @@ def compare(options: argparse.Namespace, program: str) -> int:
         for first in range(0, len(workloads), IN_A_TURN):
             for side in (side for pair in sides.values() for side in pair):
                 measure(side, workloads[first : first + IN_A_TURN], options.timeout, deadline)
+    heading = heading_of(job, report, [side for pair in sides.values() for side in pair])
+    print("".join(f"{title + ':':14}{text}\n" for title, text in heading.items()))
     print_table(sides, workloads)
     if options.output:
-        figures = {
-            window: {
-                title: {name: side.figure(name) for name in workloads}
-                for title, side in zip(("stock", "farside"), pair, strict=True)
-            }
-            for window, pair in sides.items()
-        }
-        document = {"launcher": options.launcher, "farside": report, "windows": figures}
+        document = {"launcher": options.launcher, **asdict(job), "farside": report}
+        document |= {title: heading[title] for title in ("transport", "spread")}
+        document["windows"] = figures_of(sides, workloads)
         options.output.write_text(json.dumps(document, indent=1) + "\n")
     ours = [farside for _, farside in sides.values()]
     sys.stderr.write("".join(side.errors for side in ours))

@@ -4,8 +4,10 @@
  * another node if the job has several.
  *
  *   mpiexec -n 2 workloads allocate|create WORKLOAD...
+ *   mpiexec -n 2 workloads describe
  *
  * Rank 0 prints "WORKLOAD MICROSECONDS", or "WORKLOAD wrong". Without arguments it lists them.
+ * To describe the job, it prints "job of N ranks", "mpi VERSION", and "host NAME" for each rank.
  */
 #include <mpi.h>
 #include <stdbool.h>
@@ -313,6 +315,26 @@ static void run(job_t *job, const workload_t *workload)
     fflush(stdout);
 }
 
+static void describe(int rank, int size)
+{
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    char host[MPI_MAX_PROCESSOR_NAME] = "";
+    int length;
+    MPI_Get_processor_name(host, &length);
+    if (rank != 0) {
+        MPI_Send(host, sizeof host, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Get_library_version(version, &length);
+    printf("job of %d ranks\nmpi %.*s\n", size, (int)strcspn(version, ",\n"), version);
+    for (int from = 0; from < size; from++) {
+        if (from)
+            MPI_Recv(host, sizeof host, MPI_CHAR, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        printf("host %s\n", host);
+    }
+    fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -325,6 +347,10 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (strcmp(argv[1], "describe") == 0) {
+        describe(job.rank, size);
+        return MPI_Finalize();
+    }
     job.target = (job.rank + size / 2) % size;
     job.origin = (job.rank + size - size / 2) % size;
     job.random = (uint64_t)job.rank;
