@@ -30,10 +30,11 @@ LAYERS: dict[str, set[str]] = {
     "src/net": BELOW_NET,
     **{room: BELOW_RMA | set(ROOMS[:level]) for level, room in enumerate(ROOMS)},
     "src/launch": {"src/base"},
+    "src/mpi/report": {"src/mpi"},
     "src/mpi": set(),
     "src/netmod": {"src/mpi"},
     "src/osc": {"src/mpi"},
-    "src/pmpi": {"src/mpi"},
+    "src/pmpi": {"src/mpi", "src/mpi/report"},
     "src/tools": set(),
     "docs": set(),
 }
@@ -44,6 +45,7 @@ EMBEDDED = {Path("src/net/shm/fd_server.h"), Path("src/net/shm/outbox.h")}
 # The MPI glue reaches farside through the public API, but need not copy these utilities.
 UTILITIES: dict[str, set[str]] = {
     "src/mpi": {"compiler.h", "thread.h"},
+    "src/mpi/report": {"clock.h", "compiler.h", "log.h", "summary.h", "summary_text.h", "thread.h"},
     "src/netmod": {"compiler.h"},
     "src/pmpi": {
         "clock.h",

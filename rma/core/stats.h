@@ -5,6 +5,7 @@
 #include <farside/inspect.h>
 
 #include "base/compiler.h"
+#include "base/summary.h"
 
 /* Why a window took a slower route than it might have. */
 enum fs_slow_reasons {
@@ -29,7 +30,6 @@ typedef struct fs_window_summary {
     int rank;
     int size;
     uint64_t bytes;
-    unsigned slow_reasons;
     farside_stats_t stats;
 } fs_window_summary_t;
 
@@ -41,6 +41,9 @@ typedef struct fs_history {
     fs_window_summary_t busiest[FS_REPORTED_WINDOWS]; /* in descending order */
     int count;
     uint64_t slowed_ns[FS_SLOW_REASONS]; /* waiting in the windows that had each reason */
+    /* Under FARSIDE_STATS: */
+    int64_t began; /* when the first window was asked for */
+    fs_call_figures_t making[FARSIDE_FLAVOR_DYNAMIC + 1], freeing;
 } fs_history_t;
 
 static inline uint64_t fs_stats_operations(const farside_stats_t *stats)
@@ -53,14 +56,6 @@ FS_INLINE void fs_sizes_count(farside_sizes_t *sizes, int64_t bytes)
     size_t class = FS_LIKELY(bytes < 64) ? 0 : 1 + (bytes >= 4 << 10) + (bytes >= 256 << 10);
     sizes->operations[class]++;
     sizes->bytes[class] += (uint64_t)bytes;
-}
-
-static inline void fs_sizes_add(farside_sizes_t *sum, const farside_sizes_t *part)
-{
-    for (int i = 0; i < FARSIDE_SIZE_CLASSES; i++) {
-        sum->operations[i] += part->operations[i];
-        sum->bytes[i] += part->bytes[i];
-    }
 }
 
 static inline farside_traffic_t *fs_stats_traffic(farside_stats_t *stats, farside_route_t route)

@@ -20,6 +20,9 @@ void fs_shared_withdraw(const farside_win_t *win);
 
 void fs_attachments_free(farside_win_t *win);
 void fs_stats_retire(const farside_win_t *win);
+/* For timing a call. The clock reads zero without FARSIDE_STATS; counting needs the mutex. */
+int64_t fs_stats_clock(const farside_context_t *context);
+void fs_stats_count_call(farside_context_t *context, fs_call_figures_t *figures, int64_t began);
 void fs_stats_report(const farside_context_t *context);
 
 /* Frees a window with no epoch, locally. The caller knows that no rank will address it again. */

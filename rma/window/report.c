@@ -5,13 +5,8 @@
 
 #include "base/log.h"
 #include "base/sized.h"
+#include "base/summary_text.h"
 #include "rma/core/tally.h"
-
-const char *farside_route_name(farside_route_t route)
-{
-    static const char *const names[FS_ROUTES] = {"direct", "rdma", "frames"};
-    return (unsigned)route < FS_ROUTES ? names[route] : "an unknown route";
-}
 
 static void add(farside_stats_t *total, farside_stats_t part)
 {
@@ -46,14 +41,29 @@ static void remember(fs_history_t *history, const farside_win_t *win)
         if (at < FS_REPORTED_WINDOWS)
             busiest[at] = busiest[at - 1];
     if (at < FS_REPORTED_WINDOWS)
-        busiest[at] = (fs_window_summary_t){
-            fs_window_label(win),      win->flavor,       win->rank, win->size,
-            win->exposure.range.bytes, win->slow_reasons, stats};
+        busiest[at] =
+            (fs_window_summary_t){fs_window_label(win),      win->flavor, win->rank, win->size,
+                                  win->exposure.range.bytes, stats};
 }
 
 void fs_stats_retire(const farside_win_t *win)
 {
     remember(&win->context->history, win);
+}
+
+int64_t fs_stats_clock(const farside_context_t *context)
+{
+    return context->settings.stats ? fs_now() : 0;
+}
+
+void fs_stats_count_call(farside_context_t *context, fs_call_figures_t *figures, int64_t began)
+{
+    if (!began)
+        return;
+    if (!context->history.began)
+        context->history.began = began;
+    figures->count++;
+    figures->ns += (uint64_t)(fs_now() - began);
 }
 
 static void remember_live(fs_history_t *history, const farside_context_t *context)
@@ -90,11 +100,6 @@ farside_status_t farside_context_stats(farside_context_t *context, farside_stats
     return fs_return(__func__, hand_over(context, history.total, stats));
 }
 
-static double seconds(uint64_t nanoseconds)
-{
-    return (double)nanoseconds / FS_SECOND;
-}
-
 /* By the bit of each fs_slow_reasons. */
 static const char *const hints[FS_SLOW_REASONS] = {
     "ranks on this host cannot map its memory; allocate the window (MPI_Win_allocate), or take "
@@ -108,24 +113,30 @@ static const char *const hints[FS_SLOW_REASONS] = {
     "the network card refused some memory, which must be writable and within ulimit -l",
 };
 
+static farside_diagnosis_t diagnose(const farside_context_t *context, const fs_history_t *history)
+{
+    farside_diagnosis_t found = {0};
+    memcpy(found.longest, context->longest_waits, sizeof found.longest);
+    snprintf(found.transports, sizeof found.transports, "%s", context->net.ucx.lanes);
+    for (int reason = 0; reason < FS_SLOW_REASONS; reason++) {
+        if (history->slowed_ns[reason] <= found.advice_ns)
+            continue;
+        found.advice_ns = history->slowed_ns[reason];
+        snprintf(found.advice, sizeof found.advice, "%s", hints[reason]);
+    }
+    return found;
+}
+
 farside_status_t farside_context_diagnose(farside_context_t *context,
                                           farside_diagnosis_t *diagnosis)
 {
     if (!context)
         return fs_return(__func__, FS_NULL_ARGUMENT("context"));
-    farside_diagnosis_t found = {0};
     fs_history_t history;
     fs_context_lock(context);
     remember_live(&history, context);
-    memcpy(found.longest, context->longest_waits, sizeof found.longest);
-    snprintf(found.transports, sizeof found.transports, "%s", context->net.ucx.lanes);
+    farside_diagnosis_t found = diagnose(context, &history);
     fs_context_unlock(context);
-    for (int reason = 0; reason < FS_SLOW_REASONS; reason++) {
-        if (history.slowed_ns[reason] <= found.advice_ns)
-            continue;
-        found.advice_ns = history.slowed_ns[reason];
-        snprintf(found.advice, sizeof found.advice, "%s", hints[reason]);
-    }
     return fs_return(__func__, fs_sized_write(diagnosis, &found, sizeof found, "diagnosis"));
 }
 
@@ -140,32 +151,46 @@ farside_status_t farside_win_set_name(farside_win_t *win, const char *name)
     return FS_WINDOW_CALL(win, set_name(win, name));
 }
 
-static void report_hints(const fs_window_summary_t *window)
+/* Each line gets the process's mark, since every rank writes. */
+static void log_lines(void (*write)(FILE *, const fs_summary_t *), const fs_summary_t *summary)
 {
-    if (window->stats.frames.operations + window->stats.rdma.operations == 0)
+    char *text = NULL, *rest;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
         return;
-    for (int reason = 0; reason < FS_SLOW_REASONS; reason++)
-        if (window->slow_reasons >> reason & 1)
-            farside_log("  hint: %s", hints[reason]);
+    write(out, summary);
+    if (fclose(out) == 0)
+        for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+            farside_log("%s", line);
+    free(text);
 }
 
-static void report_window(fs_window_summary_t *window)
+static void report_window(const fs_window_summary_t *window)
 {
     static const char *const flavors[] = {"created", "allocated", "shared", "dynamic"};
-    farside_log("window %s (%s, %" PRIu64 " bytes, rank %d of %d): %.6f s waiting to synchronise",
-                window->label.text, flavors[window->flavor], window->bytes, window->rank,
-                window->size, seconds(window->stats.sync_wait_ns));
-    for (farside_route_t route = 0; route < (farside_route_t)FS_ROUTES; route++) {
-        const farside_traffic_t *traffic = fs_stats_traffic(&window->stats, route);
-        if (traffic->operations)
-            farside_log("  %-6s %" PRIu64 " operations, %" PRIu64 " bytes, %.6f s waiting",
-                        farside_route_name(route), traffic->operations, traffic->bytes,
-                        seconds(traffic->wait_ns));
-    }
+    farside_log("window %s (%s, %" PRIu64 " bytes, rank %d of %d):", window->label.text,
+                flavors[window->flavor], window->bytes, window->rank, window->size);
+    fs_summary_t summary = {.ranks = 1};
+    fs_summary_set_stats(&summary, &window->stats);
+    log_lines(fs_summary_write_traffic, &summary);
     if (window->stats.single_copies)
         farside_log("  %" PRIu64 " of those in frames were single copies",
                     window->stats.single_copies);
-    report_hints(window);
+}
+
+static void report_process(const farside_context_t *context, const fs_history_t *history)
+{
+    fs_summary_t summary = {.ranks = 1,
+                            .served = (int64_t)history->total.windows,
+                            .run_ns = (uint64_t)(fs_now() - history->began),
+                            .diagnosis = diagnose(context, history)};
+    fs_summary_set_stats(&summary, &history->total);
+    memcpy(&summary.calls[FS_MAKING.first], history->making, sizeof history->making);
+    summary.calls[FS_CALL_Win_free] = history->freeing;
+    farside_log("this rank, in the %.3f s since its first window:",
+                (double)summary.run_ns / FS_SECOND);
+    log_lines(fs_summary_write, &summary);
 }
 
 void fs_stats_report(const farside_context_t *context)
@@ -176,6 +201,8 @@ void fs_stats_report(const farside_context_t *context)
         farside_log("the %d busiest windows:", FS_REPORTED_WINDOWS);
     for (int i = 0; i < history.count; i++)
         report_window(&history.busiest[i]);
+    if (history.began)
+        report_process(context, &history);
     const farside_stats_t *total = &history.total;
     farside_log("total: windows=%" PRIu64 " direct=%" PRIu64 " rdma=%" PRIu64 " frames=%" PRIu64,
                 total->windows, total->direct.operations, total->rdma.operations,

@@ -263,7 +263,9 @@ static farside_status_t make(farside_context_t *context, const farside_group_t *
     if (status != FARSIDE_OK)
         return status;
     fs_context_lock(context);
+    int64_t began = fs_stats_clock(context);
     status = make_locked(&vote, plan, options);
+    fs_stats_count_call(context, &context->history.making[plan->flavor], began);
     fs_context_unlock(context);
     fs_vote_close(&vote);
     if (status == FARSIDE_OK && win)
@@ -372,11 +374,15 @@ farside_status_t farside_win_free(farside_win_t *win)
         return fs_window_return(__func__, win,
                                 FS_FAIL(FARSIDE_ERR_SYNC, "the epoch of %s is still open", epoch));
     fs_fault_t failure = {0};
+    int64_t began = fs_stats_clock(context);
+    uint64_t sync_wait_ns = win->stats.sync_wait_ns;
     withdraw(win, &failure);
     farside_status_t status = fs_barrier(win, "the window's end");
     fs_keep_first(&failure, status);
     if (status != FARSIDE_OK)
         fs_barrier_among_survivors(win);
+    win->stats.sync_wait_ns = sync_wait_ns; /* this waiting counts as freeing, and only once */
+    fs_stats_count_call(context, &context->history.freeing, began);
     end_and_unlock(win);
     return fs_return(__func__, fs_fault_take(&failure));
 }

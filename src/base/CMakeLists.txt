@@ -1,4 +1,5 @@
 target_sources(
   farside_objects
   PRIVATE cgroup.c fork.c heap.c heap_file.c heap_fork.c host_memory.c log.c map.c memcheck.c mutex.c
-          process.c quantity.c ranges.c resources.c settings.c sized.c status.c thread.c topology.c)
+          process.c quantity.c ranges.c resources.c settings.c sized.c status.c thread.c topology.c
+          advice.c summary.c summary_text.c)

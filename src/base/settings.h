@@ -12,7 +12,7 @@
     X(progress, "PROGRESS", PROGRESS, "thread", \
       "Whether a helper thread serves windows while the application is outside farside.") \
     X(stats, "STATS", SWITCH, "off", \
-      "Print what each window and route carried, with hints, when the context is destroyed.") \
+      "Print each rank's view of the report, and its windows, when the context is destroyed.") \
     X(report, "REPORT", SWITCH, "off", \
       "Make the preload libraries end the job with one summary over all ranks.") \
     X(disable, "DISABLE", SWITCH, "off", "Leave every window to the MPI library.") \

@@ -8,3 +8,8 @@ set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
 set(sources comm.c contents.c libraries.c types.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/portable/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES ${sources})
+
+# FARSIDE_REPORT, for a host that feeds the meter. It needs the portable sources.
+set(sources gather.c meter.c)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/report/)
+set_property(GLOBAL PROPERTY FARSIDE_MPI_REPORT_SOURCES ${sources})

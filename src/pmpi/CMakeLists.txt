@@ -5,12 +5,13 @@ farside_find_mpis(families)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_FAMILIES ${families})
 get_property(translation GLOBAL PROPERTY FARSIDE_MPI_SOURCES)
 get_property(portable GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES)
+get_property(report GLOBAL PROPERTY FARSIDE_MPI_REPORT_SOURCES)
 
 set(sources
     alltoall.c attributes.c ballot.c creation.c devices.c entry.c errors.c exchange.c
     finalize.c hook.c host.c imports.c info.c lifetime.c
     lookup.c memory.c notify.c operation.c progress.c report.c request.c roll_call.c runtime.c spawn.c
-    summary.c sync.c transfer.c wait.c window.c window_memory.c ${portable}
+    ledger.c metered.c ${report} sync.c transfer.c wait.c window.c window_memory.c ${portable}
     channel.c fiber.c handover.c setup.c side.c)
 set(mpich_sources bindings_mpich.c)
 set(openmpi_sources bindings_openmpi.c handles.c)

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 
-/* Those whose time a report counts. */
+/* Those that a report meters; metered.c says how. */
 #define FS_ONE_SIDED_CALLS(X) \
     X(Put, 8) X(Get, 8) X(Accumulate, 9) X(Get_accumulate, 12) \
     X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13) \

@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "pmpi/host.h"
 #include "pmpi/lookup.h"
-#include "pmpi/report.h"
+#include "pmpi/metered.h"
+#include "pmpi/runtime.h"
 
 enum { LONGEST_SYMBOL = 64 };
 
@@ -46,28 +47,6 @@ static bool takes_part_in(const void *ours)
     return !settings->disable || (settings->report && ours == fs_MPI_Finalize);
 }
 
-#define DEFINE_COUNTED(name, count) \
-    static void *inner_##name; \
-    static intptr_t counted_##name(FS_WORDS(count)) \
-    { \
-        fs_report_add_calls(1); \
-        intptr_t result = \
-            ((intptr_t(*)(FS_WORDS(count)))inner_##name)(FS_EACH_##count(FS_WORD_ARGUMENT, )); \
-        fs_report_add_calls(-1); \
-        return result; \
-    }
-FS_ONE_SIDED_CALLS(DEFINE_COUNTED)
-
-/* Puts the report's count around a one-sided call, be that ours or the host's. */
-static void *with_count(const void *ours, void *chosen)
-{
-#define WRAP(name, count) \
-    if (ours == fs_MPI_##name) \
-        return inner_##name = chosen, counted_##name;
-    FS_ONE_SIDED_CALLS(WRAP)
-    return chosen;
-}
-
 void *fs_entry_choose(const char *symbol, void *ours, void **target)
 {
     bool takes_part = takes_part_in(ours);
@@ -78,7 +57,7 @@ void *fs_entry_choose(const char *symbol, void *ours, void **target)
     }
     void *chosen = takes_part && !tool ? ours : next;
     if (!tool && fs_host_find() == FS_HOST_FITS && fs_runtime_settings()->report)
-        chosen = with_count(ours, chosen);
+        chosen = fs_metered(ours, chosen);
     __atomic_store_n(target, chosen, __ATOMIC_RELEASE);
     return chosen;
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "pmpi/errors.h"
-#include "pmpi/report.h"
 
 enum { CHUNK_RECORDS = 1 << 10 };
 
@@ -130,11 +129,8 @@ int fs_request_finish(MPI_Request handle, const char *call)
     record_t *record = record_of(handle);
     if (!record)
         return MPI_SUCCESS;
-    if (record->pending) {
-        fs_report_add_calls(1);
+    if (record->pending)
         note_end(record, farside_request_wait(record->pending));
-        fs_report_add_calls(-1);
-    }
     record_t ended = *record;
     give_back(handle, record);
     if (FS_UNLIKELY(ended.run))

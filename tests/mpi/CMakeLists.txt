@@ -38,7 +38,7 @@ foreach(family IN LISTS families)
                    foreign_fabric foreign_gpu bypassing_tool hosts_memory)
   farside_mpi_test(${family} other_ranks mpi ${own} spawned_ranks absent_ranks late_rank)
   farside_mpi_test(${family} reports mpi ${own} report report_without_windows stalls named_errors
-                   no_descriptors)
+                   no_descriptors statistics report_on_windows report_on_kinds report_on_requests)
   farside_mpi_test(${family} plans mpi ${own} plans)
   farside_mpi_test(${family} fortran mpi ${own} fortran both_in_fortran)
   farside_mpi_test(${family} mpi4py mpi ${own} mpi4py)

@@ -14,7 +14,9 @@ from pathlib import Path
 
 SKIPPED = 77
 TOTALS = re.compile(r"farside\[.*\]: total: (.*)")
-STATISTICS = re.compile(r"farside\[.*\]: (total:|window (\d+|\".*\") \(|the \d+ busiest|  )")
+STATISTICS = re.compile(
+    r"farside\[.*\]: (total:|this rank, in|window (\d+|\".*\") \(|the \d+ busiest|  )"
+)
 GUEST = Path(__file__).resolve().parents[1] / "system/verbs/guest"
 ROUTES = ("direct", "rdma", "frames")
 # conda's wrappers name compilers that are not installed with them.

@@ -7,11 +7,11 @@ from checks import HERE, Check, Suite, expect
 from hosts import Host, Run
 
 
-def troubled(suite: Suite, host: Host, ranks: int, scene: str) -> Run:
+def troubled(suite: Suite, host: Host, ranks: int, scene: str, name: str = "troubled") -> Run:
     """Launchers tear the lines of a job, or drop them if it aborts; a file does neither."""
-    program, log = suite.scratch / "troubled", suite.scratch / "troubled.log"
+    program, log = suite.scratch / name, suite.scratch / "troubled.log"
     if not program.exists():
-        suite.compile(suite.host.mpicc, program.name, HERE / "programs/troubled.c")
+        suite.compile(suite.host.mpicc, program.name, "-pthread", HERE / f"programs/{name}.c")
     log.write_text("")
     run = host.run(ranks, "sh", "-c", 'exec "$@" 2>>"$0"', log, program, scene)
     run.err += log.read_text()
@@ -34,7 +34,7 @@ def report(suite: Suite) -> None:
             "windows: 1 served, 0 left",
             r"frames +800 B in 100 +- +80 kB in 10 +-",
             r'long wait: 0\.[5-9]\d+ s by rank 0 of window "grid", for .* from rank 1',
-            "help most: ranks mostly wait for each other",
+            "help most: ranks mostly wait for each other, in MPI_Win_fence",
         )
         expect(run.err.count("farside report") == 1, "one report", run)
         expect(run.status == (3 if ending else 0), "the program's own status", run)
@@ -46,6 +46,69 @@ def report_without_windows(suite: Suite) -> None:
     says(run, "passed", r"the most is 0\.[5-9]", "FARSIDE_DISABLE left every window")
     run = troubled(suite, host.setting(FARSIDE_UCX_TLS="none-such"), 2, "traffic")
     says(run, "passed", "0 served, 1 left to the MPI library: .*ucp_", "let farside serve")
+
+
+def habit(suite: Suite, scene: str, **settings: str) -> Run:
+    host = suite.host.setting(**{"FARSIDE_REPORT": "on", "FARSIDE_STATS": "off"} | settings)
+    run = troubled(suite, host, 2, scene, "habits")
+    says(run, "passed")
+    return run
+
+
+def share(run: Run, line: str) -> int:
+    """The percentage in that line, or zero without one."""
+    found = re.search(rf"  {line}\b.*?(\d+)%", run.err)
+    return int(found[1]) if found else 0
+
+
+def report_on_windows(suite: Suite) -> None:
+    run = habit(suite, "windows")
+    says(run, r"MPI_Win_allocate +40000 ", r"MPI_Win_free +40000 ", "most: make fewer windows")
+    expect(share(run, "making and freeing windows") > 50, "the time to be in windows", run)
+
+
+def report_on_kinds(suite: Suite) -> None:
+    rows = {
+        "Get": "480 B in 6 +16 B in 2",
+        "Accumulate": "- +32 B in 2",
+        "Get_accumulate": "64 B in 2 +-",
+        "Fetch_and_op": "16 B in 2 +-",
+        "Compare_and_swap": "- +16 B in 2",
+        "Put": "- +-",
+    }
+    for disable in "on", "off":
+        # Open MPI 4.1's default component crashes in a compare-and-swap over shared memory.
+        run = habit(suite, "kinds", FARSIDE_DISABLE=disable, OMPI_MCA_osc="sm")
+        says(run, *(rf"MPI_{call} .*% +{amounts}\n" for call, amounts in rows.items()))
+    says(run, "of which own +64 B in 6 +- +- +-")
+
+
+def report_on_requests(suite: Suite) -> None:
+    for disable in "on", "off":
+        for scene in "requests", "threads":
+            run = habit(suite, scene, FARSIDE_DISABLE=disable)
+            says(run, r"MPI_Rget +(\d+) .*\n(.*\n)*  MPI_Wait +\1 ")
+            calls = share(run, "MPI_Rget") + share(run, "MPI_Wait")
+            others = share(run, "making and freeing windows")
+            expect(calls > 0.8 * (100 - others), "the loop to be in one-sided calls", run)
+        run = habit(suite, "messages", FARSIDE_DISABLE=disable)
+        expect("MPI_Waitall" not in run.err and "besides" not in run.err, "no messages", run)
+        run = habit(suite, "mixed", FARSIDE_DISABLE=disable)
+        expect(share(run, "besides") and "MPI_Waitall" not in run.err, "a line of its own", run)
+
+
+def statistics(suite: Suite) -> None:
+    """Each rank's view has the report's lines and its advice."""
+    run = troubled(suite, suite.host, 2, "traffic")
+    says(
+        run,
+        r"frames +800 B in 100 +- +80 kB in 10 +-|rdma +\d",
+        r"\]:   making and freeing windows: ",
+        r'\]:   long wait: 0\.[5-9]\d+ s by rank 0 of window "grid"',
+        r"\]:   what would help most: ranks mostly wait for each other",
+        r"\]: total: windows=1 direct=0 rdma=\d+ frames=\d+\n",
+    )
+    expect(not run.messages, "only statistics", run)
 
 
 def stalls(suite: Suite) -> None:
@@ -70,6 +133,7 @@ def no_descriptors(suite: Suite) -> None:
     expect("peer process" not in run.out, "no blame on rank 1", run)
 
 
-CHECKS: list[Check] = [stalls, named_errors]
+CHECKS: list[Check] = [stalls, named_errors, statistics]
 WITH_ERROR_TEXTS: list[Check] = [no_descriptors]
 PRELOAD_CHECKS: list[Check] = [report, report_without_windows]
+PRELOAD_CHECKS += [report_on_windows, report_on_kinds, report_on_requests]

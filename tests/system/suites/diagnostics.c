@@ -113,6 +113,9 @@ static void counters_are_printed_at_the_end(void)
     world_set("FARSIDE_STATS", NULL);
     char *report = capture_end();
     CHECK_SAYS(report, totals[expected_route(world.next)]);
+    CHECK_SAYS(report, "making and freeing windows: ");
+    CHECK_SAYS(report, "48 B in 6");
+    CHECK_SAYS(report, "what would help most: ");
     free(report);
 }
 

@@ -17,6 +17,7 @@ function(farside_unit_test group name)
 endfunction()
 
 farside_unit_test(base settings)
+farside_unit_test(base advice)
 farside_unit_test(base containers)
 farside_unit_test(base heap)
 farside_unit_test(base cgroup)
