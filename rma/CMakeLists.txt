@@ -2,7 +2,7 @@ target_sources(
   farside_objects
   PRIVATE core/action.c core/control.c core/directory.c core/dynamic.c core/exposure.c
           core/gpudirect.c core/tally.c
-          link/card.c link/claim.c link/device_queue.c link/epoch.c link/flush.c link/gate.c
+          link/attachments.c link/card.c link/claim.c link/device_queue.c link/epoch.c link/flush.c link/gate.c
           link/link_table.c link/order.c link/pending.c link/region.c link/region_table.c
           link/request.c link/stream.c link/transfers.c link/type_cache.c link/wait.c
           target/answer.c target/dispatch.c target/execute.c target/lock_queue.c target/signals.c

@@ -77,6 +77,11 @@ FS_INLINE farside_status_t fs_compare_and_swap(const fs_action_t *action, fs_buf
 FS_INLINE farside_status_t fs_action_apply(const fs_action_t *action, fs_buffer_t target,
                                            int64_t position, int64_t done, int64_t bytes)
 {
+    if (action->kind == FS_RECORD_PUT && bytes < FS_LONG_PUT && fs_is_host_run(&target) &&
+        fs_is_host_run(&action->origin)) {
+        fs_copy_bytes(target.view.base + position, action->origin.view.base + done, (size_t)bytes);
+        return FARSIDE_OK;
+    }
     if (action->kind == FS_RECORD_PUT)
         return fs_copy(target, position, action->origin, done, bytes);
     if (action->kind == FS_RECORD_COMPARE_AND_SWAP)

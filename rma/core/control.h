@@ -38,7 +38,7 @@ typedef enum fs_lock_mode {
 typedef struct fs_acc_lock {
     _Alignas(FS_APART) _Atomic fs_holder_t holder;
     _Atomic fs_holder_t next;
-    uint64_t version; /* odd while it is held; by it a card's reader sees that nobody wrote */
+    uint64_t version; /* odd while it is held; by it a reader sees that nobody wrote */
 } fs_acc_lock_t;
 
 #define FS_NEXT_IS_HANDLER UINT64_MAX
@@ -199,6 +199,32 @@ FS_INLINE void fs_acc_unlock(fs_control_t *control, fs_stripes_t stripes)
 {
     for (unsigned i = 0; i < stripes.count; i++)
         fs_acc_unlock_one(&control->acc_locks[(stripes.first + i) % FS_STRIPES]);
+}
+
+/* ThreadSanitizer cannot tell that what a reader saw during a write is thrown away. */
+#if defined(__SANITIZE_THREAD__)
+#define FS_READS_TAKE_LOCKS true
+#elif defined(__has_feature)
+#define FS_READS_TAKE_LOCKS __has_feature(thread_sanitizer)
+#else
+#define FS_READS_TAKE_LOCKS false
+#endif
+
+/*
+ * A read needs no locks, and so does not hold up other readers, if this is even before it and the
+ * same after it.
+ */
+FS_INLINE uint64_t fs_acc_version(const fs_control_t *control, fs_stripes_t stripes)
+{
+    uint64_t sum = 0, held = FS_READS_TAKE_LOCKS;
+    fs_load_fence();
+    for (unsigned i = 0; i < stripes.count; i++) {
+        const fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + i) % FS_STRIPES];
+        uint64_t version = __atomic_load_n(&lock->version, __ATOMIC_ACQUIRE);
+        sum += version;
+        held |= version & 1;
+    }
+    return sum | held;
 }
 
 bool fs_lock_has_direct_readers(fs_control_t *control, const fs_control_shape_t *shape);

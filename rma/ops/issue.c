@@ -1,7 +1,7 @@
 #include "rma/ops/issue.h"
 
+#include "rma/link/attachments.h"
 #include "rma/link/link_table.h"
-#include "rma/link/region.h"
 #include "rma/route/choice.h"
 
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)

@@ -69,6 +69,7 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
     const fs_action_t *action = &operation->action;
     fs_buffer_t target = {{operation->place.address, operation->type}, device};
     bool atomic = fs_record_is_atomic(action->kind);
+    bool reads = action->kind == FS_RECORD_ATOMIC_GET && !device && !action->result.device;
     int64_t bytes = operation->span.bytes, piece = bytes;
     if (atomic && bytes > FS_ACC_PIECE) {
         piece = device || action->origin.device || action->result.device ? FS_ACC_DEVICE_PIECE
@@ -80,6 +81,8 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
         int64_t length = fs_min(piece, bytes - done);
         fs_stripes_t stripes =
             atomic ? stripes_of(link, operation, done, length) : (fs_stripes_t){0};
+        if (reads && fs_direct_read(link, stripes, action, target, done, length))
+            continue;
         if (atomic)
             take_acc_locks(link, stripes);
         status = fs_action_apply(action, target, done, done, length);

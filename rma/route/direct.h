@@ -28,9 +28,19 @@ FS_INLINE fs_tally_t *fs_tally_for(farside_win_t *win, const void *one, const vo
     return on_host ? tally : NULL;
 }
 
+/* An atomic read of host memory, without the locks. It returns false if a writer got in the way. */
+FS_INLINE bool fs_direct_read(const fs_link_t *link, fs_stripes_t stripes,
+                              const fs_action_t *action, fs_buffer_t target, int64_t done,
+                              int64_t bytes)
+{
+    uint64_t version = fs_acc_version(link->access.control, stripes);
+    return version % 2 == 0 && fs_copy(action->result, done, target, done, bytes) == FARSIDE_OK &&
+           fs_acc_version(link->access.control, stripes) == version;
+}
+
 /*
  * The whole of a call, for contiguous buffers that are host memory and an action that is defined on
- * them. It returns false, having done nothing, unless the descriptor has this route open.
+ * them. It returns false, with the target unchanged, unless the descriptor has this route open.
  */
 FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t action,
                              int64_t bytes, int rank, int64_t disp, farside_request_t **request)
@@ -45,7 +55,13 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
                                                 (uint64_t)bytes, &place)))
         return false;
     fs_acc_lock_t *lock = NULL;
-    if (atomic) {
+    if (action.kind == FS_RECORD_ATOMIC_GET) {
+        fs_stripes_t stripes =
+            fs_stripes_of(link->access.stripe_shift, (uint64_t)place.offset, (uint64_t)bytes);
+        if (FS_UNLIKELY(
+                !fs_direct_read(link, stripes, &action, fs_host_bytes(place.address), 0, bytes)))
+            return false;
+    } else if (atomic) {
         /* Both lines may be in another core's cache, and are best waited for together. */
         fs_prefetch_for_write(place.address);
         uint64_t stripe = (uint64_t)place.offset >> link->access.stripe_shift;
@@ -58,8 +74,9 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
     fs_sizes_count(&tally->sizes, bytes);
     if (request)
         *request = NULL;
-    (void)fs_action_apply(&action, fs_host_bytes(place.address), 0, 0, bytes);
-    if (atomic)
+    if (action.kind != FS_RECORD_ATOMIC_GET)
+        (void)fs_action_apply(&action, fs_host_bytes(place.address), 0, 0, bytes);
+    if (atomic && action.kind != FS_RECORD_ATOMIC_GET)
         fs_acc_unlock_one(lock);
     /* A loop of these can poll a flag with no flush. */
     if (atomic || (request && action.kind == FS_RECORD_GET)) {

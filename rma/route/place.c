@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "rma/core/dynamic.h"
+#include "rma/link/attachments.h"
 #include "rma/link/gate.h"
 #include "rma/link/pending.h"
-#include "rma/link/region.h"
 
 /* Sets the offset, and gives the range of the data. Returns false on overflow. */
 static bool bound(fs_operation_t *operation, int64_t disp_unit, fs_range_t *range)

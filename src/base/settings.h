@@ -34,7 +34,7 @@
       "behind UCX it starts at 50us, and grows with the time spent polling.") \
     X(frame_size, "FRAME_SIZE", BUFFER, "auto", \
       "The largest frame sent through UCX, from 4KiB. Automatic: a quarter of the L2 cache up to " \
-      "130,000 bytes, and 32KiB on hardware RDMA.") \
+      "130,000 bytes, and 8,128 on hardware RDMA.") \
     X(ring_size, "RING_SIZE", BUFFER, "auto", \
       "The most bytes of frames on their way to one rank on the same host, from 64KiB. A frame " \
       "is a sixteenth of it, and a rank keeps twice as much for all. Automatic: 1MiB.") \
@@ -45,7 +45,7 @@
       "What a context holds for all peers together, for each of: answers that wait to leave, " \
       "cached datatypes, and operations that wait for a lock or a post.") \
     X(rdma_run, "RDMA_RUN", SIZE, "2KiB", \
-      "A noncontiguous target takes the RDMA route if its runs are this long on average.") \
+      "A noncontiguous target takes the RDMA route run by run if those are this long on average.") \
     X(eager_ranks, "EAGER_RANKS", COUNT, "1024", \
       "Larger groups take up a rank's address and keys on first use. It must be the same on all " \
       "ranks.")

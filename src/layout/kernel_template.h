@@ -127,13 +127,29 @@ static FS_NOINLINE TARGET void copy_lines(char *to, const char *from, int64_t le
     copy_fixed(to + length - FS_CACHE_LINE, from + length - FS_CACHE_LINE, FS_CACHE_LINE);
 }
 
+/*
+ * On AMD's cores with AVX-512 the string instruction writes lines without reading them, and so is
+ * twice as fast where another core has them. It crawls if `to` lies just past `from` in its page.
+ */
+FS_INLINE TARGET bool copy_as_string(char *to, const char *from, int64_t length)
+{
+#if VECTOR_BYTES == 64 && defined(__x86_64__)
+    if (length >= FS_LONG_PUT && ((uintptr_t)to - (uintptr_t)from - 1) % 4096 >= FS_CACHE_LINE) {
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
+        return true;
+    }
+#endif
+    (void)to, (void)from, (void)length;
+    return false;
+}
+
 FS_INLINE TARGET void copy_long(char *to, const char *from, int64_t length)
 {
     bool apart = (uintptr_t)to - (uintptr_t)from + (uint64_t)length > 2 * (uint64_t)length;
-    if (VECTOR_BYTES > 16 && apart && fs_loop_beats_memcpy(length))
-        copy_lines(to, from, length);
-    else
+    if (VECTOR_BYTES == 16 || !apart || !fs_loop_beats_memcpy(length))
         memmove(to, from, length);
+    else if (!copy_as_string(to, from, length))
+        copy_lines(to, from, length);
 }
 
 static TARGET void copy_runs(const fs_lane_t *to, const fs_lane_t *from, int64_t length,

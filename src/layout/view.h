@@ -41,8 +41,8 @@ static inline bool fs_span_of(const farside_type_t *type, int64_t count, fs_span
 void fs_view_copy(fs_view_t to, int64_t to_position, fs_view_t from, int64_t from_position,
                   int64_t bytes);
 
-/* As memmove, and faster from this size on. */
-enum { FS_LONG_COPY = 8 << 10 };
+/* As memmove, and faster from these sizes on: into our own cache, and into another core's. */
+enum { FS_LONG_COPY = 8 << 10, FS_LONG_PUT = 16 << 10 };
 void fs_copy_long(void *to, const void *from, size_t bytes);
 
 /* `count` runs of `length` bytes, `stride` apart, the first at `offset` from the view's base. */

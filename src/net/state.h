@@ -88,7 +88,9 @@ typedef struct fs_helper {
     _Atomic int64_t privately_polled_at;
     atomic_bool application_served; /* something from UCX, since the helper last looked */
     atomic_int
-        listening_for; /* messages that the application may take before it wakes the thread */
+        listening_for;       /* messages that the application may take before it wakes the thread */
+    int64_t served_at;       /* the first time in this absence; zero if it has not */
+    atomic_int vain_wakings; /* in a row, at which the application was back or nearly so */
     atomic_bool stopping;
     bool running;
     int pid;

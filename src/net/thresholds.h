@@ -34,6 +34,7 @@ enum {
     FS_IDLE_CALLS_PER_VISIT = 4,    /* a host that seldom polls us must still not seem away */
     FS_MESSAGES_BEFORE_NAP =
         4, /* an application that takes so many itself is polling, not passing by */
+    FS_MOST_VAIN_WAKINGS = 4,  /* of the helper; one or two happen in any program */
     FS_BULK_BYTES = 32 << 10,  /* so much in one poll is a long transfer */
     FS_MOST_WATCHED_RINGS = 8, /* each costs every poll a load; the others ring a doorbell */
     FS_SILENT_POLLS_WATCHED = 4096

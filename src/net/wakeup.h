@@ -23,6 +23,12 @@ static inline bool fs_is_away(int64_t polled_at, int64_t now)
     return now - polled_at > FS_AWAY_AFTER;
 }
 
+/* Two threads may race here, which only loses a count. */
+static inline void fs_helper_count_waking(fs_helper_t *helper, bool vain)
+{
+    helper->vain_wakings = vain ? (int)fs_min(helper->vain_wakings + 1, FS_MOST_VAIN_WAKINGS) : 0;
+}
+
 /* Tells the helper and the peers that the application will poll again by then. */
 static inline void fs_net_promise_poll(fs_net_t *net, int64_t time)
 {

@@ -91,9 +91,10 @@ foreach(words shm tcp)
 endforeach()
 add_test(NAME system.large_pages COMMAND system-tests-64k --with shm transfer windows dynamic shared
                                          locks memory single_copy)
-# The fake reaches no memory that a test finds for itself, as those of dynamic windows do.
+# The fake reaches no memory that a test finds for itself, as some of order and dynamic do.
 add_test(NAME system.fake_xpmem COMMAND system-tests-xpmem --with xpmem --flavor create xpmem transfer
-                                        requests accumulate notify ${sync} property)
+                                        requests accumulate notify atomicity locks active epochs
+                                        shared property)
 set_tests_properties(system.large_pages system.fake_xpmem PROPERTIES TIMEOUT 300 LABELS system)
 system_test(progress manual progress)
 system_test(single_copy shm single_copy)

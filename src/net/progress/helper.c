@@ -46,6 +46,12 @@ static bool application_is_away(const fs_net_t *net)
                       fs_now());
 }
 
+/* Since we last asked. */
+static bool application_took_messages(fs_net_t *net)
+{
+    return atomic_exchange(&net->helper.application_served, false);
+}
+
 /*
  * A peer on this host cuts a nap short when it needs us, but one on the network cannot. So we
  * listen to the network even while the application polls, unless it is taking those messages
@@ -53,7 +59,27 @@ static bool application_is_away(const fs_net_t *net)
  */
 static bool should_listen_anyway(fs_net_t *net)
 {
-    return net->ucx_users && !atomic_exchange(&net->helper.application_served, false);
+    return net->ucx_users && !application_took_messages(net);
+}
+
+static bool wakes_in_vain(const fs_net_t *net)
+{
+    return net->ucx_users && net->helper.vain_wakings == FS_MOST_VAIN_WAKINGS;
+}
+
+/*
+ * Ranks that compute and communicate in step are back as soon as a message comes. Listening would
+ * only let each one disturb them, so we nap until we find one waiting.
+ */
+static bool is_superfluous(fs_net_t *net)
+{
+    if (!wakes_in_vain(net) || !application_took_messages(net) || !fs_mutex_try(&net->mutex))
+        return false;
+    bool worked = fs_net_serve(net);
+    if (worked)
+        net->helper.served_at = net->now;
+    fs_mutex_unlock(&net->mutex);
+    return !worked;
 }
 
 /* Polls on while bulk data keeps coming. */
@@ -72,8 +98,11 @@ static void follow_transfer(fs_net_t *net)
 /* With the mutex, which it releases. */
 static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t longest_sleep)
 {
+    uint64_t moved = net->bytes_moved;
     follow_transfer(net);
     fs_arming_t outcome = fs_net_arm(net);
+    if (net->bytes_moved != moved && !net->helper.served_at)
+        net->helper.served_at = net->now;
     fs_pause_t pause = fs_backoff_after_poll(backoff, net, outcome != FS_UNARMED);
     int event_fd = net->ucx.event_fd;
     longest_sleep = fs_min(longest_sleep, fs_max(net->next_audit - net->now, 0));
@@ -84,6 +113,8 @@ static fs_pause_t serve_or_sleep(fs_net_t *net, fs_backoff_t *backoff, int64_t l
     fs_wakeup_await(&net->helper, event_fd, longest_sleep, true);
     net->helper.listening_for = 0;
     fs_mailbox_set_sleeping(net, false);
+    if (net->ucx_users && (!application_is_away(net) || fs_mutex_held(&net->mutex)))
+        fs_helper_count_waking(&net->helper, true);
     /* It is about to nap, but has taken the core already, so this costs little more. */
     if (!application_is_away(net) && fs_mutex_try(&net->mutex)) {
         fs_net_serve(net);
@@ -104,19 +135,19 @@ static void *run(void *arg)
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;
         /* A peer wakes us only once for each absence, so a mutex that is taken is soon tried again.
          */
-        bool naps = true, stalled = application_is_away(net);
+        bool naps = true, stalled = application_is_away(net) && !is_superfluous(net);
         if (stalled && fs_mutex_try(&net->mutex)) {
             /* It shares a core with the application, so it sleeps where another would yield. */
             naps = stalled =
                 serve_or_sleep(net, &backoff, longest_sleep) != FS_PAUSE_NONE || backoff.sleep;
-        } else if (napped && should_listen_anyway(net)) {
+        } else if (napped && !wakes_in_vain(net) && should_listen_anyway(net)) {
             fs_mutex_lock(&net->mutex);
             serve_or_sleep(net, &(fs_backoff_t){0}, longest_sleep);
             naps = false;
         }
         if (naps) {
             int64_t nap = net->settings->helper_nap;
-            if (stalled || net->ucx_users)
+            if (stalled || (net->ucx_users && !wakes_in_vain(net)))
                 nap = fs_backoff_sleep(&backoff, nap);
             fs_wakeup_await(helper, -1, nap, true);
         }

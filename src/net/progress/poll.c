@@ -71,6 +71,9 @@ void fs_net_note_visit(fs_net_t *net)
 {
     read_clock(net);
     fs_net_promise_poll(net, net->now);
+    if (FS_UNLIKELY(net->helper.served_at))
+        fs_helper_count_waking(&net->helper, !fs_is_away(net->helper.served_at, net->now));
+    net->helper.served_at = 0;
 }
 
 /*
@@ -91,11 +94,12 @@ bool fs_net_poll(fs_net_t *net)
     uint64_t moved = net->bytes_moved;
     bool busy = turn(net, net->ucx_users || net->polls % FS_POLLS_PER_UNUSED_UCX == 0);
     bool from_ucx = busy && net->ucx_users;
-    if (from_ucx)
-        note_message_taken(&net->helper);
     if (++net->polls % FS_POLLS_PER_CLOCK == 0 || from_ucx ||
         net->bytes_moved - moved >= FS_SMALLEST_FRAME)
         fs_net_note_visit(net);
+    /* Last, since a helper that it wakes must find us back. */
+    if (from_ucx)
+        note_message_taken(&net->helper);
     return busy;
 }
 

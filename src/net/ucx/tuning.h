@@ -2,7 +2,21 @@
 #ifndef FS_NET_UCX_TUNING_H
 #define FS_NET_UCX_TUNING_H
 
-#include "net/ucx/ucx.h"
+#include <ucp/api/ucp.h>
+
+#include "net/state.h"
+
+/* A frame of this size is one TCP segment. It is fixed, as both ends must agree. */
+enum { FS_TCP_FRAME = 256 << 10 };
+
+/*
+ * Before 1.19 the new protocols have no RDMA read on an endpoint that reports errors, and leave
+ * each get to the target's processor. The old ones have both.
+ */
+static inline bool fs_ucx_emulates_gets(const fs_ucx_t *ucx)
+{
+    return ucx->new_protocols && ucx->release < 119;
+}
 
 /* It starts with nothing but the first two. */
 typedef struct fs_tuning {

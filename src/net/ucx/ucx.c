@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "net/ucx/tuning.h"
-
 farside_status_t fs_ucx_error(ucs_status_t status, const char *call)
 {
     fs_set_error("%s failed: %s", call, ucs_status_string(status));

@@ -6,9 +6,7 @@
 
 #include "gpu/memory.h"
 #include "net/peer.h"
-
-/* A frame of this size is one TCP segment. It is fixed, as both ends must agree. */
-enum { FS_TCP_FRAME = 256 << 10 };
+#include "net/ucx/tuning.h"
 
 /* A failed start must be stopped too, here and below. */
 farside_status_t fs_ucx_start(fs_ucx_t *ucx, const fs_topology_t *topology, int64_t job_size);
@@ -50,15 +48,6 @@ static inline ucp_mem_map_params_t fs_ucx_mapping_of(void *memory, size_t bytes,
         .length = bytes,
         .memory_type = fs_ucx_memory_type(kind),
     };
-}
-
-/*
- * Before 1.19 the new protocols have no RDMA read on an endpoint that reports errors, and leave
- * each get to the target's processor. The old ones have both.
- */
-static inline bool fs_ucx_emulates_gets(const fs_ucx_t *ucx)
-{
-    return ucx->new_protocols && ucx->release < 119;
 }
 
 /* Whether text that UCX printed about its resources names a transport with real RDMA. */

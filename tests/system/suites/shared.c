@@ -64,7 +64,8 @@ static void query_follows_the_direct_route(void)
     meet(&w);
     for (int rank = 0; rank < world.size; rank++) {
         part_t part = part_of(&w, rank);
-        if (expected_route(rank) == FARSIDE_ROUTE_DIRECT)
+        bool may_vanish = with(WITH_XPMEM) && world.flavor == CREATE_HEAP && rank != world.rank;
+        if (expected_route(rank) == FARSIDE_ROUTE_DIRECT && !may_vanish)
             CHECK(part.bytes == 8 && *(int64_t *)part.base == 100 + rank);
         else if (rank != world.rank && !with(WITH_RDMA | WITH_FRAMES))
             CHECK(part.base == NULL && part.bytes == 0);

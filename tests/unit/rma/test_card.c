@@ -126,7 +126,8 @@ static void burst_steps(rank_t *self, farside_win_t *win)
             assert_ok(farside_fetch_and_op(win, NULL, &got[i], FARSIDE_ELEMENT_INT64, 1, i,
                                            FARSIDE_OP_NO_OP));
         assert_ok(farside_win_flush(win, 1));
-        assert_int_equal(calls(FAKE_GET_NBX), 2 * FS_MOST_CHECKED_READS);
+        /* The handler has taken the lock since, so one read only learns its version. */
+        assert_int_equal(calls(FAKE_GET_NBX), 2 * (FS_MOST_CHECKED_READS + round));
         assert_int_equal(got[99], 99);
     }
     assert_ok(farside_win_unlock_all(win));
