@@ -47,6 +47,9 @@ READS_TALLIES uint64_t fs_window_operations(const farside_win_t *win)
 
 void fs_tallies_free(farside_win_t *win)
 {
-    for (fs_tally_t *tally; (tally = win->tally.next); free(tally))
+    free(win->tally.queue);
+    for (fs_tally_t *tally; (tally = win->tally.next); free(tally)) {
         win->tally.next = tally->next;
+        free(tally->queue);
+    }
 }

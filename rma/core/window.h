@@ -19,8 +19,10 @@ typedef struct fs_tally {
     farside_sizes_t sizes;
     uint8_t countdown; /* wraps; at zero a call that never waits polls all the same */
     uint8_t queries;   /* of a GPU driver; wraps */
+    uint16_t words;    /* short gets and accumulates; wraps */
     fs_range_t stack;  /* empty unless there is such a driver */
-    struct fs_tally *next;
+    _Atomic(struct fs_scatter *) queue; /* null until its words were first watched */
+    _Atomic(struct fs_tally *) next;
     struct fs_tally *next_in_bucket;
 } fs_tally_t;
 
@@ -51,7 +53,10 @@ struct farside_win {
     bool origin_may_be_device;
     atomic_bool flush_is_noop;   /* under a lock, and a flush of all has nothing to do */
     _Atomic(fs_link_t *) *links; /* by rank; made on first use, by the frame handler too */
-    uintptr_t unchecked_thread;  /* that of `tally`, unless origins may be on a device */
+    _Atomic uintptr_t
+        unchecked_thread;   /* that of `tally`, if it needs no check for devices or queues */
+    atomic_int open_queues; /* of scattered words */
+    atomic_bool never_defers;
     fs_holder_t holder;
     farside_context_t *context;
     _Atomic(fs_tally_t *) buckets[1 << FS_TALLY_BITS];

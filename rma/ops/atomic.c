@@ -41,7 +41,8 @@ FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs
         (ignores_origin || fs_sides_are_alike(&origin, &target, &bytes)) &&
         is_simple(&action, kind, op, target.type->element, origin.base,
                   result ? (void *)result->base : NULL, bytes))
-        return try_direct(win, action, bytes, rank, disp, request)
+        return try_direct(win, action, bytes, rank, disp, request) ||
+                       (!request && fs_scatter_try(win, action, bytes, rank, disp))
                    ? FARSIDE_OK
                    : fs_issue_contiguous(win, action, bytes, rank, disp, request);
     fs_operation_t operation;

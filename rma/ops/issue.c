@@ -9,7 +9,7 @@ farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer)
     enum { QUERIES_PER_LOOK_IN_HEAP = 63 };
     const fs_view_t *view = &buffer->view;
     const char *data = fs_offset(view->base, view->type ? view->type->true_lower : 0);
-    if (!data || !win->origin_may_be_device || fs_tally_for(win, data, NULL))
+    if (!data || !win->origin_may_be_device || fs_host_tally(win, data, NULL))
         return FARSIDE_OK;
     fs_tally_t *tally = fs_tally_find(win);
     if (tally && tally->queries-- == 0) {
@@ -66,12 +66,17 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
     if (FS_UNLIKELY(status != FARSIDE_OK))
         return status;
     fs_link_t *link = fs_link_at(win, operation->rank);
+    fs_scatter_complete(win);
     fs_tally_t *tally = is_open_directly(link, operation) ? fs_tally_find(win) : NULL;
     if (tally) {
         status = fs_direct_issue(link, NULL, operation);
         if (status == FARSIDE_OK) {
             fs_sizes_count(&tally->sizes, operation->span.bytes);
             status = fs_tally_count_down(win, tally);
+        }
+        if (FS_UNLIKELY(tally->words == FS_WORDS_BEFORE_WATCHING)) {
+            tally->words++;
+            fs_scatter_open(win, tally);
         }
     } else {
         status = issue_with_mutex(win, operation);

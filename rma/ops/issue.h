@@ -3,8 +3,8 @@
 #ifndef FS_RMA_OPS_ISSUE_H
 #define FS_RMA_OPS_ISSUE_H
 
-#include "rma/route/direct.h"
 #include "rma/route/frames.h"
+#include "rma/route/scatter.h"
 
 /* These are called without the mutex. */
 farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operation);
@@ -38,7 +38,7 @@ FS_INLINE farside_status_t fs_issue_contiguous(farside_win_t *win, fs_action_t a
 {
     const char *origin = action.kind == FS_RECORD_COMPARE_AND_SWAP ? NULL : action.origin.view.base;
     if (win && bytes > 0 &&
-        (!win->origin_may_be_device || fs_tally_for(win, origin, action.result.view.base)) &&
+        (!win->origin_may_be_device || fs_host_tally(win, origin, action.result.view.base)) &&
         fs_frames_try(win, action, bytes, rank, disp, request))
         return FARSIDE_OK;
     fs_operation_t operation;

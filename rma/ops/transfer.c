@@ -71,12 +71,23 @@ static FS_NOINLINE farside_status_t check_and_get(farside_win_t *win, const void
     return try_or_issue(win, origin, bytes, rank, disp, request, false);
 }
 
+static FS_NOINLINE farside_status_t scatter_or_get(farside_win_t *win, const void *origin,
+                                                   int64_t bytes, int rank, int64_t disp)
+{
+    if (origin && bytes > 0 && fs_scatter_try(win, copy_of(origin, false), bytes, rank, disp))
+        return FARSIDE_OK;
+    return check_and_get(win, origin, bytes, rank, disp, NULL);
+}
+
 FS_INLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin, int64_t bytes,
                                           int rank, int64_t disp, farside_request_t **request,
                                           bool is_put)
 {
-    if (FS_UNLIKELY(!win || win->unchecked_thread != fs_thread_id()))
+    if (FS_UNLIKELY(!win || !fs_is_unchecked(win))) {
+        if (!is_put && !request && fs_is_scattering(win))
+            return scatter_or_get(win, origin, bytes, rank, disp);
         return (is_put ? check_and_put : check_and_get)(win, origin, bytes, rank, disp, request);
+    }
     if (FS_LIKELY(bytes == sizeof(uint64_t)))
         return try_or_issue(win, origin, sizeof(uint64_t), rank, disp, request, is_put);
     return try_or_issue(win, origin, bytes, rank, disp, request, is_put);
@@ -113,7 +124,9 @@ FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t o
 {
     int64_t bytes;
     if (fs_sides_are_alike(&origin, &target, &bytes) && origin.base && bytes > 0)
-        return try_direct(win, origin.base, bytes, rank, disp, request, is_put)
+        return try_direct(win, origin.base, bytes, rank, disp, request, is_put) ||
+                       (!request &&
+                        fs_scatter_try(win, copy_of(origin.base, is_put), bytes, rank, disp))
                    ? FARSIDE_OK
                    : fs_issue_contiguous(win, copy_of(origin.base, is_put), bytes, rank, disp,
                                          request);

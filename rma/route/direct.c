@@ -39,7 +39,7 @@ static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, f
     fs_context_unlock(win->context);
 }
 
-static void take_acc_locks(fs_link_t *link, fs_stripes_t stripes)
+void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes)
 {
     fs_control_t *control = link->access.control;
     fs_holder_t self = link->win->holder;
@@ -84,7 +84,7 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
         if (reads && fs_direct_read(link, stripes, action, target, done, length))
             continue;
         if (atomic)
-            take_acc_locks(link, stripes);
+            fs_direct_lock(link, stripes);
         status = fs_action_apply(action, target, done, done, length);
         fs_acc_unlock(link->access.control, stripes);
     }

@@ -16,16 +16,45 @@ static inline bool fs_region_is_direct(const fs_link_t *link, const fs_region_t 
 farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
                                  const fs_operation_t *operation);
 
-/* The caller's tally, if it has one and these are known to be host memory. Null is ignored. */
-FS_INLINE fs_tally_t *fs_tally_for(farside_win_t *win, const void *one, const void *another)
+/* Takes accumulate locks, however long that takes. */
+void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes);
+
+FS_INLINE bool fs_is_unchecked(const farside_win_t *win)
 {
-    if (FS_LIKELY(win->unchecked_thread == fs_thread_id()))
-        return &win->tally;
+    return FS_LIKELY(atomic_load_explicit(&win->unchecked_thread, memory_order_relaxed) ==
+                     fs_thread_id());
+}
+
+/* Whether scatter.h may have words in hand. The window may be null. */
+FS_INLINE bool fs_is_scattering(const farside_win_t *win)
+{
+    return FS_UNLIKELY(win && atomic_load_explicit(&win->open_queues, memory_order_acquire));
+}
+
+/* A get of up to 8 bytes, or an accumulate of one such element. */
+FS_INLINE bool fs_is_word(const fs_action_t *action, int64_t bytes)
+{
+    return bytes <= 8 &&
+           (action->kind == FS_RECORD_GET ||
+            (action->kind == FS_RECORD_ACCUMULATE && bytes == fs_element_bytes[action->element]));
+}
+
+/* The caller's tally, if it has one and these are known to be host memory. Null is ignored. */
+FS_INLINE fs_tally_t *fs_host_tally(farside_win_t *win, const void *one, const void *another)
+{
     fs_tally_t *tally = fs_tally_find(win);
     bool on_host = tally && (!win->origin_may_be_device ||
                              ((!one || fs_is_known_host(win, tally, one)) &&
                               (!another || fs_is_known_host(win, tally, another))));
     return on_host ? tally : NULL;
+}
+
+/* The same, unless words may have to go first. */
+FS_INLINE fs_tally_t *fs_tally_for(farside_win_t *win, const void *one, const void *another)
+{
+    if (fs_is_unchecked(win))
+        return &win->tally;
+    return fs_is_scattering(win) ? NULL : fs_host_tally(win, one, another);
 }
 
 /* An atomic read of host memory, without the locks. It returns false if a writer got in the way. */
@@ -53,6 +82,10 @@ FS_INLINE bool fs_direct_try(farside_win_t *win, fs_tally_t *tally, fs_action_t 
     fs_place_t place;
     if (FS_UNLIKELY(!link || !fs_access_resolve(&link->access, atomic, FS_ROUTE_DIRECT, disp, 0,
                                                 (uint64_t)bytes, &place)))
+        return false;
+    /* The general path then looks whether they are scattered. */
+    if (!request && fs_is_word(&action, bytes) &&
+        FS_UNLIKELY(++tally->words == FS_WORDS_BEFORE_WATCHING))
         return false;
     fs_acc_lock_t *lock = NULL;
     if (action.kind == FS_RECORD_ATOMIC_GET) {

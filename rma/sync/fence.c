@@ -4,6 +4,7 @@
 #include "rma/link/epoch.h"
 #include "rma/link/flush.h"
 #include "rma/link/wait.h"
+#include "rma/route/scatter.h"
 #include "rma/sync/barrier.h"
 
 /* Between two ranks the barrier's signal follows the records. Among more, it could go round them.
@@ -42,6 +43,7 @@ farside_status_t farside_win_fence(farside_win_t *win, unsigned assertions)
 {
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     fs_context_lock(win->context);
     fs_window_count_down(win);
     return fs_window_return(__func__, win, fence(win, assertions));

@@ -4,6 +4,7 @@
 #include "rma/core/exposure.h"
 #include "rma/core/tally.h"
 #include "rma/link/wait.h"
+#include "rma/route/scatter.h"
 
 static farside_status_t flush_locked_rank(farside_win_t *win, int rank, fs_reach_t reach)
 {
@@ -33,6 +34,7 @@ static FS_NOINLINE farside_status_t flush_rank(farside_win_t *win, int rank, fs_
 {
     if (!win)
         return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     fs_context_lock(win->context);
     fs_tally_ensure(win);
     return fs_window_return(call, win, flush_locked_rank(win, rank, reach));
@@ -48,6 +50,7 @@ static FS_NOINLINE farside_status_t flush_ranks(farside_win_t *win, fs_reach_t r
 {
     if (!win)
         return fs_return(call, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     fs_context_lock(win->context);
     fs_tally_ensure(win);
     if (!is_locked(win))
@@ -77,13 +80,16 @@ FS_INLINE farside_status_t flush_one(farside_win_t *win, int rank, fs_reach_t re
 {
     const fs_link_t *link =
         FS_LIKELY(win && (unsigned)rank < (unsigned)win->size) ? fs_link_at(win, rank) : NULL;
-    fs_tally_t *tally = FS_LIKELY(link && link->flush_is_noop) ? fs_tally_find(win) : NULL;
+    fs_tally_t *tally = FS_LIKELY(link && link->flush_is_noop) && !fs_is_scattering(win)
+                            ? fs_tally_find(win)
+                            : NULL;
     return FS_LIKELY(tally) ? flush_here(win, tally, reach) : flush_rank(win, rank, reach, call);
 }
 
 FS_INLINE farside_status_t flush_all(farside_win_t *win, fs_reach_t reach, const char *call)
 {
-    fs_tally_t *tally = FS_LIKELY(win && win->flush_is_noop) ? fs_tally_find(win) : NULL;
+    fs_tally_t *tally =
+        FS_LIKELY(win && win->flush_is_noop) && !fs_is_scattering(win) ? fs_tally_find(win) : NULL;
     return FS_LIKELY(tally) ? flush_here(win, tally, reach) : flush_ranks(win, reach, call);
 }
 
@@ -111,6 +117,7 @@ farside_status_t farside_win_sync(farside_win_t *win)
 {
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     /* The mutex orders this call with what the helper thread has written. */
     fs_context_lock(win->context);
     fs_window_count_down(win);

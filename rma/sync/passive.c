@@ -10,6 +10,7 @@
 #include "rma/link/region.h"
 #include "rma/link/stream.h"
 #include "rma/link/wait.h"
+#include "rma/route/scatter.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
 
@@ -212,6 +213,7 @@ static farside_status_t unlock(farside_win_t *win, int rank)
 
 farside_status_t farside_win_unlock(farside_win_t *win, int rank)
 {
+    fs_scatter_complete(win);
     return FS_WINDOW_CALL(win, unlock(win, rank));
 }
 
@@ -278,6 +280,7 @@ farside_status_t farside_win_unlock_all(farside_win_t *win)
 {
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     fs_context_lock(win->context);
     if (!win->locked_all)
         return fs_window_return(__func__, win,

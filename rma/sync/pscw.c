@@ -7,6 +7,7 @@
 #include "rma/link/stream.h"
 #include "rma/link/wait.h"
 #include "rma/route/frames.h"
+#include "rma/route/scatter.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
 
@@ -148,6 +149,7 @@ farside_status_t farside_win_complete(farside_win_t *win)
 {
     if (!win)
         return fs_return(__func__, FS_NULL_ARGUMENT("window"));
+    fs_scatter_complete(win);
     fs_context_lock(win->context);
     fs_window_count_down(win);
     return fs_window_return(__func__, win, complete(win));

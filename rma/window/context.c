@@ -10,6 +10,7 @@
 #include "rma/core/gpudirect.h"
 #include "rma/link/device_queue.h"
 #include "rma/link/pending.h"
+#include "rma/route/scatter.h"
 #include "rma/target/dispatch.h"
 #include "rma/target/lock_queue.h"
 
@@ -64,6 +65,8 @@ static void audit(fs_net_t *net)
     }
     FS_LIST_EACH (node, &context->contended)
         fs_lock_queue_audit(FS_CONTAINER_OF(node, farside_win_t, contended_node));
+    FS_LIST_EACH (node, &context->windows)
+        fs_scatter_audit(FS_CONTAINER_OF(node, farside_win_t, context_node));
     fs_target_run_unblocked(context);
 }
 
@@ -108,6 +111,12 @@ static farside_status_t configure(farside_context_t *context,
     return status == FARSIDE_OK ? fs_gpu_create(&context->settings, &context->gpu) : status;
 }
 
+static bool allows_threads(const farside_context_t *context)
+{
+    return context->settings.progress == FS_PROGRESS_THREAD &&
+           !(context->options.flags & FARSIDE_CONTEXT_MANUAL_PROGRESS);
+}
+
 farside_status_t farside_context_create(const farside_context_options_t *options,
                                         farside_context_t **created)
 {
@@ -122,6 +131,7 @@ farside_status_t farside_context_create(const farside_context_options_t *options
         return fs_return(__func__, status);
     }
     fs_net_init(&context->net, &context->settings, &client);
+    context->net.heap.wants_large_pages = context->settings.large_pages && allows_threads(context);
     fs_list_init(&context->windows);
     fs_list_init(&context->directories);
     fs_list_init(&context->awaited);
@@ -143,9 +153,8 @@ farside_status_t farside_context_create(const farside_context_options_t *options
 
 farside_status_t fs_context_start(farside_context_t *context)
 {
-    bool with_helper = context->settings.progress == FS_PROGRESS_THREAD &&
-                       !(context->options.flags & FARSIDE_CONTEXT_MANUAL_PROGRESS);
-    farside_status_t status = fs_net_start(&context->net, with_helper, context->options.job_size);
+    farside_status_t status =
+        fs_net_start(&context->net, allows_threads(context), context->options.job_size);
     if (status == FARSIDE_OK)
         atomic_store_explicit(&context->started, true, memory_order_release);
     return status;

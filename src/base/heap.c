@@ -23,6 +23,7 @@ void fs_heap_init(fs_heap_t *heap)
 {
     *heap = (fs_heap_t){.fork_hook.run = fs_heap_on_fork};
     fs_heap_file_init(&heap->file);
+    fs_follower_init(&heap->follower);
     fs_list_init(&heap->idle);
     for (int kind = 0; kind < FS_FORK_KINDS; kind++)
         for (int i = 0; i < FS_HEAP_CLASSES; i++)
@@ -183,6 +184,12 @@ static void clear_block(fs_heap_t *heap, const fs_slab_t *slab, void *block, uin
         fs_extent_clear(&heap->file, &slab->extent, block, fs_align_up(bytes, fs_page_bytes()));
 }
 
+static bool may_be_followed(const fs_heap_t *heap, const fs_slab_t *slab)
+{
+    return slab->block_bytes >= FS_WORTH_LARGE_PAGES && heap->wants_large_pages &&
+           !heap->file.inherited;
+}
+
 static farside_status_t allocate(fs_heap_t *heap, uint64_t bytes, uint64_t alignment,
                                  fs_on_fork_t on_fork, bool zeros, void **memory)
 {
@@ -195,6 +202,8 @@ static farside_status_t allocate(fs_heap_t *heap, uint64_t bytes, uint64_t align
         add_to_dump(heap, slab, (char *)*memory + bytes);
         if (zeros && warm)
             clear_block(heap, slab, *memory, bytes);
+        if (!warm && may_be_followed(heap, slab))
+            fs_follow(&heap->follower, *memory, bytes);
     }
     fs_mutex_unlock(&heap->mutex);
     return status;
@@ -269,6 +278,8 @@ static bool release(fs_heap_t *heap, void *memory)
     if (offset % slab->block_bytes || index >= slab->block_count ||
         slab->next_free[index] != IN_USE)
         return false;
+    if (may_be_followed(heap, slab))
+        fs_unfollow(&heap->follower, memory);
     if (--slab->used == 0 && (!slab->pool || slab->extent.range.bytes > MOST_IDLE_BYTES)) {
         remove_slab(heap, slab);
         return true;
@@ -328,6 +339,8 @@ void fs_heap_cache_range(fs_heap_t *heap, const void *memory)
 void fs_heap_destroy(fs_heap_t *heap)
 {
     fs_fork_hook_remove(&heap->fork_hook);
+    if (!heap->file.inherited)
+        fs_follower_destroy(&heap->follower);
     FS_LIST_EACH (node, &heap->file.by_offset)
         remove_slab(heap, fs_slab_at(node));
     fs_heap_file_close(&heap->file);

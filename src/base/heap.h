@@ -8,6 +8,7 @@
 
 #include "base/fork.h"
 #include "base/heap_file.h"
+#include "base/large_pages.h"
 #include "base/mutex.h"
 #include "base/resources.h"
 
@@ -41,6 +42,8 @@ typedef struct fs_heap {
     uint64_t most_idle_bytes;   /* by the limits as they were at the latest new slab */
     _Atomic uint64_t recent[2]; /* each a first page and a count, so that it is read at once */
     uint64_t dumped_bytes;      /* of all slabs */
+    bool wants_large_pages;
+    fs_follower_t follower; /* not for a forked child, which has its lock but not its thread */
     fs_fork_hook_t fork_hook;
     int copied[2]; /* during a fork: a pipe by which the child says that it has its copies */
 } fs_heap_t;

@@ -7,12 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/large_pages.h"
 #include "base/resources.h"
 
-enum {
-    HUGE_PAGE = 2 << 20,
-    MOST_EXTENTS = 32768 /* half of the mappings that Linux allows a process by default */
-};
+enum { MOST_EXTENTS = 32768 /* half of the mappings that Linux allows a process by default */ };
 
 void fs_heap_file_init(fs_heap_file_t *file)
 {
@@ -29,10 +27,12 @@ void fs_heap_file_close(fs_heap_file_t *file)
 
 static farside_status_t map(int fd, uint64_t file_offset, uint64_t bytes, int flags, void **memory)
 {
-    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, (off_t)file_offset);
+    void *mapped = fd >= 0 && bytes >= FS_WORTH_LARGE_PAGES
+                       ? fs_map_for_large_pages(fd, file_offset, bytes)
+                       : mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, (off_t)file_offset);
     if (mapped == MAP_FAILED)
         return FS_FAIL_ERRNO("cannot map %" PRIu64 " bytes of shared memory", bytes);
-    if (bytes >= HUGE_PAGE)
+    if (bytes >= FS_LARGE_PAGE)
         madvise(mapped, bytes, MADV_HUGEPAGE);
     if (fd >= 0)
         madvise(mapped, bytes, MADV_DONTDUMP);

@@ -21,6 +21,8 @@
     X(gpu, "GPU", SWITCH, "on", "Look for GPU drivers. When off, all memory must be host memory.") \
     X(xpmem, "XPMEM", SWITCH, "on", \
       "Where the kernel has XPMEM, map the private memory in windows of ranks on the same host.") \
+    X(large_pages, "LARGE_PAGES", SWITCH, "on", \
+      "Let a thread give large pages to a block of 8MiB or more, while the program fills it.") \
     X(collectives, "COLLECTIVES", SWITCH, "on", "Let exchange plans use NCCL or RCCL.") \
     X(stall_time, "STALL_TIME", TIME, "5min", \
       "After this long a wait logs, once, what it is waiting for. Zero means never.") \

@@ -2,6 +2,15 @@
 
 #include <errno.h>
 #include <link.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define SHORTEST_SLICE (100 * FS_MICROSECOND)
+#define TIMER_SLACK (5 * FS_MICROSECOND)
 
 /* What the C library gives a thread when stacks have no limit. */
 enum { LEAST_STACK_BYTES = 2 << 20 };
@@ -95,4 +104,27 @@ bool fs_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), 
     else
         pthread_setname_np(*thread, name);
     return !error;
+}
+
+/* A thread with a short time slice gets a busy core as soon as it wakes (from Linux 6.12). */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = SHORTEST_SLICE;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void fs_thread_become_prompt(void)
+{
+    ask_for_short_slices();
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK, 0UL, 0UL, 0UL);
 }

@@ -17,4 +17,7 @@ void fs_threads_restore(const sigset_t *saved);
 /* Starts such a thread. On failure it sets errno. */
 bool fs_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
 
+/* Lets the calling thread wake on time, even on a busy core. */
+void fs_thread_become_prompt(void);
+
 #endif

@@ -55,7 +55,8 @@ target_link_libraries(farside-sim PRIVATE sim_library sim_fibers PkgConfig::HWLO
 # The library hashes addresses, so they must not change from one run to the next.
 target_link_options(farside-sim PRIVATE -no-pie)
 foreach(function fs_fork_hook_add fs_fork_hook_remove fs_thread_start fs_threads_prepare
-                 fs_threads_restore fs_topology_load fs_xpmem_library fs_guard_add fs_guard_remove)
+                 fs_threads_restore fs_topology_load fs_xpmem_library fs_guard_add fs_guard_remove
+                 fs_map_for_large_pages)
   target_link_options(farside-sim PRIVATE LINKER:--wrap=${function})
 endforeach()
 

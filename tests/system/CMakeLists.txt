@@ -42,6 +42,7 @@ add_library(
   suites/recycling.c
   suites/requests.c
   suites/scale.c
+  suites/scattered.c
   suites/shared.c
   suites/single_copy.c
   suites/threads.c
@@ -98,6 +99,8 @@ add_test(NAME system.fake_xpmem COMMAND system-tests-xpmem --with xpmem --flavor
 set_tests_properties(system.large_pages system.fake_xpmem PROPERTIES TIMEOUT 300 LABELS system)
 system_test(progress manual progress)
 system_test(single_copy shm single_copy)
+system_test(scattered shm scattered)
+system_test(scattered threads scattered)
 system_test(paused mixed atomicity/paused_accumulate_stalls_no_other_window)
 foreach(words frames rdma threads)
   system_test(polling ${words} progress/polling_loops_call_the_host)

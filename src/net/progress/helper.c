@@ -5,9 +5,6 @@
  */
 #include "net/progress/net.h"
 
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/thread.h"
@@ -17,28 +14,10 @@
 #include "net/wakeup.h"
 
 #define DEFERRED_PERIOD FS_MILLISECOND
-#define SHORTEST_SLICE (100 * FS_MICROSECOND)
 
 /* The C library's exit handlers with an argument; the handle lets one be run and removed alone. */
 extern int __cxa_atexit(void (*handler)(void *), void *arg, void *handle);
 extern void __cxa_finalize(void *handle);
-
-/* A thread with a short time slice gets a busy core as soon as it wakes (from Linux 6.12). */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = SHORTEST_SLICE;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
 
 static bool application_is_away(const fs_net_t *net)
 {
@@ -128,8 +107,7 @@ static void *run(void *arg)
     fs_net_t *net = arg;
     fs_helper_t *helper = &net->helper;
     fs_topology_widen_binding(&net->topology);
-    ask_for_short_slices();
-    prctl(PR_SET_TIMERSLACK, FS_SHORTEST_SLEEP / 10, 0UL, 0UL, 0UL);
+    fs_thread_become_prompt();
     fs_backoff_t backoff = {0};
     for (bool napped = false; !atomic_load(&helper->stopping);) {
         int64_t longest_sleep = net->client->run_deferred(net) ? DEFERRED_PERIOD : INT64_MAX;

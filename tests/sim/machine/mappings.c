@@ -55,6 +55,11 @@ void *sim_mmap(void *wanted, size_t bytes, int protection, int flags, int fd, of
     return address;
 }
 
+void *__wrap_fs_map_for_large_pages(int fd, uint64_t file_offset, uint64_t bytes)
+{
+    return sim_mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file_offset);
+}
+
 static void drop(mapping_t *mapping)
 {
     fs_list_remove(&mapping->node);

@@ -1,0 +1,237 @@
+#include "base/large_pages.h"
+
+#include <errno.h>
+#include <linux/mempolicy.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/resources.h"
+#include "base/thread.h"
+
+/* Both are in Linux from 6.1, which the C library may be older than. */
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
+
+/* A piece takes a millisecond to fill in small pages, and a tenth of that to collapse. */
+#define SHORTEST_PAUSE (20 * FS_MICROSECOND)
+/* A program that has not gone on for so long is filling its block in some other way, or not at all.
+ */
+#define PATIENCE FS_SECOND
+
+enum {
+    SMALL_PAGE = 4096,
+    PAGES = FS_LARGE_PAGE / SMALL_PAGE,
+    BEGUN = 8,           /* pages in a row, which a stride does not touch */
+    AHEAD = 2,           /* pieces; all that a program pays for without touching it */
+    TOO_LATE = PAGES / 2 /* to collapse it would now cost more than to finish it */
+};
+
+typedef struct sweep {
+    fs_list_t node;
+    const void *block;
+    char *piece; /* that the program has not filled yet */
+    char *end;
+    bool in_order; /* it has filled the one before */
+    bool crowded;  /* other cores are faulting too */
+    int64_t moved_at;
+} sweep_t;
+
+static bool available;
+
+/* A site that has turned large pages off means ours too. */
+static void check_system(void)
+{
+    char line[64] = "";
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
+    available = file && fgets(line, sizeof line, file) && !strstr(line, "[never]") &&
+                fs_page_bytes() == SMALL_PAGE && madvise(NULL, 0, MADV_COLLAPSE) == 0;
+    if (file)
+        fclose(file);
+}
+
+static int count_leading_pages(char *piece)
+{
+    unsigned char resident[TOO_LATE];
+    int count = 0;
+    if (mincore(piece, sizeof resident * SMALL_PAGE, resident) == 0)
+        while (count < TOO_LATE && (resident[count] & 1))
+            count++;
+    return count;
+}
+
+/* Whether a page that this thread makes will lie where the program's latest do. */
+static bool is_on_node_of(void *memory)
+{
+    unsigned ours;
+    int theirs;
+    return syscall(SYS_getcpu, NULL, &ours, NULL) != 0 ||
+           syscall(SYS_get_mempolicy, &theirs, NULL, 0, memory, MPOL_F_NODE | MPOL_F_ADDR) != 0 ||
+           ours == (unsigned)theirs;
+}
+
+/*
+ * While other cores fault pages in too, a collapse has to wait for them, and by then the program
+ * has made its piece busy again. It is left to finish that one, and gets the next instead.
+ */
+static bool collapse_ahead(sweep_t *sweep)
+{
+    char *next = sweep->piece + FS_LARGE_PAGE;
+    int64_t bytes = fs_min(sweep->end - next, (int64_t)AHEAD * FS_LARGE_PAGE);
+    if (bytes == 0 || !is_on_node_of(sweep->piece))
+        return true;
+    for (int64_t at = 0; at < bytes; at += FS_LARGE_PAGE)
+        madvise(next + at, SMALL_PAGE, MADV_POPULATE_READ);
+    sweep->piece += bytes;
+    sweep->crowded = true;
+    return madvise(next, (size_t)bytes, MADV_COLLAPSE) == 0 || errno == EAGAIN;
+}
+
+/* Returns false if no later one would work either. */
+static bool collapse(sweep_t *sweep)
+{
+    if (!sweep->crowded && madvise(sweep->piece, FS_LARGE_PAGE, MADV_COLLAPSE) == 0)
+        return true;
+    return (sweep->crowded || errno == EAGAIN) && collapse_ahead(sweep);
+}
+
+/* Returns whether the program has got to another piece. */
+static bool catch_up(sweep_t *sweep)
+{
+    int pages = count_leading_pages(sweep->piece);
+    if (pages < (sweep->in_order ? BEGUN : TOO_LATE))
+        return false;
+    if (pages < TOO_LATE && !collapse(sweep))
+        sweep->end = sweep->piece;
+    sweep->piece += FS_LARGE_PAGE;
+    sweep->in_order = true;
+    return true;
+}
+
+static void end_sweep(sweep_t *sweep)
+{
+    fs_list_remove(&sweep->node);
+    free(sweep);
+}
+
+/* Returns how long to pause: a quarter of the shortest time for which any sweep has stood still. */
+static int64_t look_at_all(fs_follower_t *follower)
+{
+    int64_t still = PATIENCE;
+    FS_LIST_EACH (node, &follower->sweeps) {
+        sweep_t *sweep = FS_CONTAINER_OF(node, sweep_t, node);
+        if (catch_up(sweep))
+            sweep->moved_at = fs_now();
+        int64_t waited = fs_now() - sweep->moved_at;
+        if (sweep->piece >= sweep->end || waited > PATIENCE)
+            end_sweep(sweep);
+        else
+            still = fs_min(still, waited);
+    }
+    return fs_max(still / 4, SHORTEST_PAUSE);
+}
+
+static void *follow(void *arg)
+{
+    fs_follower_t *follower = arg;
+    fs_thread_become_prompt();
+    pthread_mutex_lock(&follower->mutex);
+    while (!fs_list_empty(&follower->sweeps)) {
+        int64_t pause = look_at_all(follower), until = fs_now() + pause;
+        if (!fs_list_empty(&follower->sweeps))
+            pthread_cond_timedwait(&follower->changed, &follower->mutex,
+                                   &(struct timespec){until / FS_SECOND, until % FS_SECOND});
+    }
+    follower->running = false;
+    pthread_mutex_unlock(&follower->mutex);
+    return NULL;
+}
+
+void fs_follower_init(fs_follower_t *follower)
+{
+    *follower = (fs_follower_t){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&follower->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    fs_list_init(&follower->sweeps);
+}
+
+static void join(fs_follower_t *follower)
+{
+    if (follower->joinable)
+        pthread_join(follower->thread, NULL);
+    follower->joinable = false;
+}
+
+void fs_follower_destroy(fs_follower_t *follower)
+{
+    pthread_mutex_lock(&follower->mutex);
+    FS_LIST_EACH (node, &follower->sweeps)
+        end_sweep(FS_CONTAINER_OF(node, sweep_t, node));
+    pthread_cond_signal(&follower->changed);
+    pthread_mutex_unlock(&follower->mutex);
+    join(follower);
+    pthread_cond_destroy(&follower->changed);
+}
+
+void fs_follow(fs_follower_t *follower, void *block, uint64_t bytes)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, check_system);
+    sweep_t *sweep = available ? malloc(sizeof *sweep) : NULL;
+    if (!sweep)
+        return;
+    *sweep = (sweep_t){.block = block,
+                       .piece = (char *)fs_align_up((uintptr_t)block, FS_LARGE_PAGE),
+                       .end = (char *)(((uintptr_t)block + bytes) & -(uintptr_t)FS_LARGE_PAGE),
+                       .moved_at = fs_now()};
+    pthread_mutex_lock(&follower->mutex);
+    fs_list_append(&follower->sweeps, &sweep->node);
+    pthread_cond_signal(&follower->changed);
+    if (!follower->running) {
+        join(follower);
+        follower->running = follower->joinable =
+            fs_thread_start(&follower->thread, "farside-pages", follow, follower);
+    }
+    if (!follower->running)
+        end_sweep(sweep);
+    pthread_mutex_unlock(&follower->mutex);
+}
+
+void fs_unfollow(fs_follower_t *follower, const void *block)
+{
+    pthread_mutex_lock(&follower->mutex);
+    FS_LIST_EACH (node, &follower->sweeps)
+        if (FS_CONTAINER_OF(node, sweep_t, node)->block == block)
+            end_sweep(FS_CONTAINER_OF(node, sweep_t, node));
+    pthread_mutex_unlock(&follower->mutex);
+}
+
+void *fs_map_for_large_pages(int fd, uint64_t file_offset, uint64_t bytes)
+{
+    char *room = mmap(NULL, bytes + FS_LARGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file_offset);
+    size_t before = (file_offset - (uintptr_t)room) % FS_LARGE_PAGE;
+    if (before)
+        munmap(room, before);
+    munmap(room + before + bytes, FS_LARGE_PAGE - before);
+    void *memory = mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+                        (off_t)file_offset);
+    if (memory == MAP_FAILED) {
+        int error = errno;
+        munmap(room + before, bytes);
+        errno = error;
+    }
+    return memory;
+}
