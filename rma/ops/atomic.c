@@ -15,9 +15,7 @@ FS_INLINE bool is_simple(fs_action_t *action, fs_record_kind_t kind, farside_op_
                             fs_host_bytes(result)};
     return (fs_is_word_sum(element, op) || fs_reducer_of(element, op)) && bytes > 0 &&
            (!sends || origin) && (!fetches || result) &&
-           !(sends && fetches &&
-             fs_ranges_intersect((fs_range_t){(uintptr_t)origin, (uint64_t)bytes},
-                                 (fs_range_t){(uintptr_t)result, (uint64_t)bytes}));
+           (!sends || !fetches || fs_lie_apart(origin, result, (size_t)bytes));
 }
 
 FS_INLINE bool try_direct(farside_win_t *win, fs_action_t action, int64_t bytes, int rank,
@@ -132,13 +130,28 @@ static FS_NOINLINE farside_status_t fetch_and_op(farside_win_t *win, const void 
     return fetch_and_op_slowly(win, origin, result, element, rank, disp, op);
 }
 
+/* A copy for other threads and for GPU nodes, whose checks would cost everybody registers. */
+static FS_NOINLINE farside_status_t check_and_fetch(farside_win_t *win, const void *origin,
+                                                    void *result, farside_element_t element,
+                                                    int rank, int64_t disp, farside_op_t op)
+{
+    if (fs_is_word_sum(element, op) &&
+        try_fetch(win, origin, result, FARSIDE_ELEMENT_UINT64, 8, rank, disp, FARSIDE_OP_SUM))
+        return FARSIDE_OK;
+    return fetch_and_op(win, origin, result, element, rank, disp, op);
+}
+
 farside_status_t farside_fetch_and_op(farside_win_t *win, const void *origin, void *result,
                                       farside_element_t element, int rank, int64_t disp,
                                       farside_op_t op)
 {
-    if (FS_LIKELY(
-            fs_is_word_sum(element, op) &&
-            try_fetch(win, origin, result, FARSIDE_ELEMENT_UINT64, 8, rank, disp, FARSIDE_OP_SUM)))
+    fs_action_t action;
+    if (FS_UNLIKELY(!win || !fs_is_unchecked(win)))
+        return check_and_fetch(win, origin, result, element, rank, disp, op);
+    if (FS_LIKELY(fs_is_word_sum(element, op) &&
+                  is_simple(&action, FS_RECORD_FETCH, FARSIDE_OP_SUM, FARSIDE_ELEMENT_UINT64,
+                            origin, result, 8) &&
+                  fs_direct_try(win, &win->tally, action, 8, rank, disp, NULL)))
         return FARSIDE_OK;
     return fetch_and_op(win, origin, result, element, rank, disp, op);
 }

@@ -13,12 +13,17 @@ FS_INLINE fs_action_t copy_of(const void *origin, bool is_put)
                          fs_host_bytes(is_put ? NULL : origin)};
 }
 
-FS_INLINE bool try_direct(farside_win_t *win, const void *origin, int64_t bytes, int rank,
-                          int64_t disp, farside_request_t **request, bool is_put)
+FS_INLINE bool try_direct(farside_win_t *win, fs_tally_t *tally, const void *origin, int64_t bytes,
+                          int rank, int64_t disp, farside_request_t **request, bool is_put)
 {
-    return FS_LIKELY(win && origin && bytes > 0 &&
-                     fs_direct_try(win, fs_tally_for(win, origin, NULL), copy_of(origin, is_put),
-                                   bytes, rank, disp, request));
+    return FS_LIKELY(
+        origin && bytes > 0 &&
+        fs_direct_try(win, tally, copy_of(origin, is_put), bytes, rank, disp, request));
+}
+
+FS_INLINE fs_tally_t *tally_for(farside_win_t *win, const void *origin)
+{
+    return FS_LIKELY(win) ? fs_tally_for(win, origin, NULL) : NULL;
 }
 
 FS_INLINE farside_status_t issue_bytes(farside_win_t *win, const void *origin, int64_t bytes,
@@ -47,11 +52,11 @@ static FS_NOINLINE farside_status_t issue_get(farside_win_t *win, const void *or
     return issue_bytes(win, origin, bytes, rank, disp, request, false);
 }
 
-FS_INLINE farside_status_t try_or_issue(farside_win_t *win, const void *origin, int64_t bytes,
-                                        int rank, int64_t disp, farside_request_t **request,
-                                        bool is_put)
+FS_INLINE farside_status_t try_or_issue(farside_win_t *win, fs_tally_t *tally, const void *origin,
+                                        int64_t bytes, int rank, int64_t disp,
+                                        farside_request_t **request, bool is_put)
 {
-    if (try_direct(win, origin, bytes, rank, disp, request, is_put))
+    if (try_direct(win, tally, origin, bytes, rank, disp, request, is_put))
         return FARSIDE_OK;
     return (is_put ? issue_put : issue_get)(win, origin, bytes, rank, disp, request);
 }
@@ -61,14 +66,14 @@ static FS_NOINLINE farside_status_t check_and_put(farside_win_t *win, const void
                                                   int64_t bytes, int rank, int64_t disp,
                                                   farside_request_t **request)
 {
-    return try_or_issue(win, origin, bytes, rank, disp, request, true);
+    return try_or_issue(win, tally_for(win, origin), origin, bytes, rank, disp, request, true);
 }
 
 static FS_NOINLINE farside_status_t check_and_get(farside_win_t *win, const void *origin,
                                                   int64_t bytes, int rank, int64_t disp,
                                                   farside_request_t **request)
 {
-    return try_or_issue(win, origin, bytes, rank, disp, request, false);
+    return try_or_issue(win, tally_for(win, origin), origin, bytes, rank, disp, request, false);
 }
 
 static FS_NOINLINE farside_status_t scatter_or_get(farside_win_t *win, const void *origin,
@@ -89,8 +94,9 @@ FS_INLINE farside_status_t transfer_bytes(farside_win_t *win, const void *origin
         return (is_put ? check_and_put : check_and_get)(win, origin, bytes, rank, disp, request);
     }
     if (FS_LIKELY(bytes == sizeof(uint64_t)))
-        return try_or_issue(win, origin, sizeof(uint64_t), rank, disp, request, is_put);
-    return try_or_issue(win, origin, bytes, rank, disp, request, is_put);
+        return try_or_issue(win, &win->tally, origin, sizeof(uint64_t), rank, disp, request,
+                            is_put);
+    return try_or_issue(win, &win->tally, origin, bytes, rank, disp, request, is_put);
 }
 
 farside_status_t farside_put_bytes(farside_win_t *win, const void *origin, int64_t bytes, int rank,
@@ -124,7 +130,8 @@ FS_INLINE farside_status_t transfer(farside_win_t *win, bool is_put, fs_side_t o
 {
     int64_t bytes;
     if (fs_sides_are_alike(&origin, &target, &bytes) && origin.base && bytes > 0)
-        return try_direct(win, origin.base, bytes, rank, disp, request, is_put) ||
+        return try_direct(win, tally_for(win, origin.base), origin.base, bytes, rank, disp, request,
+                          is_put) ||
                        (!request &&
                         fs_scatter_try(win, copy_of(origin.base, is_put), bytes, rank, disp))
                    ? FARSIDE_OK

@@ -80,16 +80,14 @@ FS_INLINE farside_status_t flush_one(farside_win_t *win, int rank, fs_reach_t re
 {
     const fs_link_t *link =
         FS_LIKELY(win && (unsigned)rank < (unsigned)win->size) ? fs_link_at(win, rank) : NULL;
-    fs_tally_t *tally = FS_LIKELY(link && link->flush_is_noop) && !fs_is_scattering(win)
-                            ? fs_tally_find(win)
-                            : NULL;
+    fs_tally_t *tally =
+        FS_LIKELY(link && link->flush_is_noop) ? fs_tally_for(win, NULL, NULL) : NULL;
     return FS_LIKELY(tally) ? flush_here(win, tally, reach) : flush_rank(win, rank, reach, call);
 }
 
 FS_INLINE farside_status_t flush_all(farside_win_t *win, fs_reach_t reach, const char *call)
 {
-    fs_tally_t *tally =
-        FS_LIKELY(win && win->flush_is_noop) && !fs_is_scattering(win) ? fs_tally_find(win) : NULL;
+    fs_tally_t *tally = FS_LIKELY(win && win->flush_is_noop) ? fs_tally_for(win, NULL, NULL) : NULL;
     return FS_LIKELY(tally) ? flush_here(win, tally, reach) : flush_ranks(win, reach, call);
 }
 

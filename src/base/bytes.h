@@ -24,6 +24,12 @@ FS_INLINE bool fs_same_bytes(const void *a, const void *b, size_t bytes)
     return bytes == 4 ? memcmp(a, b, 4) == 0 : memcmp(a, b, bytes) == 0;
 }
 
+/* Whether two buffers of one size, which is not zero, have no byte in common. */
+FS_INLINE bool fs_lie_apart(const void *a, const void *b, size_t bytes)
+{
+    return (uintptr_t)a - (uintptr_t)b + (bytes - 1) > 2 * (bytes - 1);
+}
+
 /* Fetches a line that is about to be written. Compilers emit this only for a named processor. */
 static inline void fs_prefetch_for_write(const void *line)
 {

@@ -145,8 +145,8 @@ FS_INLINE TARGET bool copy_as_string(char *to, const char *from, int64_t length)
 
 FS_INLINE TARGET void copy_long(char *to, const char *from, int64_t length)
 {
-    bool apart = (uintptr_t)to - (uintptr_t)from + (uint64_t)length > 2 * (uint64_t)length;
-    if (VECTOR_BYTES == 16 || !apart || !fs_loop_beats_memcpy(length))
+    if (VECTOR_BYTES == 16 || !fs_lie_apart(to, from, (size_t)length) ||
+        !fs_loop_beats_memcpy(length))
         memmove(to, from, length);
     else if (!copy_as_string(to, from, length))
         copy_lines(to, from, length);
