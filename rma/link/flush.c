@@ -70,6 +70,9 @@ static bool is_settled(fs_link_t *link)
 {
     if (link->origin.queue.copies.engine || fs_link_busy_routes(link) & ~FS_VIA_FRAMES)
         return false;
+    /* Any thread may have read zeros, so each flush of the epoch has to fail. */
+    if (link->peer->vanished && link->origin.epoch)
+        return false;
     return link->broken.status || (fs_link_is_executed(link) && !has_lock_to_take(link));
 }
 

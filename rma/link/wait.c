@@ -61,12 +61,12 @@ static FS_NOINLINE void note_long_wait(const fs_wait_t *wait, uint64_t waited)
 }
 
 /* Lets the host, other threads and other processes run. The window may be gone afterwards. */
-static void give_way(farside_context_t *context, fs_pause_t pause)
+static void give_way(farside_context_t *context, fs_pause_t pause, bool to_host)
 {
     if (pause == FS_PAUSE_SLEEP)
         fs_net_sleep(&context->net, FS_SHORTEST_SLEEP);
     fs_context_unlock(context);
-    if (context->options.idle && !fs_helper_is_caller(&context->net.helper))
+    if (to_host && context->options.idle && !fs_helper_is_caller(&context->net.helper))
         context->options.idle(context->options.idle_arg);
     if (pause != FS_PAUSE_NONE)
         sched_yield();
@@ -135,9 +135,9 @@ void fs_wait_step(fs_wait_t *wait)
     if (++wait->steps % FS_STEPS_PER_HOSTS_TURN == 0 || pause != FS_PAUSE_NONE ||
         fs_mutex_contended(&context->net.mutex)) {
         take_stock(wait);
-        give_way(context, pause);
+        give_way(context, pause, !wait->holds_lock);
     } else if (wait->steps == 1 && is_hosts_turn(context)) {
-        give_way(context, pause);
+        give_way(context, pause, !wait->holds_lock);
     }
 }
 
@@ -165,7 +165,7 @@ void fs_poll_once(farside_context_t *context)
     fs_pause_t pause = poll_and_back_off(context);
     fs_net_note_visit(&context->net);
     if (pause != FS_PAUSE_NONE || is_hosts_turn(context))
-        give_way(context, pause);
+        give_way(context, pause, true);
 }
 
 void fs_window_tick(farside_win_t *win)
@@ -182,7 +182,7 @@ void fs_window_tick(farside_win_t *win)
                 fs_peer_watch(link->peer);
         }
     }
-    give_way(context, pause);
+    give_way(context, pause, true);
 }
 
 farside_status_t fs_window_tick_unlocked(farside_win_t *win)

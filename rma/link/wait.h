@@ -10,7 +10,8 @@ typedef struct fs_wait {
     const char *what;  /* for the log of a stall */
     uint64_t *account; /* of waiting time */
     unsigned steps;
-    bool on_call; /* that the rank's program has to make */
+    bool on_call;    /* that the rank's program has to make */
+    bool holds_lock; /* besides the mutex, so the host must not run: it may call us again */
     bool logged;
     bool asked_for_holder;
     int holder; /* one more than the rank that has what is waited for, if that is known */

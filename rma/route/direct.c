@@ -26,12 +26,14 @@ static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *loc
     }
 }
 
-static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, fs_acc_lock_t *taken)
+static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, fs_acc_lock_t *taken,
+                                        bool holds_lock)
 {
     farside_win_t *win = link->win;
     fs_control_t *control = link->access.control;
     fs_context_lock(win->context);
     fs_wait_t wait = fs_wait_on(link, "an accumulate lock", &win->stats.direct.wait_ns);
+    wait.holds_lock = holds_lock;
     do
         await_turn(&wait, stripes, taken);
     while ((taken = fs_acc_try_lock(control, stripes, win->holder, win->holder)));
@@ -39,7 +41,7 @@ static FS_NOINLINE void await_acc_locks(fs_link_t *link, fs_stripes_t stripes, f
     fs_context_unlock(win->context);
 }
 
-void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes)
+void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes, bool holds_lock)
 {
     fs_control_t *control = link->access.control;
     fs_holder_t self = link->win->holder;
@@ -47,7 +49,7 @@ void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes)
         fs_prefetch_for_write(&control->acc_locks[(stripes.first + i) % FS_STRIPES]);
     fs_acc_lock_t *taken = fs_acc_try_lock(control, stripes, self, self);
     if (FS_UNLIKELY(taken))
-        await_acc_locks(link, stripes, taken);
+        await_acc_locks(link, stripes, taken, holds_lock);
 }
 
 /* A piece of a type may lie anywhere among its data. */
@@ -84,7 +86,7 @@ farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
         if (reads && fs_direct_read(link, stripes, action, target, done, length))
             continue;
         if (atomic)
-            fs_direct_lock(link, stripes);
+            fs_direct_lock(link, stripes, false);
         status = fs_action_apply(action, target, done, done, length);
         fs_acc_unlock(link->access.control, stripes);
     }

@@ -16,8 +16,8 @@ static inline bool fs_region_is_direct(const fs_link_t *link, const fs_region_t 
 farside_status_t fs_direct_issue(fs_link_t *link, fs_device_t *device,
                                  const fs_operation_t *operation);
 
-/* Takes accumulate locks, however long that takes. */
-void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes);
+/* Takes accumulate locks, however long that takes. `holds_lock` is as in fs_wait_t. */
+void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes, bool holds_lock);
 
 FS_INLINE bool fs_is_unchecked(const farside_win_t *win)
 {

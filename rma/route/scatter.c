@@ -95,7 +95,7 @@ FS_INLINE bool execute_word(const word_t *word, fs_acc_lock_t **held, bool waits
             fs_acc_unlock_one(*held);
         *held = NULL;
         if (waits)
-            fs_direct_lock(word->link, (fs_stripes_t){word->stripe, 1});
+            fs_direct_lock(word->link, (fs_stripes_t){word->stripe, 1}, true);
         else if (!fs_acc_try_one(lock_of(word), self, self))
             return false;
         *held = lock_of(word);
@@ -244,6 +244,9 @@ bool fs_scatter_get(farside_win_t *win, void *result, int64_t bytes, int rank, i
 bool fs_scatter_accumulate(farside_win_t *win, const void *origin, farside_element_t element,
                            farside_op_t op, int rank, int64_t disp)
 {
+    /* Two queues keep no order, and the program may have ordered its threads. */
+    if (win->open_queues > 1 && !(win->hints & FARSIDE_HINT_UNORDERED_ACCUMULATES))
+        return false;
     fs_tally_t *tally = fs_host_tally(win, origin, NULL);
     word_t *word = begin_word(win, tally, true, fs_element_bytes[element], rank, disp);
     if (FS_UNLIKELY(!word))

@@ -3,8 +3,8 @@
  * accumulate for its lock too. So a thread that issues many collects them in a queue. A tight loop
  * then waits for many at once, and takes each lock once.
  *
- * While a window has an open queue, no call takes a short way past this file. Any call but another
- * such word first empties all queues, so nothing is reordered that a program could see.
+ * While a window has an open queue, no call takes a short way to mapped memory past this file. Any
+ * but another such word first empties all queues, as every synchronisation does.
  */
 #ifndef FS_RMA_ROUTE_SCATTER_H
 #define FS_RMA_ROUTE_SCATTER_H

@@ -4,10 +4,19 @@
 
 #include "base/mutex.h"
 
+typedef struct fault {
+    int signal;
+    int code;
+    bool is_caught;
+    struct sigaction earlier;
+} fault_t;
+
+enum { VANISHED, UNMAPPED };
+
 static fs_mutex_t mutex;
 static fs_list_t guards = {&guards, &guards};
-static struct sigaction earlier;
-static bool catching;
+static fault_t faults[] = {[VANISHED] = {.signal = SIGBUS, .code = BUS_ADRERR},
+                           [UNMAPPED] = {.signal = SIGSEGV, .code = SEGV_MAPERR}};
 
 /* Whoever holds the mutex touches no guarded memory, so the faulting thread cannot be that one. */
 static fs_guard_t *guard_of(const void *address)
@@ -25,37 +34,56 @@ static fs_guard_t *guard_of(const void *address)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    fs_guard_t *guard = info->si_code == BUS_ADRERR ? guard_of(info->si_addr) : NULL;
+    const fault_t *fault = &faults[number == SIGBUS ? VANISHED : UNMAPPED];
+    const struct sigaction *earlier = &fault->earlier;
+    fs_guard_t *guard = info->si_code == fault->code ? guard_of(info->si_addr) : NULL;
     if (guard && guard->on_fault(guard))
         return;
-    if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
-        sigaction(number, &earlier, NULL);
+    if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN) {
+        sigaction(number, earlier, NULL);
         raise(number);
-    } else if (earlier.sa_flags & SA_SIGINFO) {
-        earlier.sa_sigaction(number, info, context);
+    } else if (earlier->sa_flags & SA_SIGINFO) {
+        earlier->sa_sigaction(number, info, context);
     } else {
-        earlier.sa_handler(number);
+        earlier->sa_handler(number);
     }
+}
+
+static void start_catching(fault_t *fault)
+{
+    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    if (!fault->is_caught)
+        fault->is_caught = sigaction(fault->signal, &ours, &fault->earlier) == 0;
+}
+
+/* A handler that came after ours may pass signals on to it, so ours then stays in the chain. */
+static void stop_catching(fault_t *fault)
+{
+    struct sigaction present;
+    if (sigaction(fault->signal, NULL, &present) == 0 && present.sa_sigaction == on_signal)
+        fault->is_caught = sigaction(fault->signal, &fault->earlier, NULL) != 0;
 }
 
 void fs_guard_add(fs_guard_t *guard)
 {
-    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     fs_mutex_lock(&mutex);
     fs_list_append(&guards, &guard->node);
-    if (!catching)
-        catching = sigaction(SIGBUS, &ours, &earlier) == 0;
+    start_catching(&faults[VANISHED]);
     fs_mutex_unlock(&mutex);
 }
 
-/* A handler that came after ours may pass signals on to it, so ours then stays in the chain. */
+void fs_guards_expect_unmapping(void)
+{
+    fs_mutex_lock(&mutex);
+    start_catching(&faults[UNMAPPED]);
+    fs_mutex_unlock(&mutex);
+}
+
 void fs_guard_remove(fs_guard_t *guard)
 {
-    struct sigaction present;
     fs_mutex_lock(&mutex);
     fs_list_remove(&guard->node);
-    if (fs_list_empty(&guards) && sigaction(SIGBUS, NULL, &present) == 0 &&
-        present.sa_sigaction == on_signal)
-        catching = sigaction(SIGBUS, &earlier, NULL) != 0;
+    for (size_t i = 0; i < FS_COUNT_OF(faults) && fs_list_empty(&guards); i++)
+        stop_catching(&faults[i]);
     fs_mutex_unlock(&mutex);
 }

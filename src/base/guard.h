@@ -17,4 +17,7 @@ typedef struct fs_guard {
 void fs_guard_add(fs_guard_t *guard);
 void fs_guard_remove(fs_guard_t *guard);
 
+/* From now on SIGSEGV is caught too, for threads that touch the memory while one replaces it. */
+void fs_guards_expect_unmapping(void);
+
 #endif

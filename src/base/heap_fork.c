@@ -161,6 +161,9 @@ static void part_from_parent(const fs_heap_t *heap)
 static void before_fork(fs_heap_t *heap)
 {
     fs_mutex_lock(&heap->mutex);
+    /* A piece that is being collapsed may look like a hole to the child. */
+    if (!heap->file.inherited)
+        pthread_mutex_lock(&heap->follower.mutex);
     if (!has_data_to_copy(heap) || pipe2(heap->copied, O_CLOEXEC) != 0)
         heap->copied[0] = heap->copied[1] = -1;
 }
@@ -197,6 +200,8 @@ void fs_heap_on_fork(fs_fork_hook_t *hook, fs_fork_stage_t stage)
         before_fork(heap);
     } else {
         (stage == FS_IN_PARENT ? in_parent : in_child)(heap);
+        if (!heap->file.inherited)
+            pthread_mutex_unlock(&heap->follower.mutex);
         fs_mutex_unlock(&heap->mutex);
     }
     errno = error;

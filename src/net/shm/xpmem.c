@@ -79,6 +79,7 @@ void fs_xpmem_forget(fs_peer_t *peer)
 static bool replace_with_zeros(const fs_xpmem_mapping_t *mapping)
 {
     void *memory = (void *)(uintptr_t)mapping->guard.range.start;
+    fs_guards_expect_unmapping();
     return mapping->peer->net->xpmem.library->detach(memory) == 0 &&
            mmap(memory, mapping->guard.range.bytes, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) == memory;

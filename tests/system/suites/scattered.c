@@ -117,10 +117,42 @@ static void one_flush_completes_those_of_all_threads(void)
     close_locked(&w);
 }
 
+static pthread_barrier_t turn;
+
+/* In each round one thread replaces all words, and then the other. */
+static void replace_in_turns(const window_t *w, int64_t thread)
+{
+    for (int64_t step = 0; step < 8; step++) {
+        for (int64_t i = 0; i < RUN && step % 2 == thread; i++)
+            add_word(w, (step + 1) * (i + 1), world.next, place_of(i), FARSIDE_OP_REPLACE);
+        pthread_barrier_wait(&turn);
+    }
+}
+
+static void *replace_first(void *w)
+{
+    replace_in_turns(w, 0);
+    return NULL;
+}
+
+static void threads_that_take_turns_keep_their_order(void)
+{
+    window_t w = open_locked(8 * WORDS);
+    pthread_t thread;
+    CHECK_EQ(pthread_barrier_init(&turn, NULL, 2), 0);
+    CHECK_EQ(pthread_create(&thread, NULL, replace_first, &w), 0);
+    replace_in_turns(&w, 1);
+    CHECK_EQ(pthread_join(thread, NULL), 0);
+    settle(&w);
+    check_runs(&w, 8);
+    close_locked(&w);
+}
+
 static const case_t cases[] = {
     CASE(every_synchronisation_completes_them, 2),
     CASE(other_operations_keep_their_order, 2),
     CASE(words_that_are_never_flushed_arrive, 2, .except = WITH_MANUAL),
     CASE(one_flush_completes_those_of_all_threads, 2, .only = WITH_THREADS),
+    CASE(threads_that_take_turns_keep_their_order, 2, .only = WITH_THREADS),
 };
 SUITE(scattered, cases);

@@ -1,4 +1,5 @@
 /* Private memory on one host, mapped by XPMEM. The other suites run on it too. */
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -80,6 +81,8 @@ static void read_from_the_dead(bool with_request)
             status = with_request ? farside_request_wait(request) : farside_win_flush(w.win, 1);
     }
     FAILS(status, FARSIDE_ERR_PEER_FAILED, "unmapped a window's memory");
+    for (int thread = 0; thread < 2; thread++)
+        FAILS(farside_win_flush_all(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     FAILS(farside_win_unlock_all(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     FAILS(farside_win_free(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     w.memory->release(w.base);
@@ -93,6 +96,41 @@ static void a_flush_reports_memory_that_has_vanished(void)
 static void a_request_reports_it_too(void)
 {
     read_from_the_dead(true);
+}
+
+static void *read_until_it_fails(void *arg)
+{
+    const window_t *w = arg;
+    int64_t *words = series(WORDS, 0, 0);
+    farside_status_t status = FARSIDE_OK;
+    while (status == FARSIDE_OK) {
+        status = farside_get_bytes(w->win, words, 8 * WORDS, 1, 0);
+        if (status == FARSIDE_OK)
+            status = farside_win_flush_all(w->win);
+        CHECK(status != FARSIDE_OK || words[WORDS - 1] == 7);
+    }
+    FAILS(status, FARSIDE_ERR_PEER_FAILED, "rank 1");
+    free(words);
+    return NULL;
+}
+
+static void all_threads_survive_it(void)
+{
+    world_renew_context(&(farside_context_options_t){
+        .struct_size = sizeof(farside_context_options_t), .flags = FARSIDE_CONTEXT_THREADS});
+    window_t w = open_and_touch(CREATE_HEAP);
+    if (world.rank == 1) {
+        pass_time(30);
+        leave(SIGKILL);
+    }
+    pthread_t threads[3];
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        CHECK_EQ(pthread_create(&threads[i], NULL, read_until_it_fails, &w), 0);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        CHECK_EQ(pthread_join(threads[i], NULL), 0);
+    FAILS(farside_win_unlock_all(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
+    FAILS(farside_win_free(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
+    w.memory->release(w.base);
 }
 
 static volatile sig_atomic_t signals;
@@ -119,6 +157,7 @@ static const case_t cases[] = {
     CASE(the_program_gets_no_address_that_may_vanish, 2, ALONE, .only = WITH_XPMEM),
     CASE(a_flush_reports_memory_that_has_vanished, 2, MORTAL, .only = WITH_XPMEM),
     CASE(a_request_reports_it_too, 2, MORTAL, .only = WITH_XPMEM),
+    CASE(all_threads_survive_it, 2, MORTAL, .only = WITH_XPMEM),
     CASE(other_signals_go_to_the_program, 2, ALONE, .only = WITH_XPMEM),
 };
 SUITE(xpmem, cases);
