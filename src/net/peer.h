@@ -60,8 +60,9 @@ struct fs_peer {
     int64_t cma_until; /* its process may be taken to live; negative if CMA does not reach it */
     int looks_left;    /* operations that still check whether it is away, since it lately was */
     fs_ranges_t mappings;
-    int64_t permit;       /* to its XPMEM segment, if positive */
-    atomic_bool vanished; /* some of its mapped memory has, and reads as zeros */
+    const _Atomic int64_t *segment; /* of XPMEM, in its mailbox; null without a ring */
+    int64_t permit;                 /* to that, if positive */
+    atomic_bool vanished;           /* some of its mapped memory has, and reads as zeros */
 
     struct ucp_ep *endpoint;
     uint64_t messages_sent;

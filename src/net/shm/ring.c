@@ -312,11 +312,6 @@ const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
     return peer->writer ? &peer->writer->ring->notices : NULL;
 }
 
-int64_t fs_ring_segment(const fs_peer_t *peer)
-{
-    return peer->writer ? peer->writer->head->segment : 0;
-}
-
 /* A helper that sleeps is woken by each frame. One that naps is woken here, once for each absence.
  */
 void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now)
@@ -368,6 +363,7 @@ static void free_writer(writer_t *writer)
     free(writer->flight);
     free(writer);
     peer->outbox = NULL;
+    peer->segment = NULL;
     if (peer->net->mailbox.latest_reader == peer)
         peer->net->mailbox.latest_reader = NULL;
 }
@@ -400,6 +396,7 @@ static bool map_ring(fs_peer_t *peer, writer_t *writer)
         return false;
     writer->ring = (void *)((char *)memory + offset_in_page(offset));
     writer->reading.consumed = &writer->ring->consumed;
+    peer->segment = &writer->head->segment;
     return true;
 }
 

@@ -22,9 +22,6 @@ bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now);
  */
 const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer);
 
-/* The peer's XPMEM segment, if positive. */
-int64_t fs_ring_segment(const fs_peer_t *peer);
-
 /* Wakes the peer's helper, if its application is away and has frames of ours to read. */
 void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now);
 

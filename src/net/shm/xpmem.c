@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "net/shm/local.h"
-#include "net/shm/ring.h"
 #include "net/shm/ring_layout.h"
 #include "net/shm/xpmem_library.h"
 
@@ -57,7 +56,7 @@ fs_share_t fs_xpmem_share(fs_net_t *net, const void *memory, uint64_t bytes)
 static bool has_permit(fs_peer_t *peer)
 {
     const fs_xpmem_library_t *library = peer->net->xpmem.library;
-    int64_t segment = library ? fs_ring_segment(peer) : 0;
+    int64_t segment = library && peer->segment ? *peer->segment : 0;
     if (peer->permit || segment <= 0)
         return peer->permit > 0;
     peer->permit = library->get(segment, FS_XPMEM_RDWR, FS_XPMEM_PERMIT_MODE, NULL);
