@@ -11,7 +11,7 @@ set(sources
     alltoall.c attributes.c ballot.c creation.c devices.c entry.c errors.c exchange.c
     finalize.c hook.c host.c imports.c info.c lifetime.c
     lookup.c memory.c notify.c operation.c progress.c report.c request.c roll_call.c runtime.c spawn.c
-    ledger.c metered.c ${report} sync.c transfer.c wait.c window.c window_memory.c ${portable}
+    ledger.c metered.c ${report} sync.c tools.c transfer.c wait.c window.c window_memory.c ${portable}
     channel.c fiber.c handover.c setup.c side.c)
 set(mpich_sources bindings_mpich.c)
 set(openmpi_sources bindings_openmpi.c handles.c)

@@ -25,7 +25,4 @@ FS_COLD void *fs_entry_choose(const char *symbol, void *ours, void **target);
     intptr_t entry_##symbol(FS_WORDS(count)) __asm__(#symbol); \
     FS_FORWARD(entry_##symbol, count, target_of_##symbol)
 
-/* The path of a tool that would take our handles past us to the host, or null. */
-const char *fs_entry_bypassing_tool(void);
-
 #endif

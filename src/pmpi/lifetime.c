@@ -3,10 +3,10 @@
 #include <farside/exchange.h>
 
 #include "mpi/portable/types.h"
-#include "pmpi/entry.h"
 #include "pmpi/host.h"
 #include "pmpi/imports.h"
 #include "pmpi/progress.h"
+#include "pmpi/tools.h"
 
 static bool finalizing;
 static atomic_bool awaiting_finalize; /* the host will tell us of it; with sessions it does not */
@@ -35,7 +35,7 @@ static void await_finalize(void)
 
 int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
 {
-    const char *tool = fs_entry_bypassing_tool();
+    const char *tool = fs_bypassing_tool();
     if (tool)
         return FS_MPI_FAIL(MPI_ERR_OTHER,
                            "%s calls the MPI library past farside; put it first in LD_PRELOAD",
