@@ -163,7 +163,7 @@ static void before_fork(fs_heap_t *heap)
     fs_mutex_lock(&heap->mutex);
     /* A piece that is being collapsed may look like a hole to the child. */
     if (!heap->file.inherited)
-        pthread_mutex_lock(&heap->follower.mutex);
+        pthread_mutex_lock(&heap->follower.collapsing);
     if (!has_data_to_copy(heap) || pipe2(heap->copied, O_CLOEXEC) != 0)
         heap->copied[0] = heap->copied[1] = -1;
 }
@@ -201,7 +201,7 @@ void fs_heap_on_fork(fs_fork_hook_t *hook, fs_fork_stage_t stage)
     } else {
         (stage == FS_IN_PARENT ? in_parent : in_child)(heap);
         if (!heap->file.inherited)
-            pthread_mutex_unlock(&heap->follower.mutex);
+            pthread_mutex_unlock(&heap->follower.collapsing);
         fs_mutex_unlock(&heap->mutex);
     }
     errno = error;

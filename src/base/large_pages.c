@@ -32,6 +32,7 @@ enum {
     PAGES = FS_LARGE_PAGE / SMALL_PAGE,
     BEGUN = 8,           /* pages in a row, which a stride does not touch */
     AHEAD = 2,           /* pieces; all that a program pays for without touching it */
+    MOST_FAILURES = 4,   /* in a row; then the pages are pinned, or there are no large ones */
     TOO_LATE = PAGES / 2 /* to collapse it would now cost more than to finish it */
 };
 
@@ -41,7 +42,6 @@ typedef struct sweep {
     char *piece; /* that the program has not filled yet */
     char *end;
     bool in_order; /* it has filled the one before */
-    bool crowded;  /* other cores are faulting too */
     int64_t moved_at;
 } sweep_t;
 
@@ -82,38 +82,33 @@ static bool is_on_node_of(void *memory)
  * While other cores fault pages in too, a collapse has to wait for them, and by then the program
  * has made its piece busy again. It is left to finish that one, and gets the next instead.
  */
-static bool collapse_ahead(sweep_t *sweep)
+static fs_range_t begin_next_pieces(sweep_t *sweep)
 {
     char *next = sweep->piece + FS_LARGE_PAGE;
     int64_t bytes = fs_min(sweep->end - next, (int64_t)AHEAD * FS_LARGE_PAGE);
-    if (bytes == 0 || !is_on_node_of(sweep->piece))
-        return true;
+    if (!is_on_node_of(sweep->piece))
+        return (fs_range_t){0};
     for (int64_t at = 0; at < bytes; at += FS_LARGE_PAGE)
         madvise(next + at, SMALL_PAGE, MADV_POPULATE_READ);
     sweep->piece += bytes;
-    sweep->crowded = true;
-    return madvise(next, (size_t)bytes, MADV_COLLAPSE) == 0 || errno == EAGAIN;
+    return (fs_range_t){(uintptr_t)next, (uint64_t)bytes};
 }
 
-/* Returns false if no later one would work either. */
-static bool collapse(sweep_t *sweep)
+/* Moves on if the program has got to another piece. Returns what to collapse, which may be empty.
+ */
+static fs_range_t catch_up(sweep_t *sweep, bool crowded)
 {
-    if (!sweep->crowded && madvise(sweep->piece, FS_LARGE_PAGE, MADV_COLLAPSE) == 0)
-        return true;
-    return (sweep->crowded || errno == EAGAIN) && collapse_ahead(sweep);
-}
-
-/* Returns whether the program has got to another piece. */
-static bool catch_up(sweep_t *sweep)
-{
+    fs_range_t wanted = {0};
     int pages = count_leading_pages(sweep->piece);
     if (pages < (sweep->in_order ? BEGUN : TOO_LATE))
-        return false;
-    if (pages < TOO_LATE && !collapse(sweep))
-        sweep->end = sweep->piece;
+        return wanted;
+    if (pages < TOO_LATE)
+        wanted = crowded ? begin_next_pieces(sweep)
+                         : (fs_range_t){(uintptr_t)sweep->piece, FS_LARGE_PAGE};
     sweep->piece += FS_LARGE_PAGE;
     sweep->in_order = true;
-    return true;
+    sweep->moved_at = fs_now();
+    return wanted;
 }
 
 static void end_sweep(sweep_t *sweep)
@@ -122,21 +117,41 @@ static void end_sweep(sweep_t *sweep)
     free(sweep);
 }
 
-/* Returns how long to pause: a quarter of the shortest time for which any sweep has stood still. */
-static int64_t look_at_all(fs_follower_t *follower)
+static void end_all_sweeps(fs_follower_t *follower)
 {
-    int64_t still = PATIENCE;
+    FS_LIST_EACH (node, &follower->sweeps)
+        end_sweep(FS_CONTAINER_OF(node, sweep_t, node));
+}
+
+/* Stops at the first that has work. `still` is the shortest time for which one has stood still. */
+static fs_range_t look_at_all(fs_follower_t *follower, bool crowded, int64_t *still)
+{
+    *still = PATIENCE;
     FS_LIST_EACH (node, &follower->sweeps) {
         sweep_t *sweep = FS_CONTAINER_OF(node, sweep_t, node);
-        if (catch_up(sweep))
-            sweep->moved_at = fs_now();
+        fs_range_t wanted = catch_up(sweep, crowded);
         int64_t waited = fs_now() - sweep->moved_at;
+        *still = fs_min(*still, waited);
         if (sweep->piece >= sweep->end || waited > PATIENCE)
             end_sweep(sweep);
-        else
-            still = fs_min(still, waited);
+        if (wanted.bytes)
+            return wanted;
     }
-    return fs_max(still / 4, SHORTEST_PAUSE);
+    return (fs_range_t){0};
+}
+
+/*
+ * It may wait long for other cores, so a free does not wait for it. That is safe: it changes no
+ * contents, and the kernel leaves an empty piece alone. Returns an error number.
+ */
+static int collapse(fs_follower_t *follower, fs_range_t range)
+{
+    pthread_mutex_unlock(&follower->mutex);
+    pthread_mutex_lock(&follower->collapsing);
+    int error = madvise((void *)(uintptr_t)range.start, range.bytes, MADV_COLLAPSE) ? errno : 0;
+    pthread_mutex_unlock(&follower->collapsing);
+    pthread_mutex_lock(&follower->mutex);
+    return error;
 }
 
 static void *follow(void *arg)
@@ -144,8 +159,17 @@ static void *follow(void *arg)
     fs_follower_t *follower = arg;
     fs_thread_become_prompt();
     pthread_mutex_lock(&follower->mutex);
-    while (!fs_list_empty(&follower->sweeps)) {
-        int64_t pause = look_at_all(follower), until = fs_now() + pause;
+    for (int failures = 0, crowded = false; !fs_list_empty(&follower->sweeps);) {
+        int64_t still;
+        fs_range_t wanted = look_at_all(follower, crowded, &still);
+        if (wanted.bytes) {
+            int error = collapse(follower, wanted);
+            crowded |= error == EAGAIN;
+            failures = error ? failures + 1 : 0;
+        }
+        if (failures == MOST_FAILURES)
+            end_all_sweeps(follower);
+        int64_t until = fs_now() + fs_max(still / 4, SHORTEST_PAUSE);
         if (!fs_list_empty(&follower->sweeps))
             pthread_cond_timedwait(&follower->changed, &follower->mutex,
                                    &(struct timespec){until / FS_SECOND, until % FS_SECOND});
@@ -157,7 +181,8 @@ static void *follow(void *arg)
 
 void fs_follower_init(fs_follower_t *follower)
 {
-    *follower = (fs_follower_t){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    *follower = (fs_follower_t){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .collapsing = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -176,8 +201,7 @@ static void join(fs_follower_t *follower)
 void fs_follower_destroy(fs_follower_t *follower)
 {
     pthread_mutex_lock(&follower->mutex);
-    FS_LIST_EACH (node, &follower->sweeps)
-        end_sweep(FS_CONTAINER_OF(node, sweep_t, node));
+    end_all_sweeps(follower);
     pthread_cond_signal(&follower->changed);
     pthread_mutex_unlock(&follower->mutex);
     join(follower);

@@ -19,6 +19,8 @@ enum {
 
 typedef struct fs_follower {
     pthread_mutex_t mutex;
+    pthread_mutex_t
+        collapsing; /* held during each collapse, which holding it therefore keeps out */
     pthread_cond_t changed;
     fs_list_t sweeps;
     pthread_t thread;

@@ -52,12 +52,15 @@ static void a_begun_piece_is_made_whole_and_keeps_its_data(void **state)
 {
     (void)state;
     need_follower();
-    int64_t touched = 4 * MIB + 16 * PAGE;
-    for (int64_t at = 0; at < touched; at += PAGE)
-        block[at] = (char)(1 + at / PAGE % 100);
-    assert_true(grows_beyond(touched));
+    int64_t touched = 0;
+    /* The kernel may find a piece busy. */
+    for (int64_t pieces = 2; pieces == 2 || !grows_beyond(touched); pieces++) {
+        assert_true(pieces < 8);
+        for (; touched < pieces * FS_LARGE_PAGE + 16 * PAGE; touched += PAGE)
+            block[touched] = (char)(1 + touched / PAGE % 100);
+    }
     assert_false(grows_beyond(touched + 6 * MIB));
-    for (int64_t at = 0; at < 6 * MIB; at += PAGE)
+    for (int64_t at = 0; at < touched + 6 * MIB; at += PAGE)
         assert_int_equal(block[at], at < touched ? 1 + at / PAGE % 100 : 0);
     assert_true(fs_heap_free(&heap, block));
     assert_int_equal(resident_bytes(), 0);
