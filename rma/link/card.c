@@ -61,8 +61,8 @@ void fs_card_confirm(fs_link_t *link, fs_rdma_op_t *transfer)
 {
     fs_card_t *card = &link->origin.card;
     if (link->win->several_cards && card->key)
-        fs_rdma_op_publish(transfer, ++card->flushes, own_note(link, offsetof(fs_notes_t, flushes)),
-                           false);
+        fs_rdma_op_publish(transfer, ++card->flushes,
+                           own_note(link, offsetof(fs_notes_t, flushes)));
     else
         fs_rdma_op_flush(transfer);
 }
@@ -89,12 +89,10 @@ void fs_card_flush(fs_link_t *link)
 
 void fs_card_note_detaches(fs_link_t *link)
 {
-    while (!fs_list_empty(&link->origin.card.transfers.pendings))
-        fs_card_await(link);
     fs_rdma_op_t *transfer = begin_or_give_up(link);
     if (transfer) {
         fs_rdma_op_publish(transfer, link->target.detaches,
-                           own_note(link, offsetof(fs_notes_t, detaches)), true);
+                           own_note(link, offsetof(fs_notes_t, detaches)));
         fs_rdma_op_commit(transfer);
     }
 }

@@ -36,6 +36,8 @@ static inline void fs_link_close(fs_link_t *link)
     /* A broken link has had its say in this epoch. */
     if (FS_UNLIKELY(link->broken.status))
         fs_list_remove(&link->origin.dirty_node);
+    if (FS_UNLIKELY(link->origin.refusal.status))
+        fs_fault_clear(&link->origin.refusal);
 }
 
 farside_status_t fs_link_enter_slowly(farside_win_t *win, int rank, fs_link_t **entered);

@@ -66,12 +66,17 @@ static FS_COLD void await_failure(fs_link_t *link)
         fs_wait_step(&wait);
 }
 
+/* After a death any thread's get may be unfilled, so it is not enough to tell one of them. */
+static bool fails_each_flush(const fs_link_t *link)
+{
+    return (link->broken.status || link->origin.refusal.status) && link->origin.epoch &&
+           link->win->tally.next;
+}
+
 static bool is_settled(fs_link_t *link)
 {
-    if (link->origin.queue.copies.engine || fs_link_busy_routes(link) & ~FS_VIA_FRAMES)
-        return false;
-    /* Any thread may have read zeros, so each flush of the epoch has to fail. */
-    if (link->peer->vanished && link->origin.epoch)
+    if (link->origin.queue.copies.engine || fs_link_busy_routes(link) & ~FS_VIA_FRAMES ||
+        FS_UNLIKELY(fails_each_flush(link)))
         return false;
     return link->broken.status || (fs_link_is_executed(link) && !has_lock_to_take(link));
 }
@@ -88,6 +93,8 @@ farside_status_t fs_link_finish_flush(fs_link_t *link, fs_reach_t reach)
         if (FS_UNLIKELY(!fs_list_empty(&link->origin.retired_regions)))
             fs_regions_sweep(link);
     }
+    if (FS_UNLIKELY(fails_each_flush(link)) && !link->broken.status && !link->origin.fault.status)
+        return fs_fault_raise(&link->origin.refusal);
     if (FS_LIKELY(!link->broken.status))
         return fs_fault_take(&link->origin.fault);
     fs_fault_clear(&link->origin.fault);

@@ -62,9 +62,10 @@ typedef struct fs_card {
 
 typedef struct fs_origin {
     /* The rule of completion: all records are done when these two are equal. */
-    uint64_t sent;     /* their weights */
-    uint64_t executed; /* as the target last said */
-    fs_fault_t fault;  /* the first error since the last flush */
+    uint64_t sent;      /* their weights */
+    uint64_t executed;  /* as the target last said */
+    fs_fault_t fault;   /* the first error since the last flush */
+    fs_fault_t refusal; /* of this epoch's lock */
 
     /* What `sent` was after certain records. */
     uint64_t asked_at;   /* the latest that will be answered */

@@ -2,13 +2,12 @@
 
 #include "net/shm/xpmem.h"
 
-enum { STEPS_PER_LIVENESS_CHECK = 4096 };
-
 /* Returns when the lock is free, and not kept for another. */
 static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *lock)
 {
     fs_link_t *link = wait->link;
     fs_holder_t self = link->win->holder;
+    int64_t checked_at = fs_now();
     for (int64_t free_since = 0; lock->holder || fs_acc_is_reserved(lock, self);) {
         /* Two that each kept a lock from the other would both have to wait for that to lapse. */
         if (fs_acc_is_reserved(lock, self))
@@ -21,8 +20,10 @@ static void await_turn(fs_wait_t *wait, fs_stripes_t stripes, fs_acc_lock_t *loc
             lock->next = 0;
         wait->holder = fs_holder_rank(lock->holder) + 1;
         fs_wait_step(wait);
-        if (wait->steps % STEPS_PER_LIVENESS_CHECK == 0)
+        if (link->peer->net->now - checked_at > FS_WATCH_AFTER) {
+            checked_at = link->peer->net->now;
             fs_evict_if_dead(&lock->holder, link->peer);
+        }
     }
 }
 

@@ -53,8 +53,10 @@ static farside_status_t take_other(fs_link_t *link, fs_pending_t *pending,
     }
     origin->executed = record->value;
     /* A lock that was refused keeps the other routes shut. */
-    if (status == FARSIDE_ERR_PEER_FAILED && origin->lock_asked)
+    if (status == FARSIDE_ERR_PEER_FAILED && origin->lock_asked) {
         origin->gate_at = UINT64_MAX;
+        fs_fault_keep(&origin->refusal, status);
+    }
     if (pending)
         fs_pending_finish(pending, status);
     else

@@ -180,6 +180,7 @@ static void destroy_link(fs_link_t *link)
     fs_type_cache_free(link);
     fs_fault_clear(&link->broken);
     fs_fault_clear(&link->origin.fault);
+    fs_fault_clear(&link->origin.refusal);
     fs_batch_discard(link);
     link->peer->users--;
     free(link);

@@ -81,6 +81,7 @@ struct fs_peer {
     size_t held_bytes;
     fs_list_t holding_node;
     fs_list_t transfers;
+    struct fs_rdma_op *publishing; /* the latest of those that go one after another */
 
     _Alignas(8) char small_frame[FS_SMALL_FRAME];
 };

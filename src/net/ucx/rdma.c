@@ -121,15 +121,33 @@ farside_status_t fs_rdma_op_begin(fs_peer_t *peer, bool with_bounce, fs_rdma_op_
     return FARSIDE_OK;
 }
 
-void fs_rdma_op_commit(fs_rdma_op_t *transfer)
+static void start_publishing(fs_rdma_op_t *transfer);
+static void fail_flush(fs_rdma_op_t *transfer, ucs_status_t status);
+
+/* Returns its successor. */
+static fs_rdma_op_t *finish(fs_rdma_op_t *transfer)
 {
-    if (--transfer->pending > 0)
-        return;
+    fs_peer_t *peer = transfer->peer;
+    fs_rdma_op_t *successor = transfer->successor;
+    if (peer->publishing == transfer)
+        peer->publishing = NULL;
     if (transfer->done)
         transfer->done(transfer, fs_ucx_check((ucs_status_t)transfer->error, transfer->call));
     else if (transfer->buffer)
-        transfer->peer->net->bounce_count++;
+        peer->net->bounce_count++;
     fs_rdma_op_free(transfer);
+    return successor;
+}
+
+void fs_rdma_op_commit(fs_rdma_op_t *transfer)
+{
+    while (transfer && --transfer->pending == 0) {
+        transfer = finish(transfer);
+        if (transfer && transfer->peer->fault.status)
+            fail_flush(transfer, transfer->error = UCS_ERR_CANCELED);
+        else if (transfer)
+            start_publishing(transfer);
+    }
 }
 
 farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer)
@@ -244,40 +262,49 @@ static void on_step_of_publishing(void *request, ucs_status_t status, void *arg)
     on_flushed(request, status, arg);
 }
 
-static void write_word(fs_rdma_op_t *transfer)
-{
-    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
-    param.cb.send = on_flushed;
-    fs_rdma_fence(transfer->peer);
-    track_flush(transfer,
-                ucp_put_nbx(transfer->peer->endpoint, &transfer->written, sizeof(uint64_t),
-                            transfer->word.address, transfer->word.key, &param),
-                "ucp_put_nbx");
-}
-
 static void read_back(fs_rdma_op_t *transfer)
 {
     ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
     param.cb.send = on_step_of_publishing;
     ucs_status_ptr_t request = NULL;
     while (!request && transfer->read_back < transfer->written && !transfer->peer->fault.status) {
-        if (transfer->may_be_overwritten && transfer->reads++ > 0)
-            write_word(transfer);
         request = ucp_get_nbx(transfer->peer->endpoint, &transfer->read_back, sizeof(uint64_t),
                               transfer->word.address, transfer->word.key, &param);
         track_flush(transfer, request, "ucp_get_nbx");
     }
 }
 
-void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word, bool alone)
+static void start_publishing(fs_rdma_op_t *transfer)
 {
-    transfer->word = word;
-    transfer->written = value;
-    transfer->may_be_overwritten = !alone;
-    write_word(transfer);
-    bool in_order = fs_rdma_fence(transfer->peer);
+    fs_peer_t *peer = transfer->peer;
+    ucp_request_param_t param = data_parameters(transfer, FS_MEMORY_HOST);
+    param.cb.send = on_flushed;
+    fs_rdma_fence(peer);
+    track_flush(transfer,
+                ucp_put_nbx(peer->endpoint, &transfer->written, sizeof transfer->written,
+                            transfer->word.address, transfer->word.key, &param),
+                "ucp_put_nbx");
+    bool in_order = fs_rdma_fence(peer);
     if (flush(transfer, in_order ? on_flushed : on_step_of_publishing) || in_order)
         read_back(transfer);
+}
+
+/* Without order an older value could land after a newer one, so each waits for the one before. */
+void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word)
+{
+    fs_peer_t *peer = transfer->peer;
+    fs_rdma_op_t *before = peer->publishing;
+    transfer->word = word;
+    transfer->written = value;
+    transfer->call = "ucp_ep_flush_nbx";
+    if (!peer->fence_orders)
+        peer->publishing = transfer;
+    if (!before) {
+        start_publishing(transfer);
+        return;
+    }
+    before->successor = transfer;
+    transfer->pending++;
 }
 
 void fs_rdma_ops_abandon(fs_peer_t *peer)

@@ -25,8 +25,7 @@ struct fs_rdma_op {
     fs_remote_t word;
     uint64_t written;
     uint64_t read_back;
-    unsigned reads;
-    bool may_be_overwritten;
+    fs_rdma_op_t *successor;
 
     fs_peer_t *peer;
     fs_list_t node;
@@ -68,11 +67,8 @@ void fs_rdma_op_flush(fs_rdma_op_t *transfer);
  * A flush that also writes `value` to a word which only grows, and ends once that has been read
  * back. A card acknowledges a put before processors can see it, but lets no read pass it. The word
  * takes the lane of short puts and the read that of all others, so all have then been seen.
- *
- * Unless it is `alone` in flight, an older value may land after it. It is then written again, so
- * only a word that is always published alone is of use to its target.
  */
-void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word, bool alone);
+void fs_rdma_op_publish(fs_rdma_op_t *transfer, uint64_t value, fs_remote_t word);
 
 /* The error of what UCX has refused to start. The transfer forgets it. */
 farside_status_t fs_rdma_op_take_refusal(fs_rdma_op_t *transfer);

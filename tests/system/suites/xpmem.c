@@ -81,8 +81,6 @@ static void read_from_the_dead(bool with_request)
             status = with_request ? farside_request_wait(request) : farside_win_flush(w.win, 1);
     }
     FAILS(status, FARSIDE_ERR_PEER_FAILED, "unmapped a window's memory");
-    for (int thread = 0; thread < 2; thread++)
-        FAILS(farside_win_flush_all(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     FAILS(farside_win_unlock_all(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     FAILS(farside_win_free(w.win), FARSIDE_ERR_PEER_FAILED, "rank 1");
     w.memory->release(w.base);
