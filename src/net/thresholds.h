@@ -76,8 +76,9 @@ enum {
         8 /* bytes, roughly; it only tells peers when to expect our next poll */
 };
 
-/* Scattered words on the direct route. */
+/* Scattered words on the direct route. The simulation's programs are short, so it has its own. */
 
+#ifndef FS_SCATTERED_WORDS
 enum {
     FS_WORDS_BEFORE_WATCHING = 256, /* and then once in 65,536, so that watching costs nothing */
     FS_WATCHED_WORDS = 64,          /* half of which must lie far from the one before */
@@ -85,6 +86,7 @@ enum {
     FS_SHORTEST_SCATTER = 32,       /* between flushes; fewer gain less than a queue costs */
     FS_SCATTERED_WORDS = 256        /* in a queue; their lines fit the first-level cache */
 };
+#endif
 
 /* RDMA. */
 

@@ -54,6 +54,13 @@
 #pragma redefine_extname __cxa_atexit sim_cxa_atexit
 #pragma redefine_extname __cxa_finalize sim_cxa_finalize
 
+/* In place of thresholds.h's, so that a few words are enough to be queued. */
+#define FS_WORDS_BEFORE_WATCHING 2
+#define FS_WATCHED_WORDS 1
+#define FS_FAR_APART 1
+#define FS_SHORTEST_SCATTER 1
+#define FS_SCATTERED_WORDS 4
+
 /* scheduler.c */
 extern struct thread *this_thread;
 extern int steps_left;
