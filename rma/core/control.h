@@ -216,7 +216,9 @@ FS_INLINE void fs_acc_unlock(fs_control_t *control, fs_stripes_t stripes)
  */
 FS_INLINE uint64_t fs_acc_version(const fs_control_t *control, fs_stripes_t stripes)
 {
-    uint64_t sum = 0, held = FS_READS_TAKE_LOCKS;
+    if (FS_READS_TAKE_LOCKS)
+        return 1;
+    uint64_t sum = 0, held = 0;
     fs_load_fence();
     for (unsigned i = 0; i < stripes.count; i++) {
         const fs_acc_lock_t *lock = &control->acc_locks[(stripes.first + i) % FS_STRIPES];
