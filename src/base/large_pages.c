@@ -127,6 +127,7 @@ static void end_all_sweeps(fs_follower_t *follower)
 static fs_range_t look_at_all(fs_follower_t *follower, bool crowded, int64_t *still)
 {
     *still = PATIENCE;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a sweep leaves the list before it is freed. */
     FS_LIST_EACH (node, &follower->sweeps) {
         sweep_t *sweep = FS_CONTAINER_OF(node, sweep_t, node);
         fs_range_t wanted = catch_up(sweep, crowded);

@@ -65,8 +65,14 @@ static void guess(fs_tuning_t *tuning, const char *transports, value_t devices)
     tuning->basis = FS_TUNED_BY_GUESS;
     tuning->for_tcp = allows(transports, strstr(transports, "tcp")) &&
                       (*devices.text == '^' || names_interface(devices));
-    tuning->for_hardware = tuning->has_choice_of_protocols && allows(transports, verbs) &&
-                           fs_cards_count(FS_SYSFS, devices.text) > 0;
+    tuning->for_cards = allows(transports, verbs) && fs_cards_count(FS_SYSFS, devices.text) > 0;
+    tuning->old_protocols = tuning->has_choice_of_protocols && tuning->for_cards;
+}
+
+/* From 1.19 UCX can mend two ends' different choices of lanes, but only without the weak fence. */
+static bool keeps_fence_mode(const fs_tuning_t *tuning, const fs_ucx_t *ucx)
+{
+    return ucx->release < 114 || (ucx->release >= 119 && !tuning->for_cards);
 }
 
 static bool wants_large_segments(void)
@@ -114,17 +120,17 @@ farside_status_t fs_tuning_apply(fs_tuning_t *tuning, fs_ucx_t *ucx, ucp_config_
     if (tuning->basis == FS_UNTUNED)
         guess(tuning, transports.text, devices);
     /* What rdma.h says of order needs both. Earlier releases have no such choice. */
-    if (ucx->release >= 114)
+    if (!keeps_fence_mode(tuning, ucx))
         ucp_config_modify(config, "FENCE_MODE", "weak");
     if (ucx->release >= 116)
         ucp_config_modify(config, "MAX_RMA_RAILS", "1");
     if (tuning->for_tcp && wants_large_segments())
         enlarge_segments(ucx, config);
-    if (tuning->for_hardware) {
+    if (tuning->old_protocols) {
         ucp_config_modify(config, "PROTO_ENABLE", "n");
         ucx->new_protocols = false;
     }
-    if (tuning->for_hardware && tuning->basis == FS_TUNED_BY_GUESS)
+    if (tuning->old_protocols && tuning->basis == FS_TUNED_BY_GUESS)
         leave_out_far_cards(tuning, config, devices.text);
     ucx->shares_cards = tuning->leaves_out_cards || host_has_other_devices();
     return FARSIDE_OK;
@@ -153,10 +159,12 @@ bool fs_tuning_correct(fs_tuning_t *tuning, const fs_ucx_t *ucx)
     tuning->basis = FS_TUNED_BY_SURVEY;
     tuning->leaves_out_cards = false;
     tuning->for_tcp = ucx->has_tcp;
+    tuning->for_cards = ucx->has_hardware;
     /* If UCX can use none of the near cards, it may still use the others. */
-    tuning->for_hardware =
+    tuning->old_protocols =
         guessed.has_choice_of_protocols && (ucx->has_hardware || guessed.leaves_out_cards);
     tuning->needs_rc = tells_of_large_job(tuning) && ucx->has_rc && !ucx->has_dc;
-    return tuning->needs_rc || (tuning->for_tcp != guessed.for_tcp && wants_large_segments()) ||
-           guessed.for_hardware != (guessed.has_choice_of_protocols && ucx->has_hardware);
+    return tuning->needs_rc || keeps_fence_mode(tuning, ucx) != keeps_fence_mode(&guessed, ucx) ||
+           (tuning->for_tcp != guessed.for_tcp && wants_large_segments()) ||
+           guessed.old_protocols != (guessed.has_choice_of_protocols && ucx->has_hardware);
 }

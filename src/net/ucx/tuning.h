@@ -23,8 +23,9 @@ typedef struct fs_tuning {
     const fs_topology_t *topology;
     int64_t job_size;
     enum { FS_UNTUNED, FS_TUNED_BY_GUESS, FS_TUNED_BY_SURVEY } basis;
-    bool for_tcp;      /* UCX warns of settings for a transport that it does not use */
-    bool for_hardware; /* this one matters only if `has_choice_of_protocols` */
+    bool for_tcp; /* UCX warns of settings for a transport that it does not use */
+    bool for_cards;
+    bool old_protocols; /* for cards, if `has_choice_of_protocols` */
     bool has_choice_of_protocols;
     bool leaves_out_cards;
     bool needs_rc; /* told of a large job, UCX would take UD, which has no puts and gets */

@@ -1,4 +1,5 @@
 /* A block that is filled in order gets large pages, and one that is not costs no more for it. */
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,9 +33,26 @@ static int64_t resident_bytes(void)
     return status.st_blocks * 512;
 }
 
+/* An emulator may accept the advice and ignore it. */
+static bool system_collapses(void)
+{
+    enum { COLLAPSE = 25 };
+    struct stat status;
+    int fd = memfd_create("probe", 0);
+    REQUIRE(fd >= 0 && ftruncate(fd, FS_LARGE_PAGE) == 0);
+    char *piece = fs_map_for_large_pages(fd, 0, FS_LARGE_PAGE);
+    REQUIRE(piece != MAP_FAILED);
+    *piece = 1;
+    madvise(piece, FS_LARGE_PAGE, COLLAPSE);
+    REQUIRE(fstat(fd, &status) == 0);
+    munmap(piece, FS_LARGE_PAGE);
+    close(fd);
+    return status.st_blocks * 512 == FS_LARGE_PAGE;
+}
+
 static void need_follower(void)
 {
-    if (fs_list_empty(&heap.follower.sweeps)) {
+    if (!system_collapses() || !heap.follower.joinable) {
         print_message("this system has no MADV_COLLAPSE, or has turned large pages off\n");
         skip();
     }

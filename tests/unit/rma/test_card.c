@@ -8,6 +8,13 @@ static int64_t got[WORDS], before[FAKE_CALLS];
 static window_t target;
 static void (*origin_steps)(rank_t *self, farside_win_t *win);
 
+int __wrap_fs_cards_count(const char *sysfs, const char *devices)
+{
+    (void)sysfs;
+    (void)devices;
+    return strncmp(fake_ucp.resource, "rc_", 3) == 0;
+}
+
 static void start_counting(void)
 {
     memcpy(before, fake_ucp.calls, sizeof before);
