@@ -84,6 +84,8 @@ typedef struct fs_backend {
     bool (*current_context)(const fs_driver_t *driver, fs_device_context_t *context);
     farside_status_t (*identify)(const fs_driver_t *driver, int ordinal, fs_identity_t *identity);
     fs_visibility_t (*visibility)(const fs_driver_t *driver, int ordinal);
+    /* The attributes from which that follows. Null if there are none. */
+    void (*describe)(const fs_driver_t *driver, int ordinal, char *text, size_t room);
     /* The primary context. The handle is null where the vendor has no contexts. */
     farside_status_t (*retain)(const fs_driver_t *driver, int ordinal, void **handle);
     void (*release)(const fs_driver_t *driver, int ordinal);
@@ -128,6 +130,7 @@ typedef struct fs_backend {
                                  void **base);
     void (*ipc_close)(const fs_driver_t *driver, void *base);
 
+    /* Null where no device needs it. */
     farside_status_t (*flush_writes)(const fs_driver_t *driver);
 } fs_backend_t;
 

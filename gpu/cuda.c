@@ -1,5 +1,6 @@
 /* The CUDA driver API. It has no last error, so only the thread's context has to be put back. */
 #include <cuda.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -206,27 +207,42 @@ static farside_status_t identify(const fs_driver_t *driver, int ordinal, fs_iden
 }
 
 /* Zero if the driver does not know. */
-static int attribute(const fs_driver_t *driver, int ordinal, CUdevice_attribute which)
+static int attribute(const fs_driver_t *driver, int ordinal, int which)
 {
     CUdevice device;
     int value = 0;
     bool known = api(driver)->cuDeviceGet(&device, ordinal) == CUDA_SUCCESS &&
-                 api(driver)->cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS;
+                 api(driver)->cuDeviceGetAttribute(&value, (CUdevice_attribute)which, device) ==
+                     CUDA_SUCCESS;
     return known ? value : 0;
 }
 
-/* Neighbours read a window with their own devices, so the owner's scope is not enough. */
+enum {
+    RDMA_SUPPORTED = CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED,
+    FLUSH_OPTIONS = CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS,
+    WRITES_ORDERING = CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING
+};
+
+/* Neighbours read a window with their own devices, so for that the owner's scope is not enough. */
 static fs_visibility_t visibility(const fs_driver_t *driver, int ordinal)
 {
-    if (!attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED))
-        return FS_VISIBILITY_NONE;
-    if (attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING) >=
-        CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES)
-        return FS_VISIBILITY_ORDERED;
-    if (attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS) &
-        CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST)
-        return FS_VISIBILITY_FLUSH;
-    return FS_VISIBILITY_READ_BACK;
+    int ordering = attribute(driver, ordinal, WRITES_ORDERING);
+    return (fs_visibility_t){
+        .is_possible = attribute(driver, ordinal, RDMA_SUPPORTED),
+        .is_ordered = ordering >= CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER,
+        .needs_flush =
+            ordering < CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES &&
+            attribute(driver, ordinal, FLUSH_OPTIONS) & CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST,
+    };
+}
+
+static void describe(const fs_driver_t *driver, int ordinal, char *text, size_t room)
+{
+    snprintf(text, room,
+             "GPUDirect RDMA %d (attribute %d), flush options %d (%d), ordering %d (%d)",
+             attribute(driver, ordinal, RDMA_SUPPORTED), RDMA_SUPPORTED,
+             attribute(driver, ordinal, FLUSH_OPTIONS), FLUSH_OPTIONS,
+             attribute(driver, ordinal, WRITES_ORDERING), WRITES_ORDERING);
 }
 
 static farside_status_t flush_writes(const fs_driver_t *driver)
@@ -438,6 +454,7 @@ const fs_backend_t fs_cuda_backend = {
     .current_context = current_context,
     .identify = identify,
     .visibility = visibility,
+    .describe = describe,
     .retain = retain,
     .release = release,
     .run = run,

@@ -20,10 +20,14 @@ const fs_identity_t *fs_device_identity(const fs_device_t *device)
     return &device->engine->identity;
 }
 
-/* Managed pages migrate, so a network card cannot register them. */
+bool fs_device_can_be_pinned(const fs_device_t *device)
+{
+    return device->residence == FS_ON_DEVICE;
+}
+
 fs_visibility_t fs_device_visibility(fs_device_t *device)
 {
-    return device->residence == FS_ON_DEVICE ? device->engine->visibility : FS_VISIBILITY_NONE;
+    return fs_device_can_be_pinned(device) ? device->engine->visibility : (fs_visibility_t){0};
 }
 
 bool fs_device_release_waits(const fs_device_t *device)
@@ -50,13 +54,9 @@ static farside_status_t flush_writes(void *arg)
 
 farside_status_t fs_device_flush_writes(fs_device_t *device)
 {
-    fs_visibility_t visibility = fs_device_visibility(device);
-    if (visibility == FS_VISIBILITY_ORDERED)
-        return FARSIDE_OK;
-    if (visibility != FS_VISIBILITY_FLUSH)
-        return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "%s cannot flush remote writes to this memory",
-                       device->engine->backend->name);
-    return fs_device_run(device, flush_writes, device->engine);
+    return fs_device_visibility(device).needs_flush
+               ? fs_device_run(device, flush_writes, device->engine)
+               : FARSIDE_OK;
 }
 
 static farside_status_t allocate(void *arg)

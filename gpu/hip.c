@@ -279,13 +279,7 @@ static farside_status_t identify(const fs_driver_t *driver, int ordinal, fs_iden
 static fs_visibility_t visibility(const fs_driver_t *driver, int ordinal)
 {
     (void)driver, (void)ordinal;
-    return FS_VISIBILITY_READ_BACK;
-}
-
-static farside_status_t flush_writes(const fs_driver_t *driver)
-{
-    (void)driver;
-    return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "HIP has no call that flushes remote writes");
+    return (fs_visibility_t){.is_possible = true};
 }
 
 static farside_status_t retain(const fs_driver_t *driver, int ordinal, void **handle)
@@ -558,5 +552,4 @@ const fs_backend_t fs_hip_backend = {
     .ipc_export = ipc_export,
     .ipc_open = ipc_open,
     .ipc_close = ipc_close,
-    .flush_writes = flush_writes,
 };

@@ -116,20 +116,22 @@ farside_status_t fs_gpu_import(fs_gpu_t *gpu, uint64_t owner, const fs_ipc_handl
 /* The last release closes the handle, because its owner is then free to free the memory. */
 void fs_gpu_release(fs_gpu_t *gpu, fs_ipc_mapping_t *mapping);
 
-/* How writes by a network card become visible to the device's later work. */
-typedef enum fs_visibility {
-    FS_VISIBILITY_NONE,     /* they cannot be made to: such memory must be staged */
-    FS_VISIBILITY_ORDERED,  /* by themselves */
-    FS_VISIBILITY_FLUSH,    /* through fs_device_flush_writes */
-    FS_VISIBILITY_READ_BACK /* through a loopback read by each card that may have written */
+/* For a network card. Managed pages migrate, and foreign ones are only copied. */
+bool fs_device_can_be_pinned(const fs_device_t *device);
+
+/* What becomes of a network card's writes once they have reached a device. */
+typedef struct fs_visibility {
+    bool is_possible; /* otherwise such memory must be staged */
+    bool is_ordered;  /* the device's own later work sees them */
+    bool needs_flush; /* other devices' work may not, and the driver has a call for that */
 } fs_visibility_t;
 
 fs_visibility_t fs_device_visibility(fs_device_t *device);
 
-/* FARSIDE_ERR_UNSUPPORTED unless the visibility is ordered, or by a flush. */
+/* Makes that call, where it is needed. It does nothing for writes that are still in a card. */
 farside_status_t fs_device_flush_writes(fs_device_t *device);
 
-/* For each back end: whether it was built and found, or why not. */
+/* For each back end: whether it was built and found, or why not; and its devices. */
 void fs_gpu_describe(fs_gpu_t *gpu,
                      void (*visit)(void *arg, const char *section, const char *key,
                                    const char *value),

@@ -176,29 +176,37 @@ farside_status_t fs_gpu_importer(fs_gpu_t *gpu, fs_memory_kind_t kind, const fs_
                    driver->backend->name);
 }
 
-static void describe_loader(fs_loader_t *loader, char *text, size_t room)
+typedef void visit_t(void *arg, const char *section, const char *key, const char *value);
+
+static void describe_loader(fs_loader_t *loader, visit_t *visit, void *arg)
 {
-    const fs_driver_t *driver;
-    int devices;
-    if (fs_loader_start(loader, &driver, &devices) == FARSIDE_OK)
-        snprintf(text, room, "built; version %d.%d, %d device%s", driver->major, driver->minor,
-                 devices, devices == 1 ? "" : "s");
+    const fs_backend_t *backend = loader->backend;
+    const fs_driver_t *driver = NULL;
+    int devices = 0;
+    char key[32], text[2 * FS_MESSAGE_BYTES];
+    bool started = fs_loader_start(loader, &driver, &devices) == FARSIDE_OK;
+    if (started)
+        snprintf(text, sizeof text, "built; version %d.%d, %d device%s", driver->major,
+                 driver->minor, devices, devices == 1 ? "" : "s");
     else
-        snprintf(text, room, "built; no device: %s",
+        snprintf(text, sizeof text, "built; no device: %s",
                  loader->state == FS_LOADER_ABSENT ? loader->reason : farside_last_error());
+    visit(arg, "gpu", backend->name, text);
+    for (int ordinal = 0; started && backend->describe && ordinal < devices; ordinal++) {
+        snprintf(key, sizeof key, "%s device %d", backend->name, ordinal);
+        backend->describe(driver, ordinal, text, sizeof text);
+        visit(arg, "gpu", key, text);
+    }
 }
 
-void fs_gpu_describe(fs_gpu_t *gpu,
-                     void (*visit)(void *arg, const char *section, const char *key,
-                                   const char *value),
-                     void *arg)
+void fs_gpu_describe(fs_gpu_t *gpu, visit_t *visit, void *arg)
 {
     fs_loader_t *loader = gpu->loaders;
     for (int i = 0; i < FS_VENDORS; i++) {
-        char text[2 * FS_MESSAGE_BYTES] = "not built";
         if (vendors[i].backend)
-            describe_loader(loader++, text, sizeof text);
-        visit(arg, "gpu", vendors[i].name, text);
+            describe_loader(loader++, visit, arg);
+        else
+            visit(arg, "gpu", vendors[i].name, "not built");
     }
 }
 

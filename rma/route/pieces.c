@@ -49,8 +49,7 @@ bool fs_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_pu
 {
     if (local->view.type || !local->device)
         return local->view.type != NULL;
-    return !link->peer->hardware ||
-           (!is_put && fs_device_visibility(local->device) != FS_VISIBILITY_ORDERED) ||
+    return !link->peer->hardware || (!is_put && !fs_device_visibility(local->device).is_ordered) ||
            !fs_gpudirect_of(link->win->context, local->device);
 }
 

@@ -21,6 +21,7 @@ typedef struct rail {
     void *words[WORDS];
     ucp_mem_h registrations[WORDS];
     ucp_rkey_h keys[WORDS];
+    size_t key_bytes[WORDS];
     ucs_status_ptr_t request; /* null unless a read is under way */
     uint64_t host_word, result;
 } rail_t;
@@ -78,13 +79,13 @@ static farside_status_t expose(rail_t *rail, int word, void *address, fs_memory_
     ucp_mem_h registration;
     ucp_rkey_h key;
     void *packed;
-    size_t bytes;
     ucs_status_t result = ucp_mem_map(rail->context, &params, &registration);
     if (result != UCS_OK)
         return fs_ucx_check(result, "ucp_mem_map");
     rail->words[word] = address;
     rail->registrations[word] = registration;
-    if ((result = ucp_rkey_pack(rail->context, registration, &packed, &bytes)) != UCS_OK)
+    if ((result = ucp_rkey_pack(rail->context, registration, &packed, &rail->key_bytes[word])) !=
+        UCS_OK)
         return fs_ucx_check(result, "ucp_rkey_pack");
     if ((result = ucp_ep_rkey_unpack(rail->endpoint, packed, &key)) == UCS_OK)
         rail->keys[word] = key;
@@ -113,7 +114,7 @@ static farside_status_t finish_read(rail_t *rail, bool owner_helps, int64_t pati
     int64_t deadline = fs_now() + patience;
     for (bool late = false; (result = ucp_request_check_status(rail->request)) == UCS_INPROGRESS;) {
         if (late)
-            return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "a card does not read the memory by itself");
+            return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "the card does not read the memory by itself");
         late = fs_now() > deadline;
         if (owner_helps)
             ucp_worker_progress(rail->workers[OWNER]);
@@ -188,6 +189,30 @@ void fs_rails_close(fs_rails_t *rails)
     free(rails);
 }
 
+/* UCX has left the card out of the key, and the read to the owner. */
+static bool takes_no_such_memory(const rail_t *rail)
+{
+    return rail->keys[WANTED] && rail->request &&
+           rail->key_bytes[WANTED] < rail->key_bytes[ON_HOST];
+}
+
+static farside_status_t add_rail(fs_rails_t *rails, const char *card, void *word,
+                                 fs_memory_kind_t kind)
+{
+    rail_t *rail = &rails->each[rails->count];
+    farside_status_t status = open_rail(rail, card, word, kind);
+    if (status == FARSIDE_OK) {
+        rails->count++;
+        return status;
+    }
+    bool is_harmless = takes_no_such_memory(rail);
+    close_rail(rail);
+    *rail = (rail_t){0};
+    return is_harmless ? FARSIDE_OK
+                       : FS_FAIL(status, "%s; FARSIDE_UCX_NET_DEVICES can leave that card out",
+                                 farside_last_error());
+}
+
 farside_status_t fs_rails_open(const fs_ucx_t *ucx, void *word, fs_memory_kind_t kind,
                                fs_rails_t **opened)
 {
@@ -197,8 +222,12 @@ farside_status_t fs_rails_open(const fs_ucx_t *ucx, void *word, fs_memory_kind_t
     if (!rails)
         return FS_FAIL(FARSIDE_ERR_NO_MEMORY, "no memory to read through the cards");
     farside_status_t status = FARSIDE_OK;
-    for (; rails->count < ucx->card_count && status == FARSIDE_OK; rails->count++)
-        status = open_rail(&rails->each[rails->count], ucx->cards[rails->count], word, kind);
+    for (int i = 0; i < ucx->card_count && status == FARSIDE_OK; i++)
+        status = add_rail(rails, ucx->cards[i], word, kind);
+    if (status == FARSIDE_OK && rails->count == 0)
+        status = FS_FAIL(FARSIDE_ERR_UNSUPPORTED,
+                         "%s, nor does another; is the kernel's peer-memory or dma-buf support on?",
+                         farside_last_error());
     if (status == FARSIDE_OK)
         *opened = rails;
     else

@@ -12,8 +12,10 @@
 
 typedef struct fs_rails fs_rails_t;
 
-/* FARSIDE_ERR_UNSUPPORTED unless every card reads the 8 bytes at `word`. It waits, for a bounded
- * time. */
+/*
+ * FARSIDE_ERR_UNSUPPORTED unless some card reads the 8 bytes at `word`, and each of the others
+ * either does or takes no such memory, and so never writes it. It waits, for a bounded time.
+ */
 farside_status_t fs_rails_open(const fs_ucx_t *ucx, void *word, fs_memory_kind_t kind,
                                fs_rails_t **opened);
 

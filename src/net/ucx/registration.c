@@ -10,12 +10,18 @@
  * The old protocols take every buffer for host memory. Before 1.19, UCX's own copies of CUDA memory
  * end the process on a thread that has no context, such as the helper.
  */
-bool fs_net_knows(const fs_net_t *net, fs_memory_kind_t kind)
+farside_status_t fs_net_check_kind(const fs_net_t *net, fs_memory_kind_t kind)
 {
     const fs_ucx_t *ucx = &net->ucx;
-    return ucx->new_protocols && ucx->has_hardware &&
-           (ucx->memory_types & UCS_BIT(fs_ucx_memory_type(kind))) &&
-           (kind != FS_MEMORY_CUDA || ucx->release >= 119);
+    if (!(ucx->memory_types & UCS_BIT(fs_ucx_memory_type(kind))))
+        return FS_FAIL(FARSIDE_ERR_UNSUPPORTED,
+                       "UCX has no module for it, or UCX_TLS leaves that out");
+    if (kind == FS_MEMORY_CUDA && ucx->release < 119)
+        return FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "that takes UCX 1.19, and this is %u.%u",
+                       ucx->release / 100, ucx->release % 100);
+    return ucx->new_protocols
+               ? FARSIDE_OK
+               : FS_FAIL(FARSIDE_ERR_UNSUPPORTED, "that takes UCX 1.19, or UCX_PROTO_ENABLE=y");
 }
 
 /* From 5.12 on, Linux gives a forked child copies of the pages that a card has pinned. */

@@ -14,9 +14,8 @@ typedef struct fs_registration {
     size_t key_bytes;
 } fs_registration_t;
 
-/* Whether UCX can be given that kind of device memory. Whether a card reaches it is another matter.
- */
-bool fs_net_knows(const fs_net_t *net, fs_memory_kind_t kind);
+/* FARSIDE_OK if UCX can be given that kind of device memory. A card may still not reach it. */
+farside_status_t fs_net_check_kind(const fs_net_t *net, fs_memory_kind_t kind);
 
 farside_status_t fs_register(fs_net_t *net, void *memory, size_t bytes, fs_memory_kind_t kind,
                              fs_registration_t *registration);

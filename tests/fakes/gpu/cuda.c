@@ -172,6 +172,14 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
+{
+    NEEDS_DEVICE(dev);
+    *flags = 0;
+    *active = primary_of(dev)->active;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxReset(CUdevice dev)
 {
     NEEDS_DEVICE(dev);

@@ -1,4 +1,7 @@
-/* What cards do to device memory. A write stays unseen until something flushes it. */
+/*
+ * What cards do to device memory. A put stays in its card, even once it is acknowledged, until
+ * a read goes through that card. Some devices then still keep it from their own work.
+ */
 #include <string.h>
 
 #include "internal.h"
@@ -11,6 +14,7 @@ typedef struct posted {
 } posted_t;
 
 static fs_list_t posted[FAKE_CARDS] = {{&posted[0], &posted[0]}, {&posted[1], &posted[1]}};
+static fs_list_t held = {&held, &held};
 
 bool fake_is_on_device(const void *address)
 {
@@ -26,30 +30,37 @@ static void *bytes_behind(const void *address, size_t bytes)
     return view;
 }
 
-static void flush_card(int card)
+static void show(fs_list_t *writes)
 {
-    for (fs_list_t *node; (node = fs_list_pop(&posted[card]));) {
+    for (fs_list_t *node; (node = fs_list_pop(writes));) {
         const posted_t *write = FS_CONTAINER_OF(node, posted_t, node);
         memcpy(write->to, write->data, write->bytes);
         fake_delete(node);
     }
 }
 
-void fake_ucp_flush_writes(void)
+static void drain(int card)
 {
-    for (int card = 0; card < FAKE_CARDS; card++)
-        flush_card(card);
+    for (fs_list_t *node; fake_ucp.device_holds_writes && (node = fs_list_pop(&posted[card]));)
+        fs_list_append(&held, node);
+    show(&posted[card]);
 }
 
-void fake_card_write(ucp_context_h context, void *to, const void *from, size_t bytes)
+void fake_ucp_flush_writes(void)
+{
+    show(&held);
+}
+
+static void carry(ucp_context_h context, void *to, const void *from, size_t bytes, bool is_get)
 {
     char *target = bytes_behind(to, bytes);
     from = bytes_behind(from, bytes);
-    int card = context->card >= 0         ? context->card
-               : fake_ucp.second_resource ? fake_ucp.device_writes[0] > fake_ucp.device_writes[1]
-                                          : 0;
+    bool has_two = fake_ucp.second_resource && !fake_ucp.second_card_is_blind;
+    int card = context->card >= 0
+                   ? context->card
+                   : has_two && fake_ucp.device_writes[0] > fake_ucp.device_writes[1];
     fake_ucp.device_writes[card] += target != to;
-    if (target == to || fake_ucp.device_orders_writes) {
+    if (target == to || (is_get && fake_ucp.device_orders_writes)) {
         memmove(target, from, bytes);
         return;
     }
@@ -59,13 +70,18 @@ void fake_card_write(ucp_context_h context, void *to, const void *from, size_t b
     fs_list_append(&posted[card], &write->node);
 }
 
+void fake_card_write(ucp_context_h context, void *to, const void *from, size_t bytes)
+{
+    carry(context, to, from, bytes, false);
+}
+
 /* Where it may choose, UCX reads through the first card. */
 void fake_card_read(ucp_context_h context, void *to, const void *from, size_t bytes)
 {
     int card = context->card >= 0 ? context->card : 0;
     if (fake_is_on_device(from)) {
         fake_ucp.device_reads[card]++;
-        flush_card(card);
+        drain(card);
     }
-    fake_card_write(context, to, from, bytes);
+    carry(context, to, from, bytes, true);
 }

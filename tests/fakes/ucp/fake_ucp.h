@@ -88,7 +88,9 @@ typedef struct fake_ucp {
     void *(*device_view)(const void *address, size_t bytes);
     int device_type;            /* a ucs_memory_type_t that UCX detects */
     bool cards_reach_devices;   /* otherwise UCX leaves each access to the owner, which is fatal */
-    bool device_orders_writes;  /* otherwise they wait for a flush, or a read through their card */
+    bool second_card_is_blind;  /* its memory domain alone takes no device memory */
+    bool device_orders_writes;  /* its own work sees what a get has brought */
+    bool device_holds_writes;   /* what has reached it stays unseen until the driver's flush */
     const void *refused_memory; /* which UCX cannot register */
     const void *skipped_memory; /* which it registers, but with no card */
 
@@ -112,7 +114,7 @@ extern fake_ucp_t fake_ucp;
 /* Back to the defaults: prompt, UCX 1.13, an RDMA card, and no counts. */
 void fake_ucp_reset(void);
 
-/* What the GPU's driver does when it is asked to flush the cards' writes. */
+/* The driver's flush. It is a fence for what has reached the device, and drains no card. */
 void fake_ucp_flush_writes(void);
 
 /* A worker's address is this number. One that no worker has swallows messages. */

@@ -315,7 +315,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
         return UCS_ERR_IO_ERROR;
     ucp_mem_h memory = *memh_p = fake_new(sizeof *memory);
     memory->emulated =
-        on_device && (!fake_ucp.cards_reach_devices || params->address == fake_ucp.skipped_memory);
+        on_device && (!fake_ucp.cards_reach_devices || params->address == fake_ucp.skipped_memory ||
+                      (fake_ucp.second_card_is_blind && context->card == 1));
     memory->id = add_entry((entry_t){.memory = memory});
     memory->bytes = params->length;
     memory->address = params->address;
@@ -354,8 +355,8 @@ ucs_status_t ucp_rkey_pack(ucp_context_h context, ucp_mem_h memh, void **rkey_bu
     (void)context;
     MAY_FAIL(FAKE_RKEY_PACK);
     packed_key_t key = {memh->id, (uintptr_t)memh->address, memh->bytes};
-    /* An odd length, as real keys have, with a part for the cards. */
-    *size_p = sizeof key + 1 + (fake_is_on_device(memh->address) && !memh->emulated ? 8 : 0);
+    /* An odd length, as real keys have, unless the part for the cards is missing. */
+    *size_p = sizeof key + !memh->emulated;
     *rkey_buffer_p = memcpy(fake_new(*size_p), &key, sizeof key);
     return UCS_OK;
 }

@@ -80,24 +80,23 @@ TEST(visibility_follows_the_attributes)
     static const struct {
         int supported, ordering, flush_options;
         fs_visibility_t expected;
-    } cases[] = {{0, 200, 1, FS_VISIBILITY_NONE},    {1, 200, 0, FS_VISIBILITY_ORDERED},
-                 {1, 100, 1, FS_VISIBILITY_FLUSH},   {1, 0, 3, FS_VISIBILITY_FLUSH},
-                 {1, 0, 2, FS_VISIBILITY_READ_BACK}, {1, 100, 0, FS_VISIBILITY_READ_BACK}};
+    } cases[] = {{0, 200, 1, {false, true, false}}, {1, 200, 1, {true, true, false}},
+                 {1, 100, 1, {true, true, true}},   {1, 0, 3, {true, false, true}},
+                 {1, 0, 2, {true, false, false}},   {1, 100, 0, {true, true, false}}};
     NEEDS_FAKE();
     for (size_t i = 0; i < FS_COUNT_OF(cases); i++) {
-        fs_visibility_t expected = runtime.is_cuda ? cases[i].expected : FS_VISIBILITY_READ_BACK;
+        fs_visibility_t expected =
+            runtime.is_cuda ? cases[i].expected : (fs_visibility_t){.is_possible = true};
         runtime.fake->rdma_supported = cases[i].supported;
         runtime.fake->rdma_ordering = cases[i].ordering;
         runtime.fake->rdma_flush_options = cases[i].flush_options;
         renew_gpu();
         clear_counts();
-        fs_device_t *device;
-        device = device_at(0);
-        assert_int_equal(fs_device_visibility(device), expected);
-        bool can = expected == FS_VISIBILITY_ORDERED || expected == FS_VISIBILITY_FLUSH;
-        assert_int_equal(fs_device_flush_writes(device),
-                         can ? FARSIDE_OK : FARSIDE_ERR_UNSUPPORTED);
-        assert_int_equal(runtime.fake->counts.flushes, expected == FS_VISIBILITY_FLUSH);
+        fs_device_t *device = device_at(0);
+        fs_visibility_t found = fs_device_visibility(device);
+        assert_memory_equal(&found, &expected, sizeof found);
+        OK(fs_device_flush_writes(device));
+        assert_int_equal(runtime.fake->counts.flushes, expected.needs_flush);
     }
 }
 
@@ -105,14 +104,14 @@ TEST(a_device_that_offers_a_flush_does_it)
 {
     fs_device_t *device;
     device = device_at(0);
-    SKIP_UNLESS(fs_device_visibility(device) == FS_VISIBILITY_FLUSH, "the device offers none");
+    SKIP_UNLESS(fs_device_visibility(device).needs_flush, "the device offers none");
     OK(fs_device_flush_writes(device));
 }
 
 TEST(managed_memory_is_never_for_the_network_card)
 {
     area_t area = area_of_bytes(MANAGED, 64);
-    assert_int_equal(fs_device_visibility(area.buffer.device), FS_VISIBILITY_NONE);
+    assert_false(fs_device_visibility(area.buffer.device).is_possible);
     area_free(&area);
 }
 

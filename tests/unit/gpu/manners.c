@@ -108,7 +108,7 @@ TEST(memory_of_another_runtime_is_only_copied)
     assert_memory_equal(words, ((int64_t[]){2, 2, 5, 4}), sizeof words);
     assert_int_equal(fs_device_export(foreign.device, foreign.view.base, 8, &handle),
                      FARSIDE_ERR_UNSUPPORTED);
-    assert_int_equal(fs_device_visibility(foreign.device), FS_VISIBILITY_NONE);
+    assert_false(fs_device_visibility(foreign.device).is_possible);
     runtime_free(DEVICE, foreign.view.base);
     OK(farside_type_free(every_other));
 

@@ -1,5 +1,6 @@
 /* unit_rma_gpudirect DRIVER: cards that reach device memory, on the fake UCX and a fake driver. */
 #include <stdio.h>
+#include <string.h>
 #include <ucs/memory/memory_type.h>
 
 #include "cluster.h"
@@ -24,6 +25,7 @@ static void set_up(fake_timing_t timing)
     fake_ucp.cards_reach_devices = true;
     runtime.fake->on_flush = fake_ucp_flush_writes;
     runtime.fake->rdma_ordering = 100;
+    fake_ucp.device_orders_writes = runtime.is_cuda;
     runtime.fake->rdma_flush_options = 0;
     runtime.fake->counts.flushes = 0;
     runtime_copy(memory, (int64_t[WORDS]){0}, BYTES);
@@ -145,17 +147,12 @@ static void with_every_synchronisation(void (*adjust)(void), void (*check)(void)
     }
 }
 
-static void both_cards_wrote(void)
+static void both_cards_read_back(void)
 {
     assert_int_equal(fake_ucp.device_writes[0], WORDS / 2);
     assert_int_equal(fake_ucp.device_writes[1], WORDS / 2);
-}
-
-static void both_cards_read_back(void)
-{
-    both_cards_wrote();
     assert_true(fake_ucp.device_reads[0] > 1 && fake_ucp.device_reads[1] > 1);
-    assert_int_equal(runtime.fake->counts.flushes, 0);
+    assert_int_equal(runtime.fake->counts.flushes > 0, fake_ucp.device_holds_writes);
 }
 
 static void reading_back_flushes_every_card(void **state)
@@ -167,37 +164,60 @@ static void reading_back_flushes_every_card(void **state)
 static void offer_a_flush(void)
 {
     runtime.fake->rdma_flush_options = 1;
+    fake_ucp.device_holds_writes = true;
 }
 
 static void order_writes(void)
 {
+    runtime.fake->rdma_flush_options = 1;
     runtime.fake->rdma_ordering = 200;
-    fake_ucp.device_orders_writes = true;
 }
 
-static void each_card_reads_only_once(void)
-{
-    both_cards_wrote();
-    assert_int_equal(fake_ucp.device_reads[0] + fake_ucp.device_reads[1], 2);
-    assert_int_equal(runtime.fake->counts.flushes > 0, !fake_ucp.device_orders_writes);
-}
-
-static void a_driver_that_flushes_or_orders_needs_no_read(void **state)
+static void a_driver_that_flushes_or_orders_drains_no_card(void **state)
 {
     (void)state;
     if (!runtime.is_cuda) {
         print_message("skipped: HIP does neither\n");
         skip();
     }
-    with_every_synchronisation(offer_a_flush, each_card_reads_only_once);
-    with_every_synchronisation(order_writes, each_card_reads_only_once);
+    with_every_synchronisation(offer_a_flush, both_cards_read_back);
+    with_every_synchronisation(order_writes, both_cards_read_back);
 }
 
-static void expect_staging(void)
+static void only_the_first_card_works(void)
+{
+    assert_int_equal(fake_ucp.device_writes[0], WORDS);
+    assert_true(fake_ucp.device_reads[0] > 1);
+    assert_int_equal(fake_ucp.device_writes[1] + fake_ucp.device_reads[1], 0);
+}
+
+static void a_card_that_takes_no_device_memory_leaves_it_to_the_others(void **state)
+{
+    (void)state;
+    sync_under_test = FENCE;
+    set_up(FAKE_LATE);
+    fake_ucp.second_card_is_blind = true;
+    cluster_run(2, put_and_look);
+    only_the_first_card_works();
+    set_up(FAKE_LATE);
+    fake_ucp.second_resource = "rc_gda/cuda0-mlx5_0:1";
+    fake_ucp.second_card_is_blind = true;
+    cluster_run(2, put_and_look);
+    only_the_first_card_works();
+}
+
+static void expect_staging(const char *reason)
 {
     expected_route = FARSIDE_ROUTE_FRAMES;
     sync_under_test = FENCE;
+    char said[2048] = "";
+    FILE *usual = stderr;
+    stderr = fmemopen(said, sizeof said - 1, "w");
     cluster_run(2, put_and_look);
+    fclose(stderr);
+    stderr = usual;
+    assert_non_null(strstr(said, "through the host"));
+    assert_non_null(strstr(said, reason));
     assert_int_equal(fake_ucp.device_writes[0] + fake_ucp.device_writes[1], 0);
 }
 
@@ -206,19 +226,19 @@ static void what_a_card_cannot_reach_is_staged(void **state)
     (void)state;
     set_up(FAKE_PROMPT);
     fake_ucp.cards_reach_devices = false;
-    expect_staging();
+    expect_staging("mlx5_1:1");
     set_up(FAKE_PROMPT);
     fake_ucp.refused_memory = memory;
-    expect_staging();
+    expect_staging("ucp_mem_map");
     set_up(FAKE_PROMPT);
     fake_ucp.skipped_memory = memory;
-    expect_staging();
+    expect_staging("refused");
     set_up(FAKE_PROMPT);
     fake_ucp.device_type = UCS_MEMORY_TYPE_HOST;
-    expect_staging();
+    expect_staging("no module");
     set_up(FAKE_PROMPT);
     fake_ucp.minor_version = 17;
-    expect_staging();
+    expect_staging("UCX 1.1");
 }
 
 static void put_and_get_with_device_buffer(rank_t *self)
@@ -241,12 +261,17 @@ static void put_and_get_with_device_buffer(rank_t *self)
 static void a_card_takes_a_device_buffer_where_it_can(void **state)
 {
     (void)state;
-    for (int reaches = 0; reaches <= 1; reaches++) {
-        set_up(FAKE_LATE);
-        fake_ucp.cards_reach_devices = reaches;
-        cluster_run(2, put_and_get_with_device_buffer);
-        /* The get is bounced, since its data would not be visible. */
-        assert_int_equal(fake_ucp.device_buffers, reaches);
+    for (int ordering = 0; ordering <= 200; ordering += 100) {
+        for (int reaches = 0; reaches <= 1; reaches++) {
+            set_up(FAKE_LATE);
+            runtime.fake->rdma_ordering = ordering;
+            fake_ucp.device_orders_writes &= ordering > 0;
+            fake_ucp.cards_reach_devices = reaches;
+            cluster_run(2, put_and_get_with_device_buffer);
+            /* The get is bounced where its data would not be visible. */
+            assert_int_equal(fake_ucp.device_buffers,
+                             reaches * (1 + fake_ucp.device_orders_writes));
+        }
     }
 }
 
@@ -254,7 +279,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reading_back_flushes_every_card),
-        cmocka_unit_test(a_driver_that_flushes_or_orders_needs_no_read),
+        cmocka_unit_test(a_driver_that_flushes_or_orders_drains_no_card),
+        cmocka_unit_test(a_card_that_takes_no_device_memory_leaves_it_to_the_others),
         cmocka_unit_test(what_a_card_cannot_reach_is_staged),
         cmocka_unit_test(a_card_takes_a_device_buffer_where_it_can),
     };
