@@ -38,6 +38,24 @@ FARSIDE_API farside_status_t farside_accumulate_notify(
     int rank, int64_t disp, int64_t target_count, const farside_type_t *target_type,
     farside_op_t op, int counter, farside_request_t **request);
 
+/** farside_get_accumulate(), then raises @p counter at the target. */
+FARSIDE_API farside_status_t farside_get_accumulate_notify(
+    farside_win_t *win, const void *origin, int64_t origin_count, const farside_type_t *origin_type,
+    void *result, int64_t result_count, const farside_type_t *result_type, int rank, int64_t disp,
+    int64_t target_count, const farside_type_t *target_type, farside_op_t op, int counter,
+    farside_request_t **request);
+
+/**
+ * Collective. It completes earlier notifications, and gives this rank @p counters that are zero.
+ * Those beyond the number that the window was made with are raised by the target's own progress,
+ * even for an origin on its host. A rank whose number is refused keeps its counters as they were.
+ */
+FARSIDE_API farside_status_t farside_notify_set_counters(farside_win_t *win, int64_t counters);
+
+/** How many counters @p rank has. It needs no epoch. */
+FARSIDE_API farside_status_t farside_notify_get_counters(farside_win_t *win, int rank,
+                                                         int64_t *counters);
+
 /** Reads one of this rank's counters. The data that it counts is then visible. */
 FARSIDE_API farside_status_t farside_notify_read(farside_win_t *win, int counter, uint64_t *value);
 

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #define FARSIDE_VERSION_MAJOR 1 /**< Changes only with the soname. */
-#define FARSIDE_VERSION_MINOR 3 /**< Grows when the API does. */
+#define FARSIDE_VERSION_MINOR 4 /**< Grows when the API does. */
 #define FARSIDE_VERSION_PATCH 0 /**< Grows with fixes. */
 
 /** Marks a function that the library exports, with C linkage. */

@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/conda --channel conda-forge
 package:
   name: farside
-  version: 1.3.0
+  version: 1.4.0
 
 source:
   path: ../..

@@ -68,13 +68,14 @@ typedef struct fs_control {
     atomic_uint waiters;         /* whether the target's queue is in use */
     atomic_uint handler_readers; /* those for whom the handler holds the lock */
     _Atomic uint8_t claimed[2];  /* ever, by a reader and by a writer; most windows never are */
+    _Atomic uint32_t counters;   /* how many the rank has now */
     _Atomic fs_holder_t readers[];
 } fs_control_t;
 
 typedef struct fs_control_shape {
     uint32_t readers;
-    uint32_t ranks; /* that have a claim and notes: all, or without a card none */
-    uint32_t counters;
+    uint32_t ranks;    /* that have a claim and notes: all, or without a card none */
+    uint32_t counters; /* that lie here; the window keeps any more, and frames raise those */
 } fs_control_shape_t;
 
 static inline size_t fs_claim_offset(const fs_control_shape_t *shape, size_t rank)

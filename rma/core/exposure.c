@@ -35,22 +35,14 @@ static bool remember_to_flush(farside_win_t *win, fs_gpudirect_t *device)
     return true;
 }
 
-static bool needs_flush(const fs_exposure_t *exposure)
-{
-    return fs_device_visibility(exposure->device) != FS_VISIBILITY_ORDERED;
-}
-
 /* Otherwise its data comes in frames, and the driver's own copies make it visible. */
 static void open_to_cards(farside_win_t *win, fs_exposure_t *exposure, void *base, int64_t bytes)
 {
     fs_net_t *net = &win->context->net;
     fs_registration_t *registration = &exposure->registration;
     fs_gpudirect_t *gpudirect = fs_gpudirect_of(win->context, exposure->device);
-    if (!gpudirect || fs_register(net, base, (size_t)bytes, fs_device_kind(exposure->device),
-                                  registration) != FARSIDE_OK)
-        return;
-    if (!fs_gpudirect_is_whole_key(gpudirect, registration->key_bytes) ||
-        (needs_flush(exposure) && !remember_to_flush(win, gpudirect)))
+    if (gpudirect && fs_gpudirect_register(net, gpudirect, base, (size_t)bytes, registration) &&
+        !remember_to_flush(win, gpudirect))
         fs_deregister(net, registration);
 }
 
@@ -147,7 +139,7 @@ static uint16_t device_flags(const farside_win_t *win, const fs_exposure_t *expo
 {
     if (!exposure->device)
         return 0;
-    bool shared = exposure->exported && exposure->registration.handle && needs_flush(exposure) &&
+    bool shared = exposure->exported && exposure->registration.handle &&
                   (!win->bootstrapped || fs_window_neighbours(win) > 1);
     return FS_DEVICE_MEMORY | (shared ? FS_DEVICE_ASK_TO_FLUSH : 0);
 }
@@ -168,6 +160,7 @@ size_t fs_exposure_describe(const farside_win_t *win, const fs_exposure_t *expos
             exposure == &win->exposure ? (uint16_t)win->control_registration.key_bytes : 0,
         .ipc_bytes = exposure->exported ? sizeof exposure->ipc : 0,
         .on_device = device_flags(win, exposure),
+        .counters = win->control->counters,
     };
     size_t bytes = fs_description_bytes(&description);
     if (bytes > room)

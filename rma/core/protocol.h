@@ -172,7 +172,7 @@ typedef struct fs_description {
     uint16_t control_key_bytes; /* zero for an attachment */
     uint16_t ipc_bytes;
     uint16_t on_device; /* fs_device_flags */
-    uint32_t unused;
+    uint32_t counters;  /* at that time */
 } fs_description_t;
 
 static inline size_t fs_description_bytes(const fs_description_t *description)

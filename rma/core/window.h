@@ -94,6 +94,8 @@ struct farside_win {
     fs_control_t *control;
     fs_share_t control_share;
     fs_control_shape_t shape;
+    _Atomic uint64_t *more_counters; /* than the control block has room for */
+    uint32_t recounts;               /* how often all ranks have set their number of counters */
     fs_registration_t control_registration; /* without it, no memory is registered either */
     fs_list_t lock_queue;
     fs_list_t lock_holders;
@@ -138,6 +140,22 @@ static inline farside_status_t fs_window_check_rank(const farside_win_t *win, in
         return FS_FAIL(FARSIDE_ERR_RANK, "there is no rank %d in a window of %d ranks", rank,
                        win->size);
     return FARSIDE_OK;
+}
+
+static inline farside_status_t fs_check_counter_count(int64_t counters)
+{
+    if (counters < 0 || counters > FARSIDE_MAX_COUNTERS)
+        return FS_FAIL(counters < 0 ? FARSIDE_ERR_ARG : FARSIDE_ERR_LIMIT,
+                       "a window cannot have %" PRId64 " counters; the most is %d", counters,
+                       FARSIDE_MAX_COUNTERS);
+    return FARSIDE_OK;
+}
+
+/* The caller has checked the number. */
+static inline _Atomic uint64_t *fs_window_counter(const farside_win_t *win, size_t counter)
+{
+    return counter < win->shape.counters ? fs_control_counter(win->control, &win->shape, counter)
+                                         : &win->more_counters[counter - win->shape.counters];
 }
 
 /* Ends a public call that holds the mutex. */

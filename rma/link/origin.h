@@ -89,6 +89,7 @@ typedef struct fs_origin {
     fs_list_t dirty_node;  /* while a flush has to visit it */
 
     bool described;
+    uint32_t recounts;       /* the window's, when `whole` last told its number of counters */
     uint8_t unasked;         /* operations on attachments that we do not know; wraps */
     struct fs_region *whole; /* in a dynamic window, all but the memory */
     fs_ranges_t regions;

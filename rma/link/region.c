@@ -164,3 +164,17 @@ farside_status_t fs_link_describe_slowly(fs_link_t *link)
     link->origin.described = status == FARSIDE_OK;
     return status;
 }
+
+farside_status_t fs_link_count_counters(fs_link_t *link, uint32_t *counters)
+{
+    farside_status_t status = fs_link_describe(link);
+    const fs_control_t *control = is_self(link) ? link->win->control : link->access.control;
+    uint32_t recounts = link->win->recounts;
+    if (status == FARSIDE_OK && !control && link->origin.recounts != recounts)
+        status = fs_link_ask(link, (fs_record_t){.kind = FS_RECORD_QUERY}, "its counters", NULL);
+    if (status != FARSIDE_OK)
+        return status;
+    link->origin.recounts = recounts;
+    *counters = control ? control->counters : link->origin.whole->description.counters;
+    return FARSIDE_OK;
+}

@@ -40,4 +40,7 @@ static inline farside_status_t fs_link_describe(fs_link_t *link)
 /* Maps it if that can be done, and finds its routes. */
 farside_status_t fs_region_prepare(fs_link_t *link, fs_region_t *region);
 
+/* How many the rank has. If that may have changed and cannot be read, it waits for an answer. */
+farside_status_t fs_link_count_counters(fs_link_t *link, uint32_t *counters);
+
 #endif

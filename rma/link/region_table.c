@@ -63,6 +63,7 @@ void fs_regions_drop(fs_link_t *link)
     link->origin.control_mapping = NULL;
     link->access.control = NULL;
     link->origin.described = false;
+    link->origin.recounts = 0;
 }
 
 static bool is_sound(const farside_win_t *win, const fs_description_t *description, size_t bytes)
@@ -70,6 +71,7 @@ static bool is_sound(const farside_win_t *win, const fs_description_t *descripti
     return fs_description_bytes(description) <= bytes && description->bytes <= INT64_MAX &&
            description->address + description->bytes >= description->address &&
            description->disp_unit > 0 && description->shape.counters <= FARSIDE_MAX_COUNTERS &&
+           description->counters <= FARSIDE_MAX_COUNTERS &&
            description->shape.readers <= (uint32_t)win->size &&
            description->shape.ranks == (description->control_key_bytes || description->shape.ranks
                                             ? (uint32_t)win->size
@@ -83,8 +85,10 @@ farside_status_t fs_region_learn(fs_link_t *link, const void *bytes, size_t coun
     memcpy(&description, bytes, count < sizeof description ? count : sizeof description);
     if (!is_sound(link->win, &description, count))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "rank %d describes its memory wrongly", link->rank);
-    if (!attachment && link->origin.whole)
+    if (!attachment && link->origin.whole) {
+        link->origin.whole->description.counters = description.counters;
         return FARSIDE_OK;
+    }
     size_t credentials = fs_description_bytes(&description) - sizeof description;
     fs_region_t *region = calloc(1, sizeof *region + credentials);
     if (!region)

@@ -1,11 +1,6 @@
 /* Accumulates and atomics. */
 #include "rma/ops/issue.h"
 
-static fs_record_kind_t fetch_kind(farside_op_t op)
-{
-    return op == FARSIDE_OP_NO_OP ? FS_RECORD_ATOMIC_GET : FS_RECORD_FETCH;
-}
-
 /* The action on contiguous buffers, if it is a usual one and they are plainly in order. */
 FS_INLINE bool is_simple(fs_action_t *action, fs_record_kind_t kind, farside_op_t op,
                          farside_element_t element, const void *origin, void *result, int64_t bytes)
@@ -31,7 +26,7 @@ FS_INLINE farside_status_t update(farside_win_t *win, fs_side_t origin, const fs
                                   int rank, int64_t disp, fs_side_t target, farside_op_t op,
                                   farside_request_t **request)
 {
-    fs_record_kind_t kind = result ? fetch_kind(op) : FS_RECORD_ACCUMULATE;
+    fs_record_kind_t kind = result ? fs_fetch_kind(op) : FS_RECORD_ACCUMULATE;
     bool ignores_origin = op == FARSIDE_OP_NO_OP;
     int64_t bytes;
     fs_action_t action;
@@ -115,7 +110,7 @@ FS_INLINE bool try_fetch(farside_win_t *win, const void *origin, void *result,
                          farside_op_t op)
 {
     fs_action_t action;
-    return is_simple(&action, fetch_kind(op), op, element, origin, result, bytes) &&
+    return is_simple(&action, fs_fetch_kind(op), op, element, origin, result, bytes) &&
            try_direct(win, action, bytes, rank, disp, NULL);
 }
 

@@ -12,6 +12,11 @@ farside_status_t fs_operation_issue(farside_win_t *win, fs_operation_t *operatio
 /* Finds the device of a caller's buffer. */
 farside_status_t fs_buffer_locate(farside_win_t *win, fs_buffer_t *buffer);
 
+static inline fs_record_kind_t fs_fetch_kind(farside_op_t op)
+{
+    return op == FARSIDE_OP_NO_OP ? FS_RECORD_ATOMIC_GET : FS_RECORD_FETCH;
+}
+
 /* One side of an operation, as the caller gave it. */
 typedef struct fs_side {
     const void *base;

@@ -5,6 +5,7 @@
 #include "rma/link/epoch.h"
 #include "rma/link/flush.h"
 #include "rma/link/order.h"
+#include "rma/link/region.h"
 #include "rma/link/wait.h"
 #include "rma/route/frames.h"
 #include "rma/route/place.h"
@@ -83,7 +84,7 @@ FS_INLINE farside_status_t carry(fs_link_t *link, fs_operation_t *operation)
 /* A counter is raised only once the data is in place. */
 static farside_status_t notify(fs_link_t *link, fs_route_id_t route, int counter)
 {
-    if (route == FS_ROUTE_DIRECT) {
+    if (route == FS_ROUTE_DIRECT && (uint32_t)counter < fs_link_shape(link)->counters) {
         atomic_fetch_add(
             fs_control_counter(link->access.control, fs_link_shape(link), (size_t)counter), 1);
         return FARSIDE_OK;
@@ -105,8 +106,10 @@ static farside_status_t notify(fs_link_t *link, fs_route_id_t route, int counter
 
 static FS_NOINLINE farside_status_t carry_and_notify(fs_link_t *link, fs_operation_t *operation)
 {
-    farside_status_t status =
-        fs_check_counter(operation->counter, link->rank, fs_link_shape(link)->counters);
+    uint32_t counters;
+    farside_status_t status = fs_link_count_counters(link, &counters);
+    if (status == FARSIDE_OK)
+        status = fs_check_counter(operation->counter, link->rank, counters);
     if (status == FARSIDE_OK && operation->span.bytes > 0) {
         status = carry(link, operation);
     } else if (status == FARSIDE_OK) {

@@ -62,12 +62,12 @@ static farside_status_t describe(fs_link_t *link, const fs_record_t *query)
 static farside_status_t raise_counter(fs_link_t *link, uint64_t counter)
 {
     farside_win_t *win = link->win;
-    if (counter >= win->shape.counters)
+    if (counter >= win->control->counters)
         return FS_FAIL(FARSIDE_ERR_ARG, "there is no counter %" PRIu64 " of %" PRIu32, counter,
-                       win->shape.counters);
+                       (uint32_t)win->control->counters);
     /* After an error, the data that this would announce may be missing. */
     if (!link->target.error_sent)
-        atomic_fetch_add(fs_control_counter(win->control, &win->shape, counter), 1);
+        atomic_fetch_add(fs_window_counter(win, counter), 1);
     return FARSIDE_OK;
 }
 

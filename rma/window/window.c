@@ -44,10 +44,8 @@ static farside_status_t check_plan(plan_t *plan, const farside_win_options_t *gi
     if (plan->disp_unit <= 0)
         return FS_FAIL(FARSIDE_ERR_ARG, "the displacement unit %" PRId64 " is not positive",
                        plan->disp_unit);
-    if (options->counters < 0 || options->counters > FARSIDE_MAX_COUNTERS)
-        return FS_FAIL(options->counters < 0 ? FARSIDE_ERR_ARG : FARSIDE_ERR_LIMIT,
-                       "a window cannot have %" PRId64 " counters; the most is %d",
-                       options->counters, FARSIDE_MAX_COUNTERS);
+    if ((status = fs_check_counter_count(options->counters)) != FARSIDE_OK)
+        return status;
     if (options->flags & ~(uint64_t)(FARSIDE_WIN_PARTIAL_RECEIVES | FARSIDE_WIN_OPTIONAL_ATTACH))
         return FS_FAIL(FARSIDE_ERR_ARG, "the window options have unknown flags: %#" PRIx64,
                        options->flags);
@@ -104,6 +102,7 @@ static farside_status_t allocate_control(farside_win_t *win, int64_t counters)
     if (status != FARSIDE_OK)
         return status;
     win->control = memset(control, 0, bytes);
+    win->control->counters = win->shape.counters;
     win->control_share = fs_heap_share(&net->heap, control, bytes);
     return FARSIDE_OK;
 }
@@ -204,6 +203,7 @@ static void destroy(farside_win_t *win)
         fs_heap_free(&context->net.heap, win->allocation);
     if (win->control)
         fs_heap_free(&context->net.heap, win->control);
+    free((void *)win->more_counters);
     fs_tallies_free(win);
     free(win);
 }
@@ -398,7 +398,7 @@ farside_status_t farside_win_query(const farside_win_t *win, farside_win_info_t 
         .base = (void *)(uintptr_t)win->exposure.range.start,
         .bytes = (int64_t)win->exposure.range.bytes,
         .disp_unit = win->disp_unit,
-        .counters = win->shape.counters,
+        .counters = win->control->counters,
         .hints = win->hints,
         .flavor = win->flavor,
     };

@@ -104,7 +104,8 @@ static bool misses_neighbours(farside_win_t *win, int neighbours)
     int reached = 0;
     (void)farside_win_neighbours(win, &reached);
     if (reached < neighbours)
-        fs_mpi_set_error_text("farside can share memory with %d of the %d other ranks on its host",
+        fs_mpi_set_error_text("farside can share memory with %d of the %d other ranks on its host; "
+                              "give their containers one network namespace",
                               reached - 1, neighbours - 1);
     return reached < neighbours;
 }
@@ -146,7 +147,8 @@ static bool vote_after_failure(fs_mpi_comm_t *comm, blame_t blame)
 static bool objects_to(const fs_mpi_creation_t *creation)
 {
     bool only_host_memory =
-        fs_mpi_allocates(&creation->recipe) && creation->hints->flags & FARSIDE_HINT_HOST_ORIGINS;
+        *creation->hints->host_kinds ||
+        (fs_mpi_allocates(&creation->recipe) && creation->hints->flags & FARSIDE_HINT_HOST_ORIGINS);
     return !only_host_memory && fs_has_foreign_gpu();
 }
 

@@ -5,7 +5,16 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum kind { FLAG, ORDERING, OPS, ALIGNMENT, COUNTERS, VERSION } kind_t;
+typedef enum kind {
+    FLAG,
+    ORDERING,
+    OPS,
+    ALIGNMENT,
+    COUNTERS,
+    MOST_COUNTERS,
+    KINDS,
+    VERSION
+} kind_t;
 
 typedef struct hint {
     const char *key;
@@ -21,6 +30,8 @@ static const hint_t table[] = {
     {"same_disp_unit", FLAG, FARSIDE_HINT_SAME_DISP_UNIT},
     {"alloc_shared_noncontig", FLAG, FARSIDE_HINT_SHARED_NONCONTIG},
     {"mpi_minimum_memory_alignment", ALIGNMENT, 0},
+    {"mpi_assert_max_num_notify", MOST_COUNTERS, 0},
+    {"mpi_assert_memory_alloc_kinds", KINDS, 0},
     {"farside_word_atomics", FLAG, FARSIDE_HINT_WORD_ATOMICS},
     {"farside_host_origins", FLAG, FARSIDE_HINT_HOST_ORIGINS},
     {"farside_lazy_locks", FLAG, FARSIDE_HINT_LAZY_LOCKS},
@@ -89,6 +100,28 @@ static int64_t positive(const char *value)
     return *end == '\0' && number > 0 ? number : 0;
 }
 
+/* A kind may have restrictors, as in "cuda:host". */
+static bool is_host_kind(const char *kind)
+{
+    const char *restrictors = strchrnul(kind, ':');
+    size_t length = (size_t)(restrictors - kind);
+    return (length == 3 && strncmp(kind, "mpi", 3) == 0) ||
+           (length == 6 && strncmp(kind, "system", 6) == 0) || strcmp(restrictors, ":host") == 0;
+}
+
+static void set_kinds(fs_mpi_hints_t *hints, const char *value)
+{
+    char list[sizeof hints->host_kinds], *rest;
+    if (snprintf(list, sizeof list, "%s", value) >= (int)sizeof list)
+        return;
+    const char *kind = strtok_r(list, ", ", &rest);
+    bool is_empty = !kind;
+    while (kind && is_host_kind(kind))
+        kind = strtok_r(NULL, ", ", &rest);
+    if (!kind && !is_empty)
+        snprintf(hints->host_kinds, sizeof hints->host_kinds, "%s", value);
+}
+
 static void set_hint(fs_mpi_hints_t *hints, const hint_t *hint, const char *value)
 {
     int64_t number = positive(value);
@@ -107,8 +140,12 @@ static void set_hint(fs_mpi_hints_t *hints, const hint_t *hint, const char *valu
             hints->alignment = number;
         break;
     case COUNTERS:
+    case MOST_COUNTERS:
         if (number && number <= FARSIDE_MAX_COUNTERS)
-            hints->counters = number;
+            *(hint->kind == COUNTERS ? &hints->counters : &hints->most_counters) = number;
+        break;
+    case KINDS:
+        set_kinds(hints, value);
         break;
     case VERSION:
         break;
@@ -122,10 +159,22 @@ void fs_mpi_hints_set(fs_mpi_hints_t *hints, const char *key, const char *value,
             set_hint(hints, hint, value);
 }
 
+static int64_t counters_of(const fs_mpi_hints_t *hints)
+{
+    if (hints->counters)
+        return hints->counters;
+    return hints->most_counters ? hints->most_counters : FARSIDE_DEFAULT_COUNTERS;
+}
+
+static uint64_t flags_of(const fs_mpi_hints_t *hints)
+{
+    return hints->flags | (*hints->host_kinds ? FARSIDE_HINT_HOST_ORIGINS : 0);
+}
+
 void fs_mpi_hints_get(const fs_mpi_hints_t *hints, int index, char value[FS_MPI_HINT_VALUE_BYTES])
 {
     const hint_t *hint = &table[index];
-    bool on = hints->flags & hint->flag;
+    bool on = flags_of(hints) & hint->flag;
     switch (hint->kind) {
     case FLAG:
         snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%s", on ? "true" : "false");
@@ -140,8 +189,13 @@ void fs_mpi_hints_get(const fs_mpi_hints_t *hints, int index, char value[FS_MPI_
         snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%lld", (long long)hints->alignment);
         break;
     case COUNTERS:
-        snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%lld",
-                 (long long)(hints->counters ? hints->counters : FARSIDE_DEFAULT_COUNTERS));
+        snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%lld", (long long)counters_of(hints));
+        break;
+    case MOST_COUNTERS:
+        snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%lld", (long long)hints->most_counters);
+        break;
+    case KINDS:
+        snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%s", hints->host_kinds);
         break;
     case VERSION:
         snprintf(value, FS_MPI_HINT_VALUE_BYTES, "%s", farside_version());
@@ -152,8 +206,8 @@ void fs_mpi_hints_get(const fs_mpi_hints_t *hints, int index, char value[FS_MPI_
 farside_win_options_t fs_mpi_hints_options(const fs_mpi_hints_t *hints)
 {
     return (farside_win_options_t){.struct_size = sizeof(farside_win_options_t),
-                                   .hints = hints->flags & ~(uint64_t)REVOCABLE,
+                                   .hints = flags_of(hints) & ~(uint64_t)REVOCABLE,
                                    .alignment = hints->alignment,
-                                   .counters = hints->counters,
+                                   .counters = counters_of(hints),
                                    .flags = HOST_MANNERS};
 }

@@ -5,7 +5,11 @@
 
 #include "mpi/context.h"
 
-#define NOTIFIED(...) FS_MPI_OPERATION(target_rank, target_disp, .counter = &counter, __VA_ARGS__)
+#define NOTIFIED(...) FS_MPI_OPERATION(rank, disp, .counter = &counter, __VA_ARGS__)
+
+/* A profiling tool may define the MPI_ name, and calls the other. */
+#define ALSO_NAMED(alias_name, name) __typeof__(name) alias_name __attribute__((weak, alias(#name)))
+#define EXPORT(name) ALSO_NAMED(MPI_##name, PMPI_##name)
 
 static int finish(const char *call, MPI_Win win, int error)
 {
@@ -37,58 +41,56 @@ static int issue_with_request(const char *call, MPI_Win win, fs_mpi_operation_t 
     return code ? code : fs_mpi_host_issue(call, win, operation, request);
 }
 
-int MPIX_Put_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
-{
-    return issue(__func__, win, NOTIFIED(.verb = FS_MPI_PUT));
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and lists of parameters */
+#define DEFINE(name, request_name, operation, ...) \
+    int PMPI_##name(__VA_ARGS__, int counter, MPI_Win win) \
+    { \
+        return issue("MPI_" #name, win, operation); \
+    } \
+    int PMPI_##request_name(__VA_ARGS__, int counter, MPI_Win win, MPI_Request *request) \
+    { \
+        return issue_with_request("MPI_" #request_name, win, operation, request); \
+    } \
+    EXPORT(name); \
+    EXPORT(request_name);
 
-int MPIX_Get_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                    int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                    MPI_Datatype target_datatype, int counter, MPI_Win win)
-{
-    return issue(__func__, win, NOTIFIED(.verb = FS_MPI_GET));
-}
+#define DEFINE_OPERATIONS(suffix, count_t) \
+    DEFINE(Put_##suffix, Rput_##suffix, NOTIFIED(.verb = FS_MPI_PUT), \
+           FS_ORIGIN(const void, count_t), FS_TARGET(count_t)) \
+    DEFINE(Get_##suffix, Rget_##suffix, NOTIFIED(.verb = FS_MPI_GET), FS_ORIGIN(void, count_t), \
+           FS_TARGET(count_t)) \
+    DEFINE(Accumulate_##suffix, Raccumulate_##suffix, \
+           NOTIFIED(.verb = FS_MPI_ACCUMULATE, .op = op), FS_ORIGIN(const void, count_t), \
+           FS_TARGET(count_t), MPI_Op op) \
+    DEFINE(Get_accumulate_##suffix, Rget_accumulate_##suffix, \
+           NOTIFIED(.verb = FS_MPI_GET_ACCUMULATE, .op = op, FS_MPI_WITH_RESULT), \
+           FS_ORIGIN(const void, count_t), FS_RESULT(count_t), FS_TARGET(count_t), MPI_Op op)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-int MPIX_Accumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                           MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                           MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                           int counter, MPI_Win win)
-{
-    return issue(__func__, win, NOTIFIED(.verb = FS_MPI_ACCUMULATE, .op = op));
-}
+DEFINE_OPERATIONS(notify, int)
+DEFINE_OPERATIONS(notify_c, MPI_Count)
 
-int MPIX_Rput_notify(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
+/* The one key of `info` would only save an origin a question to each target on another host. */
+int PMPI_Win_set_num_notify(MPI_Win win, MPI_Info info, int counters)
 {
-    return issue_with_request(__func__, win, NOTIFIED(.verb = FS_MPI_PUT), request);
-}
-
-int MPIX_Rget_notify(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                     int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                     MPI_Datatype target_datatype, int counter, MPI_Win win, MPI_Request *request)
-{
-    return issue_with_request(__func__, win, NOTIFIED(.verb = FS_MPI_GET), request);
-}
-
-int MPIX_Raccumulate_notify(const void *origin_addr, MPI_Count origin_count,
-                            MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                            MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op,
-                            int counter, MPI_Win win, MPI_Request *request)
-{
-    return issue_with_request(__func__, win, NOTIFIED(.verb = FS_MPI_ACCUMULATE, .op = op),
-                              request);
-}
-
-int MPIX_Win_get_num_notify(MPI_Win win, int *counters)
-{
+    (void)info;
+    const char *call = "MPI_Win_set_num_notify";
     farside_win_t *core;
-    farside_win_info_t info = {.struct_size = sizeof info};
-    int code = begin(__func__, win, counters, &core);
-    if (!code && !(code = finish(__func__, win, fs_mpi_result(farside_win_query(core, &info)))))
-        *counters = (int)info.counters;
+    int code = fs_mpi_host_window(call, win, &core);
+    return code ? code
+                : finish(call, win, fs_mpi_result(farside_notify_set_counters(core, counters)));
+}
+
+int PMPI_Win_get_num_notify(MPI_Win win, int rank, int *counters)
+{
+    const char *call = "MPI_Win_get_num_notify";
+    farside_win_t *core;
+    int64_t found = 0;
+    int code = begin(call, win, counters, &core);
+    if (code)
+        return code;
+    code = finish(call, win, fs_mpi_result(farside_notify_get_counters(core, rank, &found)));
+    *counters = (int)found;
     return code;
 }
 
@@ -106,15 +108,39 @@ static int read_counter(const char *call, __typeof__(farside_notify_read) *reade
     return code;
 }
 
-int MPIX_Win_get_notify_value(MPI_Win win, int counter, MPI_Count *value)
+int PMPI_Win_get_notify_value(MPI_Win win, int counter, MPI_Count *value)
 {
-    return read_counter(__func__, farside_notify_read, win, counter, value);
+    return read_counter("MPI_Win_get_notify_value", farside_notify_read, win, counter, value);
 }
 
-int MPIX_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value)
+int PMPI_Win_reset_notify_value(MPI_Win win, int counter, MPI_Count *value)
 {
-    return read_counter(__func__, farside_notify_reset, win, counter,
+    return read_counter("MPI_Win_reset_notify_value", farside_notify_reset, win, counter,
                         value ? value : &(MPI_Count){0});
+}
+
+EXPORT(Win_set_num_notify);
+EXPORT(Win_get_num_notify);
+EXPORT(Win_get_notify_value);
+EXPORT(Win_reset_notify_value);
+
+ALSO_NAMED(MPIX_Put_notify, PMPI_Put_notify_c);
+ALSO_NAMED(MPIX_Get_notify, PMPI_Get_notify_c);
+ALSO_NAMED(MPIX_Accumulate_notify, PMPI_Accumulate_notify_c);
+ALSO_NAMED(MPIX_Rput_notify, PMPI_Rput_notify_c);
+ALSO_NAMED(MPIX_Rget_notify, PMPI_Rget_notify_c);
+ALSO_NAMED(MPIX_Raccumulate_notify, PMPI_Raccumulate_notify_c);
+ALSO_NAMED(MPIX_Win_get_notify_value, PMPI_Win_get_notify_value);
+ALSO_NAMED(MPIX_Win_reset_notify_value, PMPI_Win_reset_notify_value);
+
+int MPIX_Win_get_num_notify(MPI_Win win, int *counters)
+{
+    farside_win_t *core;
+    farside_win_info_t info = {.struct_size = sizeof info};
+    int code = begin(__func__, win, counters, &core);
+    if (!code && !(code = finish(__func__, win, fs_mpi_result(farside_win_query(core, &info)))))
+        *counters = (int)info.counters;
+    return code;
 }
 
 int MPIX_Win_wait_notify(MPI_Win win, int counter, MPI_Count at_least)

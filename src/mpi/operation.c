@@ -89,6 +89,9 @@ static farside_status_t get_accumulate(farside_win_t *win, const fs_mpi_operatio
                                        farside_request_t **pending)
 {
     farside_op_t op = fs_mpi_op(o->op);
+    if (o->counter)
+        return farside_get_accumulate_notify(win, LOCAL(o->origin), LOCAL(o->result), TARGET(o), op,
+                                             *o->counter, pending);
     if (pending)
         return farside_rget_accumulate(win, LOCAL(o->origin), LOCAL(o->result), TARGET(o), op,
                                        pending);

@@ -5,7 +5,7 @@
 #include "base/compiler.h"
 
 /* Raise it with any change to addresses, rings, messages, records, rank infos or control blocks. */
-enum { FS_PROTOCOL = 4 };
+enum { FS_PROTOCOL = 5 };
 
 enum fs_address_flags {
     FS_ADDRESS_SHM = 1 << 0,      /* UCX_TLS allows shared memory */

@@ -50,7 +50,8 @@ static int describe(const fs_window_t *window, MPI_Info info)
     for (int i = 0; !error && fs_mpi_hint_key(i); i++) {
         char value[FS_MPI_HINT_VALUE_BYTES];
         fs_mpi_hints_get(&window->hints, i, value);
-        error = PMPI_Info_set(info, fs_mpi_hint_key(i), value);
+        if (*value)
+            error = PMPI_Info_set(info, fs_mpi_hint_key(i), value);
     }
     return error;
 }

@@ -125,6 +125,12 @@ static farside_status_t call_with_bytes(const place_t *place, operation_t *o)
                    : farside_get_bytes(win, origin, bytes, place->member, place->disp);
 }
 
+/* A result may lie over its origin. */
+static const buffer_t *origin_of(const operation_t *o)
+{
+    return o->source.memory || o->op == FARSIDE_OP_NO_OP ? &o->source : &o->result;
+}
+
 static farside_status_t call_notifying(const place_t *place, operation_t *o)
 {
     farside_win_t *win = place->actor->win;
@@ -135,16 +141,17 @@ static farside_status_t call_notifying(const place_t *place, operation_t *o)
         return farside_put_notify(win, BUFFER(o->source), TARGET(place), counter, request);
     if (o->call == GET)
         return farside_get_notify(win, BUFFER(o->result), TARGET(place), counter, request);
-    return farside_accumulate_notify(win, BUFFER(o->source), TARGET(place), o->op, counter,
-                                     request);
+    if (o->call == ACCUMULATE)
+        return farside_accumulate_notify(win, BUFFER(o->source), TARGET(place), o->op, counter,
+                                         request);
+    return farside_get_accumulate_notify(win, BUFFER(*origin_of(o)), BUFFER(o->result),
+                                         TARGET(place), o->op, counter, request);
 }
 
 static farside_status_t call_plainly(const place_t *place, operation_t *o, const void *compare)
 {
     farside_win_t *win = place->actor->win;
-    /* A result may lie over its origin. */
-    const buffer_t *origin =
-        o->source.memory || o->op == FARSIDE_OP_NO_OP ? &o->source : &o->result;
+    const buffer_t *origin = origin_of(o);
     void *source = buffer_address(origin), *result = buffer_address(&o->result);
     switch (o->call) {
     case PUT:

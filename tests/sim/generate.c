@@ -217,7 +217,7 @@ static void add_access(writer_t *writer, const step_t *heading)
         choose_call(writer, heading, step);
     bool in_handover = heading->kind == HANDOVER;
     step->typed = one_in(random, 2);
-    step->notifies = step->call <= ACCUMULATE && (in_handover || one_in(random, 6));
+    step->notifies = step->call <= GET_ACCUMULATE && (in_handover || one_in(random, 6));
     if (step->call <= GET_ACCUMULATE && one_in(random, 3))
         step->form = (form_t)CHOOSE(random, WAITED, TESTED, CALLED_BACK, KEPT, DROPPED);
     if (heading->kind == LOCKS && one_in(random, 3))

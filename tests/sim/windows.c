@@ -98,7 +98,32 @@ static uint8_t *provide(actor_t *actor, part_t *part, random_t *random)
     return part->slots->memory;
 }
 
-void window_create(actor_t *actor)
+static int64_t counters_of(const actor_t *actor, int member)
+{
+    return SLOTS + step_choice(actor->round->heading, -2 - member, 3);
+}
+
+/* All members agree on this. */
+static bool sets_counters(const actor_t *actor)
+{
+    return step_choice(actor->round->heading, -1, 3) == 0;
+}
+
+static void set_counters(actor_t *actor)
+{
+    part_t *part = part_of(actor->window, actor->rank);
+    int next = (part->seat.rank + 1) % part->seat.size;
+    int64_t own = counters_of(actor, part->seat.rank), counters = 0;
+    for (int i = 0; i < SLOTS; i++)
+        part->slots[i].notified = 0;
+    /* A rank that has left the call may die in the next round, but by then all have new counters.
+     */
+    if (CALL(actor, EVERYONE, farside_notify_set_counters(part->win, own)) &&
+        CALL(actor, EVERYONE, farside_notify_get_counters(part->win, next, &counters)))
+        CHECK_EQ(counters, counters_of(actor, next));
+}
+
+static void make_window(actor_t *actor)
 {
     const step_t *step = actor->round->heading;
     part_t *part = part_of(actor->window, actor->rank);
@@ -107,6 +132,8 @@ void window_create(actor_t *actor)
     farside_group_t group = host_group(&part->seat, world.setup->looks_up);
     farside_win_options_t options = {
         .struct_size = sizeof options, .hints = step->hints, .flags = step->flags};
+    /* Most of the slots then have counters that lie outside the control block. */
+    options.counters = sets_counters(actor) ? 2 : 0;
     int64_t bytes = part->bytes, unit = part->disp_unit;
     void *base = NULL;
     if (step->flavor == FARSIDE_FLAVOR_CREATE) {
@@ -126,6 +153,13 @@ void window_create(actor_t *actor)
     /* The model of an allocated window starts as zeros. */
     place_slots(part, base);
     part_compare(actor);
+}
+
+void window_create(actor_t *actor)
+{
+    make_window(actor);
+    if (sets_counters(actor))
+        set_counters(actor);
 }
 
 /* A detach has to wait for an origin whose puts UCX emulates, since that trusts any address. */
@@ -213,6 +247,8 @@ void window_inspect(actor_t *actor)
         if (i != COUNTER_SLOT && one_in(&random, 2))
             slot_refill(&part->slots[i], &random);
     }
+    if (sets_counters(actor) && !is_member(actor->window, actor->round->absent))
+        set_counters(actor);
     MUST(farside_win_sync(actor->win));
 }
 

@@ -88,10 +88,44 @@ static void each_rank_has_its_own_counters(void)
     close_locked(&w);
 }
 
+static void counters_can_be_set_anew(void)
+{
+    static const int numbers[] = {3, 4000, 0, 40};
+    window_t w = open_locked(8);
+    int64_t one = 1, before = -1, found;
+    for (int round = 0; round < (int)COUNT_OF(numbers); round++) {
+        int mine = numbers[round] * (world.rank + 1), theirs = numbers[round] * (world.next + 1);
+        OK(farside_notify_set_counters(w.win, mine));
+        OK(farside_notify_get_counters(w.win, world.next, &found));
+        CHECK_EQ(found, theirs);
+        FAILS(signal_rank(&w, world.next, theirs), FARSIDE_ERR_ARG, "counter");
+        if (!mine)
+            continue;
+        CHECK_EQ(counter(&w, 0), 0);
+        OK(farside_get_accumulate_notify(w.win, &one, 1, WORD, &found, 1, WORD, world.next,
+                                         w.at[world.next], 1, WORD, FARSIDE_OP_SUM, theirs - 1,
+                                         NULL));
+        OK(farside_notify_wait(w.win, mine - 1, 1, world.previous));
+        OK(farside_win_flush(w.win, world.next));
+        CHECK_EQ(found, ++before);
+        CHECK_EQ(words_of(&w)[0], before + 1);
+        settle(&w);
+        /* Nobody waits for this one, and the next round must not see it. */
+        OK(signal_rank(&w, world.next, 0));
+    }
+    if (world.rank == 0)
+        FAILS(farside_notify_set_counters(w.win, -1), FARSIDE_ERR_ARG, "-1");
+    else
+        OK(farside_notify_set_counters(w.win, 1));
+    CHECK_EQ(counter(&w, 0), world.rank == 0);
+    close_locked(&w);
+}
+
 static const case_t cases[] = {
     CASE(ping_pong_needs_no_flush, 2, EACH_FLAVOR),
     CASE(notification_leaves_by_itself, 2, EACH_FLAVOR),
     CASE(reset_loses_no_notification, 4, BOTH_KINDS),
     CASE(each_rank_has_its_own_counters, 2, EACH_FLAVOR),
+    CASE(counters_can_be_set_anew, 3, EACH_FLAVOR),
 };
 SUITE(notify, cases);
