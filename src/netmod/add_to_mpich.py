@@ -17,6 +17,14 @@ CH4 = "src/mpid/ch4"
 GENERATOR = "maint/local_python/binding_c.py"
 FUNCTION = "get_function_name(func, func['_is_large'])"
 
+RMA_BINDINGS = "src/binding/c/rma_api.txt"
+
+
+def guarded(*lines: str) -> str:
+    """For a file that is also compiled without the ch4 device."""
+    return "\n".join(["#ifdef HAVE_CH4_FARSIDE", *lines, "#endif"])
+
+
 # The file; a mark of the line before which ours goes, or several to be found in turn; and ours.
 INSERTIONS = [
     (f"{CH4}/Makefile.mk", "if BUILD_CH4_SHM", f"include $(top_srcdir)/{MODULE}/Makefile.mk"),
@@ -44,18 +52,38 @@ INSERTIONS = [
     (
         "src/mpi/request/mpir_request.c",
         "MPIR_Request_completion_processing( ... switch",
-        "#ifdef HAVE_CH4_FARSIDE\nMPIDI_FARSIDE_HOOK(request_end, (request_ptr));\n#endif",
+        guarded("MPIDI_FARSIDE_HOOK(request_end, (request_ptr));"),
     ),
     (
         "src/mpi/errhan/errutil.c",
         "MPIR_Err_return_comm(MPIR_Comm ... checkValidErrcode",
-        "#ifdef HAVE_CH4_FARSIDE\nif (MPIDI_FARSIDE_DIVERTS_ERROR(fcname, &errcode))\n"
-        "    return errcode;\n#endif",
+        guarded("if (fs_mpich_diverts_error(fcname, &errcode))", "    return errcode;"),
+    ),
+    (
+        "src/mpi/errhan/errhan_impl.c",
+        "call_errhandler(win_ptr->comm_ptr",
+        guarded("MPIDI_FARSIDE_HOOK(call_errhandler, (win_ptr, errorcode));"),
     ),
     (
         "src/mpi/rma/rma_impl.c",
         "MPIR_Win_get_name_impl(",
-        '#ifdef HAVE_CH4_FARSIDE\n#include "farside_bindings.h"\n#endif',
+        guarded('#include "farside_bindings.h"'),
+    ),
+    (
+        RMA_BINDINGS,
+        "MPI_Win_free: ... We need to release the error handler",
+        guarded("if ((mpi_errno = fs_mpich_before_free(win, win_ptr)))", "    goto fn_exit;"),
+    ),
+    (
+        RMA_BINDINGS,
+        "CHECKENUM: lock_type",
+        guarded("MPIDI_FARSIDE_CHECK_LOCK_TYPE(lock_type, mpi_errno);"),
+    ),
+    # A rank without memory need give no unit, as under Open MPI.
+    (
+        GENERATOR,
+        "MPIR_ERRTEST_WIN_DISPUNIT(",
+        f"G.out += {guarded('if (size != 0 || disp_unit != 0)').splitlines()}",
     ),
     (GENERATOR, "import", "from local_python import farside_bindings"),
     (
@@ -71,13 +99,24 @@ INSERTIONS = [
     ),
 ]
 
-# The same, for a check that not every release has. It refuses MPI_Accumulate on a darray.
+# The same, for faults that not every release has.
 WHERE_PRESENT = [
+    # MPI_Accumulate refuses a darray.
     (
-        "src/binding/c/rma_api.txt",
+        RMA_BINDINGS,
         "origin_elem != MPI_DATATYPE_NULL",
-        "MPIDI_FARSIDE_UNLESS(win_ptr)",
-    )
+        guarded("if (!MPIDI_FARSIDE_OWNS(win_ptr))"),
+    ),
+    # A call that has failed returns MPI_SUCCESS after the program's own handler.
+    (
+        "src/mpi/errhan/errutil.c",
+        "errcode = MPIR_call_errhandler(win_ptr->errhandler",
+        guarded(
+            "if (MPIDI_FARSIDE_OWNS(win_ptr))",
+            "    MPIR_call_errhandler(win_ptr->errhandler, errcode, h);",
+            "else",
+        ),
+    ),
 ]
 
 REGENERATION = [

@@ -83,9 +83,18 @@ MPI_Datatype fs_mpich_builtin_for_f90(MPI_Datatype datatype)
     const MPIR_Datatype *object =
         HANDLE_GET_MPI_KIND(datatype) == MPIR_DATATYPE ? object_of(datatype) : NULL;
     int combiner = object && object->contents ? object->contents->combiner : MPI_COMBINER_NAMED;
-    bool f90 = combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_INTEGER ||
-               combiner == MPI_COMBINER_F90_COMPLEX;
-    return f90 ? object->basic_type : datatype;
+    int type_class = combiner == MPI_COMBINER_F90_REAL      ? MPI_TYPECLASS_REAL
+                     : combiner == MPI_COMBINER_F90_INTEGER ? MPI_TYPECLASS_INTEGER
+                                                            : 0;
+    if (combiner == MPI_COMBINER_F90_COMPLEX)
+        type_class = MPI_TYPECLASS_COMPLEX;
+    if (!type_class)
+        return datatype;
+    /* From 5.0 on its basic type is an internal one, which the bindings refuse. */
+    MPI_Datatype builtin = FS_MPICH_AS_GIVEN(object->basic_type);
+    if (builtin == MPI_DATATYPE_NULL)
+        MPIR_Type_match_size_impl(type_class, (int)object->size, &builtin);
+    return builtin;
 }
 
 /* MPICH does not clear a new object, so the cache has a meaning from the commit on. */

@@ -87,9 +87,6 @@ FS_INLINE MPIR_Win *fs_mpich_find_window(MPI_Win handle)
     return FS_LIKELY(fs_mpich_farside(win)) ? win : NULL;
 }
 
-/* Frees farside's part of a window. That is gone even after an error, unless an epoch is open. */
-int fs_mpich_close_window(MPIR_Win *win);
-
 static inline void fs_mpich_add_users(long count)
 {
     __atomic_fetch_add(&fs_mpich_users, count, __ATOMIC_RELEASE);

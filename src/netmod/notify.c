@@ -35,8 +35,11 @@ static int check_datatype(MPI_Datatype datatype)
 static int issue(MPIR_Win *win, fs_mpi_operation_t *operation, MPIR_Request **request)
 {
     int error = fs_mpi_check(operation, win->create_flavor);
-    if (!error)
+    bool fetches = operation->verb == FS_MPI_GET_ACCUMULATE;
+    if (!error && !(fetches && operation->op == MPI_NO_OP))
         error = check_datatype(operation->origin.datatype);
+    if (!error && fetches)
+        error = check_datatype(operation->result.datatype);
     if (!error)
         error = check_datatype(operation->target.datatype);
     return error ? fs_mpich_error(win, error) : fs_mpich_issue(operation, win, request);

@@ -16,7 +16,7 @@ endforeach()
 
 # The names that Debian gives the libraries: programs built there run here without rebuilding.
 foreach(part "" fort cxx)
-  file(CREATE_LINK libmpi${part}.so.12 ${PREFIX}/lib/libmpich${part}.so.12 SYMBOLIC)
+  file(CREATE_LINK libmpi${part}.so ${PREFIX}/lib/libmpich${part}.so.12 SYMBOLIC)
 endforeach()
 
 if(HYDRA)

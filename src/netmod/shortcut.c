@@ -3,8 +3,8 @@
  * straight to farside, without MPICH's checks and without its lock. Anything else goes to MPICH's
  * own binding, and so to the rest of the glue.
  *
- * Two faults of those bindings are mended on the way: they do not know that the datatypes of
- * MPI_Type_create_f90_* are predefined, and they give a bad lock type the class MPI_ERR_ARG.
+ * Those bindings do not know that the datatypes of MPI_Type_create_f90_* are predefined, which is
+ * mended on the way.
  */
 #include "netmod/glue.h"
 
@@ -14,8 +14,6 @@ typedef MPIR_Win fs_fast_window_t;
 #define FS_FAST_IS_BUFFER(buffer) ((buffer) != NULL)
 
 #include "mpi/fast_path.h"
-#include "mpi/modes.h"
-#include "mpi/notify.h"
 
 FS_INLINE MPIR_Win *fs_fast_find(MPI_Win win)
 {
@@ -86,19 +84,6 @@ static FS_NOINLINE int general_Compare_and_swap(FS_COMPARE_AND_SWAP, MPI_Win win
 
 FS_MPI_FAST_ENTRIES
 
-int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
-{
-    MPIR_Win *object = fs_mpich_find_window(win);
-    if (FS_UNLIKELY(object && !fs_mpi_is_lock_type(lock_type)))
-        return fs_mpi_host_raise("MPI_Win_lock", win,
-                                 FS_MPI_FAIL(MPI_ERR_LOCKTYPE, "%d is not a lock type", lock_type));
-    if (FS_UNLIKELY(!object || rank < 0 || (assert & ~FS_MPI_ACCESS_MODES)))
-        return fs_mpich_checked_Win_lock(lock_type, rank, assert, win);
-    return fs_fast_finish(object, "MPI_Win_lock",
-                          farside_win_lock(fs_mpich_farside(object), fs_mpi_lock_kind(lock_type),
-                                           rank, fs_mpi_assertions(assert)));
-}
-
 #define DEFINE_FOR_RANK(name, function) \
     int fs_mpich_quick_##name(int rank, MPI_Win win) \
     { \
@@ -108,39 +93,10 @@ int fs_mpich_quick_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
         return fs_fast_finish(object, "MPI_" #name, function(fs_mpich_farside(object), rank)); \
     }
 
-#define DEFINE_FOR_WINDOW(name, function) \
-    int fs_mpich_quick_##name(MPI_Win win) \
-    { \
-        MPIR_Win *object = fs_mpich_find_window(win); \
-        if (FS_UNLIKELY(!object)) \
-            return fs_mpich_checked_##name(win); \
-        return fs_fast_finish(object, "MPI_" #name, function(fs_mpich_farside(object))); \
-    }
-
-DEFINE_FOR_RANK(Win_unlock, farside_win_unlock)
 DEFINE_FOR_RANK(Win_flush, farside_win_flush)
 DEFINE_FOR_RANK(Win_flush_local, farside_win_flush_local)
-DEFINE_FOR_WINDOW(Win_flush_all, farside_win_flush_all)
-DEFINE_FOR_WINDOW(Win_flush_local_all, farside_win_flush_local_all)
-DEFINE_FOR_WINDOW(Win_sync, farside_win_sync)
 
 /* The request of an operation that was complete when its call returned holds nothing to free. */
-FS_INLINE void end_complete(MPI_Request *request, MPI_Status *status)
-{
-    *request = MPI_REQUEST_NULL;
-    if (status != MPI_STATUS_IGNORE)
-        *status = (MPI_Status){
-            .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG, .MPI_ERROR = status->MPI_ERROR};
-}
-
-int fs_mpich_quick_Wait(MPI_Request *request, MPI_Status *status)
-{
-    if (!request || *request != fs_mpich_complete_request()->handle || !status)
-        return fs_mpich_checked_Wait(request, status);
-    end_complete(request, status);
-    return MPI_SUCCESS;
-}
-
 int fs_mpich_quick_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     const MPI_Request done = fs_mpich_complete_request()->handle;
@@ -150,10 +106,9 @@ int fs_mpich_quick_Waitall(int count, MPI_Request requests[], MPI_Status *status
     if (complete == 0 || complete < count || !statuses)
         return fs_mpich_checked_Waitall(count, requests, statuses);
     for (int i = 0; i < count; i++) {
+        requests[i] = MPI_REQUEST_NULL;
         if (statuses != MPI_STATUSES_IGNORE)
-            statuses[i].MPI_ERROR = MPI_SUCCESS;
-        end_complete(&requests[i],
-                     statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[i]);
+            statuses[i] = (MPI_Status){.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
     }
     return MPI_SUCCESS;
 }

@@ -196,26 +196,40 @@ int fs_mpich_Win_create_dynamic(MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win
     return code == FS_MPI_DECLINED ? MPID_Win_create_dynamic(info, comm, win) : code;
 }
 
-int fs_mpich_close_window(MPIR_Win *win)
+int fs_mpich_Win_free(MPIR_Win **win)
 {
-    farside_win_t *farside = fs_mpich_farside(win);
+    free_object(*win);
+    fs_mpi_context_release();
+    return MPI_SUCCESS;
+}
+
+/* After an error MPICH's binding would keep the handle, so a window with a dead rank goes here. */
+int fs_mpich_before_free(MPI_Win *handle, MPIR_Win *win)
+{
+    if (!MPIDI_FARSIDE_OWNS(win))
+        return MPI_SUCCESS;
     fs_mpich_leave();
-    farside_status_t status = farside ? farside_win_free(farside) : FARSIDE_OK;
+    farside_status_t status = farside_win_free(fs_mpich_farside(win));
     int code = fs_mpich_return(win, status);
     if (status != FARSIDE_ERR_SYNC)
         win->dev.farside.core = NULL;
+    if (code == MPI_SUCCESS)
+        return code;
+    code = fs_mpich_raise(win, "MPI_Win_free", code);
+    if (status == FARSIDE_ERR_SYNC)
+        return code;
+    if (win->errhandler && !HANDLE_IS_BUILTIN(win->errhandler->handle))
+        MPIR_Errhandler_free_impl(win->errhandler);
+    fs_mpich_Win_free(&win);
+    *handle = MPI_WIN_NULL;
     return code;
 }
 
-/* Its shortcut in bindings.c has closed it already. */
-int fs_mpich_Win_free(MPIR_Win **win_p)
+/* For this handler MPICH would send messages on the window's communicator, which is a stand-in. */
+void fs_mpich_on_call_errhandler(MPIR_Win *win, int code)
 {
-    int code = fs_mpich_close_window(*win_p);
-    if (code != MPI_SUCCESS)
-        return code;
-    free_object(*win_p);
-    fs_mpi_context_release();
-    return MPI_SUCCESS;
+    if (MPIDI_FARSIDE_OWNS(win) && win->errhandler && win->errhandler->handle == MPI_ERRORS_ABORT)
+        MPIR_Handle_fatal_error(NULL, "MPI_Win_call_errhandler", code);
 }
 
 int fs_mpich_Win_attach(MPIR_Win *win, void *base, MPI_Aint size)
@@ -255,7 +269,8 @@ int fs_mpich_Win_get_info(MPIR_Win *win, MPIR_Info **info_p)
     for (int index = 0; code == MPI_SUCCESS && fs_mpi_hint_key(index); index++) {
         char value[FS_MPI_HINT_VALUE_BYTES];
         fs_mpi_hints_get(win->dev.farside.hints, index, value);
-        code = MPIR_Info_set_impl(*info_p, fs_mpi_hint_key(index), value);
+        if (*value)
+            code = MPIR_Info_set_impl(*info_p, fs_mpi_hint_key(index), value);
     }
     return code;
 }

@@ -10,7 +10,7 @@ function(netmod_cases name)
 endfunction()
 
 if(Python3_FOUND)
-  netmod_cases(shm --network shm cases hook glue lost_peer fortran lifetimes)
+  netmod_cases(shm --network shm cases hook glue lost_peer fortran notified_fortran lifetimes)
   netmod_cases(reports falls_back stalls named_errors no_descriptors)
   netmod_cases(tcp --network tcp cases hook glue finalize)
   netmod_cases(rdma --routes rdma cases)

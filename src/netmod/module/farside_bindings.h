@@ -8,13 +8,13 @@
 
 /* clang-format off */
 
-/* These bindings first try a shortcut, fs_mpich_quick_X, which can call fs_mpich_checked_X. */
+/*
+ * These bindings first try a shortcut, fs_mpich_quick_X, which can call fs_mpich_checked_X. Each is
+ * here because a benchmark is over 10% slower without it.
+ */
 #define MPIDI_FARSIDE_SHORTCUTS(X) \
     X(Put) X(Get) X(Rput) X(Rget) X(Accumulate) X(Get_accumulate) X(Fetch_and_op) \
-    X(Compare_and_swap) X(Win_lock) X(Win_unlock) X(Win_flush) X(Win_flush_local) X(Win_flush_all) \
-    X(Win_flush_local_all) X(Win_sync) X(Wait) X(Waitall) X(Win_free) X(Win_call_errhandler) \
-    X(Win_create) X(Win_create_c) X(Win_allocate) X(Win_allocate_c) X(Win_allocate_shared) \
-    X(Win_allocate_shared_c)
+    X(Compare_and_swap) X(Win_flush) X(Win_flush_local) X(Waitall)
 
 #define MPIDI_FARSIDE_DECLARE(name) \
     __attribute__((visibility("hidden"))) __typeof__(PMPI_##name) fs_mpich_quick_##name, \
@@ -33,9 +33,16 @@ MPIDI_FARSIDE_SHORTCUTS(MPIDI_FARSIDE_DECLARE)
 #define MPIDI_FARSIDE_DECLARE_ENTRY(name) __typeof__(MPID_##name) fs_mpich_##name;
 MPIDI_FARSIDE_ENTRIES(MPIDI_FARSIDE_DECLARE_ENTRY)
 
+/* Closes a window of farside's. An error has been raised, and ends the call. */
+int fs_mpich_before_free(MPI_Win *handle, MPIR_Win *win);
+
+/* The generated check gives the class MPI_ERR_ARG. */
+#define MPIDI_FARSIDE_CHECK_LOCK_TYPE(type, code) \
+    MPIR_ERR_CHKANDJUMP1((type) != MPI_LOCK_SHARED && (type) != MPI_LOCK_EXCLUSIVE, code, \
+                         MPI_ERR_LOCKTYPE, "**locktype", "**locktype %d", type)
+
 #ifndef FS_NETMOD_GLUE_H
 
-#define MPIDI_FARSIDE_OWNS(win) ((win)->dev.farside.hints != NULL)
 #define MPIDI_FARSIDE_CALL(name, win, ...) \
     (MPIDI_FARSIDE_OWNS(win) ? fs_mpich_##name(__VA_ARGS__) : (MPID_##name)(__VA_ARGS__))
 /* An operation is its request form without a request. */

@@ -13,16 +13,15 @@
 #define MPIDI_FARSIDE_DT_DECL const struct farside_type *farside_type;
 #define MPIDI_FARSIDE_COMM_DECL int farside_verdict;
 
+#define MPIDI_FARSIDE_OWNS(win) ((win)->dev.farside.hints != NULL)
 #define MPIDI_FARSIDE_HOOK(name, arguments) fs_mpich_on_##name arguments
 #define MPIDI_FARSIDE_PROGRESS() \
     (__atomic_load_n(&fs_mpich_users, __ATOMIC_RELAXED) ? fs_mpich_progress() : (void)0)
-#define MPIDI_FARSIDE_DIVERTS_ERROR(call, code) fs_mpich_diverts_error(call, code)
-/* In front of a statement that is not for farside's windows. */
-#define MPIDI_FARSIDE_UNLESS(win) if (!(win)->dev.farside.hints)
 
 struct MPIR_Comm;
 struct MPIR_Datatype;
 struct MPIR_Request;
+struct MPIR_Win;
 
 /* Windows and requests under way. The device polls farside only while there are some. */
 extern __attribute__((visibility("hidden"))) long fs_mpich_users;
@@ -32,6 +31,7 @@ void fs_mpich_on_comm_commit(struct MPIR_Comm *comm);
 void fs_mpich_on_type_commit(struct MPIR_Datatype *object);
 void fs_mpich_on_type_free(struct MPIR_Datatype *object);
 void fs_mpich_on_request_end(struct MPIR_Request *request);
+void fs_mpich_on_call_errhandler(struct MPIR_Win *win, int code);
 void fs_mpich_on_finalize(void);
 
 /* If the error is that of a one-sided request, raises it on the window and updates the code. */
@@ -44,8 +44,6 @@ int fs_mpich_diverts_error(const char *call, int *code);
 #define MPIDI_FARSIDE_COMM_DECL
 #define MPIDI_FARSIDE_HOOK(name, arguments) ((void)0)
 #define MPIDI_FARSIDE_PROGRESS() ((void)0)
-#define MPIDI_FARSIDE_DIVERTS_ERROR(call, code) 0
-#define MPIDI_FARSIDE_UNLESS(win)
 
 #endif
 
