@@ -77,6 +77,18 @@ class Run(ToolTest):
         link.symlink_to(self.program("deep/app", solver, "-Wl,-rpath,$ORIGIN"))
         self.assertEqual(self.choice(link), self.openmpi)
 
+    def test_a_vendors_name_for_the_library_of_mpichs_abi(self):
+        cray = library(self.root / "mpi/libmpi_gnu_91.so.12")
+        program = self.program("cray", cray, f"-Wl,-rpath,{cray.parent}")
+        self.assertEqual(self.choice(program), self.mpich)
+
+    def test_a_program_that_is_started_through_the_dynamic_linker(self):
+        program = self.program("bare", self.mpis["libmpi.so.40"][0])
+        headers = subprocess.check_output(["readelf", "-l", program], text=True)
+        linker = headers.partition("interpreter: ")[2].partition("]")[0]
+        command = [linker, "--library-path", self.root / "mpi", program, "word"]
+        self.assertEqual(self.call(self.tool, *command, status=5).stdout, f"{self.openmpi} word")
+
     def test_python_follows_mpi4py(self):
         library(self.root / "site/mpi4py/MPI.so", *self.mpis["libmpi.so.40"])
         (self.root / "site/mpi4py/__init__.py").write_text("raise SystemExit('imported')")

@@ -29,21 +29,29 @@ static const preload_t *preload_for_soname(const char *soname)
     return NULL;
 }
 
+/* Vendors put their own names in, as in libmpi_cray.so.12, and keep the version of MPICH's ABI. */
+static const char *plain_soname(const char *soname)
+{
+    const char *version = strstr(soname, ".so.");
+    return starts_with(soname, "libmpi_") && version && strcmp(version, ".so.12") == 0
+               ? "libmpi.so.12"
+               : soname;
+}
+
 static bool is_mpi_library(const char *soname)
 {
     return starts_with(soname, "libmpi.so") || starts_with(soname, "libmpich.so") ||
            starts_with(soname, "libmpi_abi.so");
 }
 
-/* The MPI among all that `file` loads, directly or not; null if there is none. */
-static const preload_t *linked_mpi(const char *file)
+/* The MPI among the libraries that `file` loads, or null. It frees the list. */
+static const preload_t *mpi_among(char *libraries, const char *file)
 {
-    char *libraries = program_libraries(file);
     const preload_t *found = NULL;
     for (char *rest = libraries, *line; (line = strsep(&rest, "\n"));) {
         line += strspn(line, " \t");
         const char *soname = basename(strsep(&line, " "));
-        const preload_t *preload = preload_for_soname(soname);
+        const preload_t *preload = preload_for_soname(plain_soname(soname));
         if (!preload && is_mpi_library(soname))
             die(EXIT_NOT_STARTED, "%s uses %s, an MPI for which farside has no preload library",
                 file, soname);
@@ -55,6 +63,11 @@ static const preload_t *linked_mpi(const char *file)
     }
     free(libraries);
     return found;
+}
+
+static const preload_t *linked_mpi(const char *file)
+{
+    return mpi_among(program_libraries(file), file);
 }
 
 static bool is_python(const char *path)
@@ -92,14 +105,18 @@ static const preload_t *mpi_of_program(char *path)
     return preload;
 }
 
-const preload_t *detect_mpi(const char *command)
+const preload_t *detect_mpi(char *const *words)
 {
+    const char *command = *words;
     char *path = program_find(command);
     if (!path)
         die(EXIT_NOT_FOUND, "cannot run %s: there is no such program", command);
-    if (program_is_static(path))
+    bool is_linker = program_is_linker(path);
+    if (!is_linker && program_is_static(path))
         die(EXIT_NOT_STARTED, "%s is linked statically, so nothing can be preloaded into it", path);
-    const preload_t *preload = mpi_of_program(path);
+    const preload_t *preload = is_linker
+                                   ? mpi_among(linker_libraries(path, words + 1), "the program")
+                                   : mpi_of_program(path);
     free(path);
     if (!preload)
         preload = mpi_of_launcher();

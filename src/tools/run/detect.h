@@ -4,7 +4,7 @@
 
 #include "../preloads.h"
 
-/* `command` is looked up as a shell would. Exits, with advice, if there is no telling. */
-const preload_t *detect_mpi(const char *command);
+/* The first word is looked up as a shell would. Exits, with advice, if there is no telling. */
+const preload_t *detect_mpi(char *const *words);
 
 #endif

@@ -99,7 +99,7 @@ static void admit_address_sanitizer(void)
 int main(int argc, char **argv)
 {
     request_t request = parse_options(argc, argv);
-    const preload_t *preload = request.preload ? request.preload : detect_mpi(*request.command);
+    const preload_t *preload = request.preload ? request.preload : detect_mpi(request.command);
     char library[PATH_MAX];
     if (!preload_find(preload, library))
         die(EXIT_NOT_STARTED,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
 #include <spawn.h>
@@ -98,6 +99,28 @@ bool program_is_static(const char *path)
 {
     char linker[PATH_MAX];
     return linkage_of(path, linker) == WITHOUT_LINKER;
+}
+
+/* Like a static program, it names no linker. */
+bool program_is_linker(const char *path)
+{
+    char file[PATH_MAX];
+    return program_is_static(path) && realpath(path, file) &&
+           fnmatch("ld*.so*", basename(file), 0) == 0;
+}
+
+char *linker_libraries(char *linker, char *const *arguments)
+{
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    char **command = allocate(count + 3, sizeof *command);
+    command[0] = linker;
+    command[1] = "--list";
+    memcpy(command + 2, arguments, count * sizeof *command);
+    char *libraries = output_of(command);
+    free(command);
+    return libraries;
 }
 
 char *program_libraries(const char *path)
