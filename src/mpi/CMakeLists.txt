@@ -1,6 +1,6 @@
 # These depend on the host's mpi.h, so each integration compiles them for itself.
 set(sources admission.c context.c darray.c datatype.c decode.c error.c hardware.c hints.c notify.c
-            operation.c optional.c polling.c predefined.c settings.c window.c)
+            notify_fortran.c operation.c optional.c polling.c predefined.c settings.c window.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
 
@@ -10,6 +10,6 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/portable/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_PORTABLE_SOURCES ${sources})
 
 # FARSIDE_REPORT, for a host that feeds the meter. It needs the portable sources.
-set(sources gather.c meter.c)
+set(sources figures.c gather.c meter.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/report/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_REPORT_SOURCES ${sources})

@@ -1,9 +1,11 @@
 #include "mpi/hardware.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <farside/inspect.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,10 +13,61 @@
 #include "mpi/error.h"
 #include "mpi/settings.h"
 
+/* The name is in a program that links the driver or the runtime, or has the runtime inside. */
+static int search_program(struct dl_phdr_info *info, size_t size, void *mentions_cuda)
+{
+    (void)size;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((void *)(info->dlpi_addr + part->p_vaddr), part->p_filesz, "libcuda", 7))
+            *(bool *)mentions_cuda = true;
+    return 1;
+}
+
+static bool is_built_with_cuda;
+
+static void examine_program(void)
+{
+    dl_iterate_phdr(search_program, &is_built_with_cuda);
+}
+
+/* The declarations are those of the driver's API, in which zero is success. */
+static bool has_cuda_context(void *driver)
+{
+    int (*get_current)(void **context) = dlsym(driver, "cuCtxGetCurrent");
+    int (*get_device)(int *device, int ordinal) = dlsym(driver, "cuDeviceGet");
+    int (*get_state)(int device, unsigned *flags, int *active) =
+        dlsym(driver, "cuDevicePrimaryCtxGetState");
+    void *context = NULL;
+    if (!get_current || !get_device || !get_state || (get_current(&context) == 0 && context))
+        return true;
+    unsigned flags;
+    for (int ordinal = 0, device, active; get_device(&device, ordinal) == 0; ordinal++)
+        if (get_state(device, &flags, &active) == 0 && active)
+            return true;
+    return false;
+}
+
+/* UCX and MPI libraries load and start the driver for themselves, but make no context. */
+static bool uses_cuda(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, examine_program);
+    void *driver = is_built_with_cuda ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    bool used = !driver || has_cuda_context(driver);
+    if (driver)
+        dlclose(driver);
+    return used;
+}
+
 static const struct {
     const char *backend;
     const char *library;
-} gpu_libraries[] = {{"cuda", "libcuda.so"}, {"hip", "libamdhip64.so"}, {"ze", "libze_loader.so"}};
+    bool (*is_used)(void); /* once it is loaded; null for always */
+} gpu_libraries[] = {{"cuda", "libcuda.so", uses_cuda},
+                     {"hip", "libamdhip64.so", NULL},
+                     {"ze", "libze_loader.so", NULL}};
 
 /* Slingshot, Omni-Path, TrueScale, Aries, BXI, Tofu, and whatever speaks verbs, such as EFA. */
 static const char *const fabric_devices[] = {"/dev/cxi",
@@ -36,10 +89,10 @@ static const char *start_of(const char *text, const char *const *starts)
 
 typedef struct gpu_search {
     unsigned long long loads; /* the dynamic linker's count */
-    const char *found;
+    unsigned found;           /* a bit for each of gpu_libraries */
 } gpu_search_t;
 
-/* The walk ends at once if no library has been loaded since one that found nothing. */
+/* The walk ends at once if no library has been loaded since the one before. */
 static int match_gpu_library(struct dl_phdr_info *info, size_t size, void *arg)
 {
     (void)size;
@@ -48,26 +101,27 @@ static int match_gpu_library(struct dl_phdr_info *info, size_t size, void *arg)
         return 1;
     if (!*info->dlpi_name)
         search->loads = info->dlpi_adds;
-    for (size_t i = 0; i < FS_COUNT_OF(gpu_libraries) && !search->found; i++)
-        if (!strstr(farside_gpu_backends(), gpu_libraries[i].backend))
-            search->found = start_of(basename(info->dlpi_name),
-                                     (const char *[]){gpu_libraries[i].library, NULL});
-    return search->found != NULL;
+    for (size_t i = 0; i < FS_COUNT_OF(gpu_libraries); i++)
+        if (!strstr(farside_gpu_backends(), gpu_libraries[i].backend) &&
+            start_of(basename(info->dlpi_name), (const char *[]){gpu_libraries[i].library, NULL}))
+            search->found |= 1U << i;
+    return 0;
 }
 
 bool fs_has_foreign_gpu(void)
 {
-    static atomic_ullong loads_without_any;
-    gpu_search_t search = {.loads = loads_without_any};
+    static _Thread_local gpu_search_t search;
     if (fs_mpi_settings()->gpu)
         dl_iterate_phdr(match_gpu_library, &search);
-    if (search.found)
-        fs_mpi_set_error_text("%s is loaded, and this build of farside has no back end for its "
-                              "GPUs; FARSIDE_GPU=off promises host memory only",
-                              search.found);
-    else if (search.loads != loads_without_any)
-        loads_without_any = search.loads;
-    return search.found != NULL;
+    for (size_t i = 0; i < FS_COUNT_OF(gpu_libraries); i++) {
+        if (!(search.found & 1U << i) || (gpu_libraries[i].is_used && !gpu_libraries[i].is_used()))
+            continue;
+        fs_mpi_set_error_text("the program uses %s, and this build of farside has no back end for "
+                              "its GPUs; FARSIDE_GPU=off promises host memory only",
+                              gpu_libraries[i].library);
+        return true;
+    }
+    return false;
 }
 
 static bool find_open_fabric(char device[PATH_MAX])
@@ -100,7 +154,8 @@ bool fs_has_foreign_fabric(farside_context_t *context)
     bool has_rdma = false;
     (void)farside_context_describe(context, note_rdma, &has_rdma);
     if (!has_rdma)
-        fs_mpi_set_error_text("the MPI library uses %s, for which UCX has no RDMA transport",
+        fs_mpi_set_error_text("the MPI library uses %s, for which UCX has no RDMA transport; "
+                              "FARSIDE_UCX_TLS=tcp,sm,self takes TCP all the same",
                               device);
     return !has_rdma;
 }

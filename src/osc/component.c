@@ -1,14 +1,15 @@
 /* The component: being chosen, and each side driving the other's progress. */
 #include "osc/osc.h"
 
-#include <ompi/communicator/communicator.h>
 #include <ompi/mca/osc/base/base.h>
 #include <opal/runtime/opal_progress.h>
 
 #include "mpi/admission.h"
+#include "mpi/datatype.h"
 #include "mpi/polling.h"
 #include "mpi/portable/libraries.h"
 #include "mpi/portable/types.h"
+#include "mpi/report/figures.h"
 #include "mpi/settings.h"
 
 /* Above those of Open MPI's own components, apart from its monitor. */
@@ -18,9 +19,11 @@ bool fs_osc_threaded;
 
 int fs_mpi_host_prepare(fs_mpi_host_traits_t *traits)
 {
-    *traits = (fs_mpi_host_traits_t){.threaded = fs_osc_threaded,
-                                     .world_size = ompi_comm_size(&ompi_mpi_comm_world.comm),
-                                     .announces_end = true};
+    *traits = (fs_mpi_host_traits_t){.threaded = fs_osc_threaded, .announces_end = true};
+    int has_world = 0;
+    PMPI_Initialized(&has_world);
+    if (has_world)
+        PMPI_Comm_size(MPI_COMM_WORLD, &traits->world_size);
     int error = fs_libraries_load(FS_UCX_SONAME);
     return error ? error : fs_types_start();
 }
@@ -67,7 +70,7 @@ static int finalize(void)
     fs_osc_end_fallback();
     fs_mpi_host_stop_polling(); /* for windows that the program never freed */
     fs_mpi_context_end();
-    fs_types_stop();
+    fs_mpi_type_forget(); /* Open MPI 5 takes no more calls, so the datatypes' key stays */
     return OMPI_SUCCESS;
 }
 
@@ -88,7 +91,22 @@ static int query(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_
     latest_error = fs_mpi_settings()->disable
                        ? FS_MPI_DECLINED
                        : fs_osc_open(win, base, bytes, disp_unit, comm, flavor, alone);
+    int rank = -1;
+    PMPI_Comm_rank(comm, &rank);
+    if (rank == 0 && latest_error <= MPI_SUCCESS)
+        fs_report_count_window(latest_error == MPI_SUCCESS);
     return latest_error == FS_MPI_DECLINED && !alone ? NOT_AVAILABLE : PRIORITY;
+}
+
+/* The layout of a communicator depends on how Open MPI was configured, so we do not look inside. */
+static bool errors_are_fatal(MPI_Comm comm)
+{
+    MPI_Errhandler handler;
+    if (PMPI_Comm_get_errhandler(comm, &handler))
+        return true;
+    bool is_fatal = handler == MPI_ERRORS_ARE_FATAL;
+    PMPI_Errhandler_free(&handler);
+    return is_fatal;
 }
 
 static int select_window(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
@@ -99,7 +117,7 @@ static int select_window(ompi_win_t *win, void **base, size_t bytes, int disp_un
     *model = MPI_WIN_UNIFIED;
     if (win->w_osc_module)
         return OMPI_SUCCESS;
-    if (comm->error_handler == MPI_ERRORS_ARE_FATAL)
+    if (errors_are_fatal(comm))
         farside_log("%s", fs_mpi_error_text());
     return latest_error;
 }
@@ -113,3 +131,6 @@ __attribute__((visibility("default"))) ompi_osc_base_component_t mca_osc_farside
     .osc_select = select_window,
     .osc_finalize = finalize,
 };
+
+__attribute__((visibility("default"))) const fs_report_source_t farside_report_source = {
+    farside_version, fs_report_read_figures, fs_osc_serves};

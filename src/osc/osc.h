@@ -4,6 +4,12 @@
 
 #include <ompi_config.h>
 
+#ifdef MCA_threads_mutex_base_include_HEADER
+#if !__has_include(MCA_threads_mutex_base_include_HEADER)
+#include "osc/opal_pthreads.h"
+#endif
+#endif
+
 #include <farside/farside.h>
 #include <ompi/mca/osc/osc.h>
 #include <ompi/win/win.h>
@@ -48,6 +54,8 @@ extern FS_HIDDEN bool fs_osc_threaded;
 /* Collective. On success the module is set; otherwise it returns a class or FS_MPI_DECLINED. */
 int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,
                 int flavor, bool has_no_fallback);
+
+bool fs_osc_serves(MPI_Win win);
 
 /* Has one of Open MPI's own components make the window, though the user has chosen none of them. */
 int fs_osc_fall_back(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_Comm comm,

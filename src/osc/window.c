@@ -6,19 +6,41 @@
 
 #include "mpi/portable/comm.h"
 
-static void read_hints(fs_mpi_hints_t *hints, opal_info_t *info)
+#if OMPI_MAJOR_VERSION >= 5
+
+typedef const char *info_text_t;
+enum { LONGEST_KEY = OPAL_MAX_INFO_KEY - 1 };
+
+static void read_hint(fs_mpi_hints_t *hints, opal_info_t *info, const char *key)
 {
-    for (int i = 0; fs_mpi_hint_key(i); i++) {
-        char value[MPI_MAX_INFO_VAL + 1];
-        int found = 0;
-        opal_info_get(info, fs_mpi_hint_key(i), MPI_MAX_INFO_VAL, value, &found);
-        if (found)
-            fs_mpi_hints_set(hints, fs_mpi_hint_key(i), value, true);
+    opal_cstring_t *value;
+    int found = 0;
+    opal_info_get(info, key, &value, &found);
+    if (found) {
+        fs_mpi_hints_set(hints, key, value->string, true);
+        OBJ_RELEASE(value);
     }
 }
 
+#else
+
+typedef char *info_text_t;
+/* A subscriber's longer key is cut short, in place. */
+enum { LONGEST_KEY = OPAL_MAX_INFO_KEY - (sizeof OPAL_INFO_SAVE_PREFIX - 1) };
+
+static void read_hint(fs_mpi_hints_t *hints, opal_info_t *info, const char *key)
+{
+    char value[MPI_MAX_INFO_VAL + 1];
+    int found = 0;
+    opal_info_get(info, key, MPI_MAX_INFO_VAL, value, &found);
+    if (found)
+        fs_mpi_hints_set(hints, key, value, true);
+}
+
+#endif
+
 /* Open MPI shows each new value of a key to its subscriber, and reports what that returns. */
-static char *on_hint(opal_infosubscriber_t *object, char *key, char *value)
+static info_text_t on_hint(opal_infosubscriber_t *object, info_text_t key, info_text_t value)
 {
     fs_osc_window_t *window = fs_osc_window((ompi_win_t *)object);
     int index = 0;
@@ -26,15 +48,14 @@ static char *on_hint(opal_infosubscriber_t *object, char *key, char *value)
         index++;
     fs_mpi_hints_set(&window->hints, key, value, false);
     fs_mpi_hints_get(&window->hints, index, window->values[index]);
-    return window->values[index];
+    return *window->values[index] ? window->values[index] : NULL;
 }
 
 static void subscribe_to_hints(ompi_win_t *win)
 {
     fs_osc_window_t *window = fs_osc_window(win);
     for (int i = 0; fs_mpi_hint_key(i); i++) {
-        /* Open MPI cuts a longer key short, in place. */
-        if (strlen(fs_mpi_hint_key(i)) > OPAL_MAX_INFO_KEY - strlen(OPAL_INFO_SAVE_PREFIX))
+        if (strlen(fs_mpi_hint_key(i)) > LONGEST_KEY)
             continue;
         fs_mpi_hints_get(&window->hints, i, window->values[i]);
         opal_infosubscribe_subscribe(&win->super, (char *)fs_mpi_hint_key(i), window->values[i],
@@ -59,6 +80,11 @@ static int free_window(ompi_win_t *win)
     fs_mpi_context_release();
     OBJ_RELEASE(win);
     return OMPI_SUCCESS;
+}
+
+bool fs_osc_serves(MPI_Win win)
+{
+    return win->w_osc_module->osc_free == free_window;
 }
 
 static int attach(ompi_win_t *win, void *base, size_t bytes)
@@ -124,9 +150,9 @@ int fs_osc_open(ompi_win_t *win, void **base, size_t bytes, int disp_unit, MPI_C
                    (MPI_Aint)bytes, disp_unit},
         .hints = window ? &window->hints : NULL,
     };
-    if (window)
-        read_hints(&window->hints, win->super.s_info);
-    else
+    for (int i = 0; window && fs_mpi_hint_key(i); i++)
+        read_hint(&window->hints, win->super.s_info, fs_mpi_hint_key(i));
+    if (!window)
         creation.error = FS_MPI_FAIL(MPI_ERR_NO_MEM, "no memory for another window");
     farside_win_t *core = NULL;
     int error = fs_mpi_admit(&described, &creation, &core);

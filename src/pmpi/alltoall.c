@@ -218,6 +218,12 @@ static unsigned vote_of(call_t *call, bool asks, bool suits_host)
  */
 static int prepare(call_t *call, const char *name)
 {
+    /* The set-up's own collectives, which ranks start at any time, would meet the program's. */
+    if (fs_host.matches_by_start) {
+        if (wish_of(call->info) == ALWAYS)
+            fs_handover_explain("it needs persistent collectives to be started in one order");
+        return MPI_SUCCESS;
+    }
     call->votes = could_have_plan(call);
     wish_t wish = call->votes ? wish_of(call->info) : NEVER;
     bool in_doubt = wish != NEVER && fs_host_lacks_devices();

@@ -1,4 +1,6 @@
-/* The private calls by which MPICH's Fortran and C++ bindings reach attributes and handlers. */
+/* The private calls of MPICH's Fortran and C++ bindings, and its derivatives' extensions. */
+#include <farside/mpix.h>
+
 #include "pmpi/attributes.h"
 #include "pmpi/entry.h"
 #include "pmpi/errors.h"
@@ -61,3 +63,16 @@ FS_ENTRY(MPII_Win_get_attr, 5, get_attr)
 FS_ENTRY(MPII_Keyval_set_proxy, 3, set_proxy)
 FS_ENTRY(MPIX_Win_create_errhandler_x, 4, create_errhandler)
 FS_ENTRY(PMPIX_Win_create_errhandler_x, 4, create_errhandler)
+
+/* Intel MPI has calls of these names, for its own windows. */
+#define SHARED_WITH_HOST(name) \
+    static void *choose_##name(MPI_Win win) \
+    { \
+        void *hosts = fs_is_our_window(win) ? NULL : fs_lookup("MPIX_" #name); \
+        return hosts ? hosts : (void *)PMPI_##name##_c; \
+    } \
+    intptr_t entry_##name(FS_WORDS(9)) __asm__("MPIX_" #name); \
+    FS_FORWARD(entry_##name, 9, choose_##name((MPI_Win)word9))
+
+SHARED_WITH_HOST(Put_notify)
+SHARED_WITH_HOST(Get_notify)

@@ -4,7 +4,7 @@
 #include "pmpi/host.h"
 #include "pmpi/lookup.h"
 #include "pmpi/metered.h"
-#include "pmpi/runtime.h"
+#include "pmpi/report.h"
 #include "pmpi/tools.h"
 
 static int unsupported(void)
@@ -20,7 +20,8 @@ static bool takes_part_in(const void *ours)
 #define IS(name, count) ours == fs_MPI_##name ||
     if (FS_REPORT_CALLS(IS) false)
         return settings->report;
-    return !settings->disable || (settings->report && ours == fs_MPI_Finalize);
+    return !(settings->disable || fs_report_is_on_component()) ||
+           (settings->report && ours == fs_MPI_Finalize);
 }
 
 void *fs_entry_choose(const char *symbol, void *ours, void **target)

@@ -19,6 +19,8 @@ typedef struct fs_host {
 #define FS_HOST_FIELD(name, count) __typeof__(PMPI_##name) *name;
     FS_HOST_CALLS(FS_HOST_FIELD)
 #undef FS_HOST_FIELD
+    /* A fault: it pairs persistent collectives in the order of their starts, not of their inits. */
+    bool matches_by_start;
 } fs_host_t;
 
 extern FS_HIDDEN fs_host_t fs_host;

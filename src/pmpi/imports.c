@@ -1,7 +1,7 @@
 #include "pmpi/imports.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "pmpi/lookup.h"
 
@@ -14,9 +14,13 @@ static void *mpi_symbol(const char *name)
 
 const char *fs_import_mpi(void)
 {
-    for (const fs_import_t *import = fs_mpi_imports; import->name; import++)
-        if (!(*import->address = mpi_symbol(import->name)))
+    for (const fs_import_t *import = fs_mpi_imports; import->name; import++) {
+        if ((*import->address = mpi_symbol(import->name)))
+            continue;
+        if (strcmp(strrchr(import->name, '_'), "_c") != 0)
             return import->name;
+        fs_host_lacks_large_counts = true;
+    }
     /* Releases differ in their optional handles. No valid one equals the null datatype. */
     for (const fs_import_t *import = fs_handle_imports; import->name; import++)
         if (!(*import->address = mpi_symbol(import->name)))

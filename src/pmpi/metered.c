@@ -5,7 +5,7 @@
 #include "mpi/portable/forward.h"
 #include "mpi/report/meter.h"
 #include "pmpi/ledger.h"
-#include "pmpi/window.h"
+#include "pmpi/report.h"
 
 static void note_operation(MPI_Win win, int rank, MPI_Count count, MPI_Datatype type)
 {
@@ -15,7 +15,7 @@ static void note_operation(MPI_Win win, int rank, MPI_Count count, MPI_Datatype 
     if (count > 0)
         PMPI_Type_size_x(type, &size);
     fs_meter_count((uint64_t)count * (uint64_t)size, rank == fs_ledger_rank_in(win),
-                   fs_is_our_window(win));
+                   fs_report_is_served(win));
 }
 
 /* A call on requests. Those that it ends are null afterwards, so they are looked up before. */

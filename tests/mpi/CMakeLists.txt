@@ -33,14 +33,15 @@ foreach(family IN LISTS families)
   farside_mpi_test(${family} tcp mpi ${own} --network tcp cases)
   farside_mpi_test(${family} library mpi ${own} symbols no_window subprocesses lifetimes
                    late_to_finalize)
-  farside_mpi_test(${family} finding mpi ${own} late_host tools wrong_library unknown_release)
+  farside_mpi_test(${family} finding mpi ${own} late_host tools wrong_library unknown_release
+                   other_name)
   farside_mpi_test(${family} declining mpi ${own} no_context no_memory_files out_of_reach
                    foreign_fabric foreign_gpu bypassing_tool hosts_memory)
   farside_mpi_test(${family} other_ranks mpi ${own} spawned_ranks absent_ranks late_rank)
   farside_mpi_test(${family} reports mpi ${own} report report_without_windows stalls named_errors
                    no_descriptors statistics report_on_windows report_on_kinds report_on_requests)
   farside_mpi_test(${family} plans mpi ${own} plans)
-  farside_mpi_test(${family} fortran mpi ${own} fortran both_in_fortran)
+  farside_mpi_test(${family} fortran mpi ${own} fortran notified_fortran both_in_fortran)
   farside_mpi_test(${family} mpi4py mpi ${own} mpi4py)
   farside_mpi_test(${family} process mpi ${own} process_state handled_faults)
   farside_mpi_test(${family} guest "mpi;long" ${own} ${guest_checks} address_sanitizer)
@@ -81,6 +82,7 @@ endfunction()
 
 if(TARGET mca_osc_farside AND Python3_FOUND)
   component_test(cases mpi cases hook lifetimes falls_back stalls named_errors mpi4py)
+  component_test(report mpi report_on_component)
   component_test(process mpi process_state)
   component_test(guest "mpi;long" handled_faults large_thread_locals falls_back_alone)
   component_test(guest_tcp "mpi;long" --network tcp falls_back_alone)

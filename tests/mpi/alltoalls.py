@@ -58,3 +58,10 @@ def unasked(suite: Suite) -> None:
     on_one = ["sh", "-c", ON_RANK_0, "FARSIDE_ALLTOALL=on", program, "alltoall_without_a_key"]
     stays_with_the_host(host.run(3, *on_one), "not every rank asks")
     stays_with_the_host(host.run(2, program, "sparse_alltoall"), "too far apart")
+
+
+def never_planned(suite: Suite) -> None:
+    """On a host that pairs persistent collectives wrongly, a set-up would spoil the runs."""
+    cases = ["alltoalls_advance_in_other_calls", "alltoalls_freed_during_the_set_up"]
+    run = suite.host.run(2, suite.program("mpi_test"), *cases)
+    stays_with_the_host(run, "started in one order")

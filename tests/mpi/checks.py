@@ -47,6 +47,8 @@ class Suite:
         )
         if "created by a different version of GNU Fortran" in done.stderr:
             raise Unavailable(f"{name}: the MPI's modules are for another gfortran")
+        if "undefined reference to `__mpi_f08" in done.stderr:
+            raise Unavailable(f"{name}: the MPI has no mpi_f08 for gfortran")
         expect(done.returncode == 0, f"{name} to compile: {done.stderr}")
         return self.scratch / name
 
@@ -78,13 +80,15 @@ class Suite:
 Check = Callable[[Suite], None]
 
 
-def fortran_programs(suite: Suite) -> Iterator[Path]:
+def fortran_programs(suite: Suite, source: str = "bindings.F90", *more: str) -> Iterator[Path]:
     if not shutil.which("gfortran"):
         raise Unavailable("gfortran is not installed")
     for binding in "MPIF_H", "USE_MPI", "USE_MPI_F08":
         flags = [f"-D{binding}", "-fallow-argument-mismatch", "-w"]
+        if binding == "USE_MPI_F08":
+            flags.append(str(HERE.parents[1] / "include/farside/mpix.f90"))
         try:
-            yield suite.compile(suite.host.mpifort, binding, *flags, HERE / "bindings.F90")
+            yield suite.compile(suite.host.mpifort, binding, *flags, HERE / source, *more)
         except Unavailable as reason:
             if binding == "MPIF_H":
                 raise

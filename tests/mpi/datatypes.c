@@ -1,4 +1,6 @@
 /* Derived datatypes. The host's own MPI_Pack and MPI_Unpack say where a type's elements lie. */
+#include <stdio.h>
+
 #include "harness.h"
 
 static uint64_t seed;
@@ -62,6 +64,39 @@ static MPI_Datatype random_subarray(MPI_Datatype inner)
     return type;
 }
 
+/* The host is the oracle here, and Intel MPI misplaces some cyclic distributions. */
+static bool host_distributes_rightly(int all, int me, int n, const int *sizes, const int *ways,
+                                     const int *blocks, const int *grid, int order)
+{
+    enum { MOST_CELLS = 11 * 11 * 11 };
+    int cells[MOST_CELLS], packed[MOST_CELLS], bytes = 0, taken = 0, count = 1;
+    for (int i = 0; i < n; i++)
+        count *= sizes[i];
+    for (int i = 0; i < count; i++)
+        cells[i] = i;
+    MPI_Datatype type;
+    MPI_Type_create_darray(all, me, n, sizes, ways, blocks, grid, order, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Pack(cells, 1, type, packed, sizeof packed, &bytes, MPI_COMM_SELF);
+    MPI_Type_free(&type);
+    for (int cell = 0; cell < count; cell++) {
+        int index[MOST_BLOCKS], owner = 0;
+        for (int i = 0, rest = cell; i < n; i++) {
+            int d = order == MPI_ORDER_C ? n - 1 - i : i;
+            index[d] = rest % sizes[d];
+            rest /= sizes[d];
+        }
+        for (int d = 0; d < n; d++) {
+            int usual = ways[d] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[d] + grid[d] - 1) / grid[d];
+            int block = blocks[d] == MPI_DISTRIBUTE_DFLT_DARG ? usual : blocks[d];
+            owner = owner * grid[d] + index[d] / block % grid[d];
+        }
+        if (owner == me && (taken * (int)sizeof(int) >= bytes || packed[taken++] != cell))
+            return false;
+    }
+    return true;
+}
+
 static MPI_Datatype random_darray(MPI_Datatype inner)
 {
     const int kinds[] = {MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC};
@@ -79,6 +114,10 @@ static MPI_Datatype random_darray(MPI_Datatype inner)
         all *= grid[i];
     }
     int me = between(0, all - 1);
+    if (!host_distributes_rightly(all, me, n, sizes, ways, blocks, grid, order)) {
+        puts("skipped a distributed array that the MPI library itself gets wrong");
+        return random_subarray(inner);
+    }
     MPI_Datatype type;
     EITHER(MPI_Type_create_darray, (all, me, n, sizes, ways, blocks, grid, order, inner, &type),
            (all, me, n, WIDE(sizes), ways, blocks, grid, order, inner, &type));

@@ -72,6 +72,10 @@ class Host:
         return "abi" if self.mpicc.endswith("_abi") else self.family
 
     @property
+    def is_intel(self) -> bool:
+        return Path(self.launcher[0]).with_name("impi_info").exists()
+
+    @property
     def mpifort(self) -> str:
         return re.sub(r"mpicc([^/]*)$", r"mpifort\1", self.mpicc)
 
@@ -181,10 +185,10 @@ def environment(args: argparse.Namespace, family: str) -> dict[str, str]:
     }
 
 
-def components() -> str:
+def components(launcher: str | None) -> str:
     """The folder of Open MPI's own."""
-    paths = subprocess.check_output([require("ompi_info"), "--path", "pkglibdir"], text=True)
-    return paths.split()[-1]
+    info = str(Path(launcher).with_name("ompi_info")) if launcher else "ompi_info"
+    return subprocess.check_output([require(info), "--path", "pkglibdir"], text=True).split()[-1]
 
 
 def choose(args: argparse.Namespace) -> Host:
@@ -195,7 +199,7 @@ def choose(args: argparse.Namespace) -> Host:
     elif args.component:
         family, mpicc, mpiexec = "openmpi", "mpicc.openmpi", "mpiexec.openmpi"
         folder = args.component.resolve(strict=True).parent
-        rank_env = {"OMPI_MCA_mca_base_component_path": f"{folder}:{components()}"}
+        rank_env = {"OMPI_MCA_mca_base_component_path": f"{folder}:{components(args.mpiexec)}"}
         rank_env["OMPI_MCA_osc"] = "farside"
     else:
         family = "openmpi" if "openmpi" in args.preload.name else "mpich"

@@ -46,6 +46,8 @@ def symbols(suite: Suite) -> None:
         wanted = {s for s in wanted if not CONVERSIONS.fullmatch(s)}
     if suite.host.abi == "abi":  # these serve MPICH's own Fortran library, which has its own ABI
         wanted = {s for s in wanted if not s.startswith("MPII_")}
+    # Intel MPI's own notified access; farside steps aside for a program that uses it.
+    wanted = {s for s in wanted if not re.fullmatch(r"P?MPIX_Win_\w+_notify\w*", s)}
     ours = exports(suite.args.preload)
     expect(wanted <= ours, f"replacements for {sorted(wanted - ours)}")
     leaked = {s for s in ours if not re.match(r"(?i)p?mpi|ompi_win_|ucp_worker_progress$", s)}
@@ -142,7 +144,28 @@ def wrong_library(suite: Suite) -> None:
 def unknown_release(suite: Suite) -> None:
     future = suite.library("libfuture.so", HERE / "programs/future.c")
     host = suite.host.setting(LD_PRELOAD=f"{suite.host.rank_env['LD_PRELOAD']}:{future}")
-    stands_aside(suite, host.run(2, suite.program("lifetime"), "request"), "99.0")
+    run = host.setting(FARSIDE_REPORT="on").run(2, suite.program("lifetime"), "request")
+    stands_aside(suite, run, "99.0")
+    told = re.findall("farside report: none, .*99.0.*FARSIDE_MPICC", run.err)
+    expect(len(told) == 1, "one report that says what to do", run)
+
+
+def other_name(suite: Suite) -> None:
+    if suite.host.family == "openmpi":
+        raise Unavailable("only its release tells Open MPI's ABI")
+    renamed = suite.library("librenamed.so", HERE / "programs/future.c", "-DRENAMED")
+    host = suite.host.setting(LD_PRELOAD=f"{suite.host.rank_env['LD_PRELOAD']}:{renamed}")
+    suite.passes(host.run(2, suite.program("lifetime"), "request"))
+
+
+def hosts_notifications(suite: Suite) -> None:
+    if "MPIX_Win_create_notify" not in exports(host_library(suite)):
+        raise Unavailable("this MPI has no notified access of its own")
+    source = HERE / "programs/intel_notify.c"
+    program = suite.compile(suite.host.mpicc, "intel_notify", source)
+    ours, stock = suite.host.run(2, program), suite.host.stock().run(2, program)
+    stands_aside(suite, ours, "MPIX_Win_create_notify")
+    expect(sorted(ours.out.split()) == sorted(stock.out.split()), f"{stock.out!r}", ours)
 
 
 def standard_abi(suite: Suite) -> None:
@@ -160,6 +183,9 @@ def plans(suite: Suite) -> None:
     """Persistent all-to-alls go through farside if all ranks ask, and otherwise do not."""
     if "MPI_Alltoallw_init" not in exports(host_library(suite)):
         raise Unavailable("this MPI has no persistent collectives")
+    if suite.host.is_intel:
+        alltoalls.never_planned(suite)
+        return
     alltoalls.asked(suite)
     alltoalls.by_setting(suite)
     alltoalls.unasked(suite)
@@ -167,3 +193,4 @@ def plans(suite: Suite) -> None:
 
 CHECKS: list[Check] = [symbols, disable, no_window, linked, subprocesses, late_host, tools]
 CHECKS += [wrong_library, unknown_release, standard_abi, late_to_finalize, plans]
+CHECKS += [other_name, hosts_notifications]

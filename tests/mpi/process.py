@@ -73,7 +73,8 @@ def memcheck(suite: Suite) -> None:
     """Delivered bytes count as initialised and others do not, with one rank watched or both."""
     if not shutil.which("valgrind"):
         raise Unavailable("valgrind is not installed")
-    for watched in "01", "0", "1":
+    # Intel MPI by itself hangs if only some ranks run under Valgrind.
+    for watched in ("01",) if suite.host.is_intel else ("01", "0", "1"):
         log = suite.scratch / f"memcheck-{watched}"
         script = f"""rank=${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}}
         case {watched} in *$rank*)

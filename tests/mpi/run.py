@@ -46,6 +46,8 @@ def threads(suite: Suite) -> None:
 
 def hook(suite: Suite) -> None:
     """With no helper thread, only the host's progress loop can serve a blocked target."""
+    if suite.host.is_intel:
+        raise Unavailable("Intel MPI's loop has no hook")
     host = suite.host.setting(FARSIDE_PROGRESS="manual")
     # What the target has to serve are frames, whichever route the other checks ask for.
     suite = replace(suite, host=replace(host, route="frames"))
@@ -74,6 +76,14 @@ def fortran(suite: Suite) -> None:
         raise Unavailable("Open MPI's own bindings give an attribute's callback wrong arguments")
     for program in fortran_programs(suite):
         suite.passes(suite.host.run(2, program))
+
+
+def notified_fortran(suite: Suite) -> None:
+    if suite.args.component:
+        raise Unavailable("a component cannot offer calls of its own")
+    libraries = [str(suite.args.preload.resolve())] if suite.args.preload else []
+    for program in fortran_programs(suite, "programs/notified.F90", *libraries):
+        suite.passes(suite.host.run(2, program), carried=None)
 
 
 def mpi4py(suite: Suite) -> None:
@@ -110,20 +120,34 @@ def falls_back_alone(suite: Suite) -> None:
     declining.no_context(suite)
     for scene in "host", "threads":
         suite.passes(host.setting(FARSIDE_DISABLE="on").run(2, owners, scene), carried=False)
-    (suite.scratch / "broken").mkdir()
-    (suite.scratch / "broken/libucp.so.0").touch()
-    without_ucx = host.setting(LD_LIBRARY_PATH=str(suite.scratch / "broken"))
-    declining.passes(without_ucx.run(2, owners, "host"), "libucp")
+    if "libucp" in subprocess.check_output(["ldd", owners], text=True):
+        print("    skipped a missing UCX, without which this MPI does not start")
+    else:
+        (suite.scratch / "broken").mkdir()
+        (suite.scratch / "broken/libucp.so.0").touch()
+        without_ucx = host.setting(LD_LIBRARY_PATH=str(suite.scratch / "broken"))
+        declining.passes(without_ucx.run(2, owners, "host"), "libucp")
     gpu_library = suite.library("libze_loader.so", HERE / "programs/faults.c")
     declining.passes(host.run(2, owners, "both", gpu_library), f"rank 1.*{gpu_library.name}")
 
 
-FOR_ALL: list[Check] = [cases, threads, hook, lifetimes, fortran, mpi4py]
+def report_on_component(suite: Suite) -> None:
+    """The preload library beside it only measures, so the windows are still Open MPI's objects."""
+    preload = suite.args.component.resolve().parents[1] / "libfarside-openmpi.so"
+    suite = replace(suite, host=suite.host.setting(LD_PRELOAD=str(preload)))
+    reporting.report(suite)
+    reporting.report_without_windows(suite)
+    reporting.report_on_windows(suite)
+    reporting.says(reporting.habit(suite, "kinds"), "of which own +64 B in 6 ")
+    reporting.says(reporting.habit(suite, "requests"), r"MPI_Rget +(\d+) .*\n(.*\n)*  MPI_Wait +\1 ")
+
+
+FOR_ALL: list[Check] = [cases, threads, hook, lifetimes, fortran, notified_fortran, mpi4py]
 FOR_ALL += applications.CHECKS + reporting.CHECKS + process.CHECKS
 FOR_PRELOAD: list[Check] = preloading.CHECKS + declining.CHECKS
 FOR_PRELOAD += reporting.WITH_ERROR_TEXTS + reporting.PRELOAD_CHECKS + process.PRELOAD_CHECKS
 FOR_NETMOD: list[Check] = [falls_back, *netmod.CHECKS, *reporting.WITH_ERROR_TEXTS]
-FOR_COMPONENT: list[Check] = [falls_back, falls_back_alone]
+FOR_COMPONENT: list[Check] = [falls_back, falls_back_alone, report_on_component]
 
 
 def attempt(check: Check, suite: Suite) -> str:

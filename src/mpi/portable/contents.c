@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "mpi/host.h"
+#include "mpi/portable/libraries.h"
 #include "mpi/predefined.h"
 
 static int unreadable(void)
@@ -9,20 +10,28 @@ static int unreadable(void)
     return FS_MPI_FAIL(MPI_ERR_TYPE, "the MPI library cannot describe the datatype");
 }
 
+bool fs_host_lacks_large_counts;
+
 static inline int read_envelope(MPI_Datatype datatype, fs_mpi_contents_t *contents)
 {
 #if MPI_VERSION >= 4
-    MPI_Count integers = 0, addresses = 0, larges = 0, types = 0;
-    int error = PMPI_Type_get_envelope_c(datatype, &integers, &addresses, &larges, &types,
-                                         &contents->combiner);
-#else
-    int integers = 0, addresses = 0, larges = 0, types = 0;
+    if (FS_LIKELY(!fs_host_lacks_large_counts)) {
+        MPI_Count counts[4] = {0};
+        int error = PMPI_Type_get_envelope_c(datatype, &counts[0], &counts[1], &counts[2],
+                                             &counts[3], &contents->combiner);
+        contents->integer_count = counts[0];
+        contents->address_count = counts[1];
+        contents->large_count = counts[2];
+        contents->type_count = counts[3];
+        return error;
+    }
+#endif
+    int integers = 0, addresses = 0, types = 0;
     int error =
         PMPI_Type_get_envelope(datatype, &integers, &addresses, &types, &contents->combiner);
-#endif
     contents->integer_count = integers;
     contents->address_count = addresses;
-    contents->large_count = larges;
+    contents->large_count = 0;
     contents->type_count = types;
     return error;
 }
@@ -39,13 +48,14 @@ static int read_arguments(MPI_Datatype datatype, fs_mpi_contents_t *contents, vo
     contents->types = types;
     contents->integers = integers;
 #if MPI_VERSION >= 4
-    return PMPI_Type_get_contents_c(datatype, contents->integer_count, contents->address_count,
-                                    contents->large_count, contents->type_count, integers,
-                                    addresses, larges, types);
-#else
-    return PMPI_Type_get_contents(datatype, contents->integer_count, contents->address_count,
-                                  contents->type_count, integers, addresses, types);
+    if (FS_LIKELY(!fs_host_lacks_large_counts))
+        return PMPI_Type_get_contents_c(datatype, contents->integer_count, contents->address_count,
+                                        contents->large_count, contents->type_count, integers,
+                                        addresses, larges, types);
 #endif
+    return PMPI_Type_get_contents(datatype, (int)contents->integer_count,
+                                  (int)contents->address_count, (int)contents->type_count, integers,
+                                  addresses, types);
 }
 
 static bool is_f90(int combiner)

@@ -6,6 +6,7 @@
 #ifndef FS_MPI_PORTABLE_LIBRARIES_H
 #define FS_MPI_PORTABLE_LIBRARIES_H
 
+#include "base/compiler.h"
 #include "mpi/portable/forward.h"
 
 #define FS_UCX_SONAME "libucp.so.0"
@@ -25,5 +26,8 @@ extern const fs_import_t fs_ucx_imports[], fs_hwloc_imports[];
 
 /* Binds both: the process's own, or else the installed ones. Returns an error class. */
 int fs_libraries_load(const char *ucx_file);
+
+/* A host of MPI 3, such as Cray MPICH 8, has no _c calls, whatever header we were built with. */
+extern FS_HIDDEN bool fs_host_lacks_large_counts;
 
 #endif

@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "base/summary_text.h"
 #include "base/thread.h"
-#include "mpi/context.h"
 #include "mpi/portable/comm.h"
 #include "mpi/report/meter.h"
 
@@ -36,7 +35,7 @@ static struct {
     int rank, size;
     bool is_first_on_host;
     int64_t began;
-    _Atomic int64_t served, declined;
+    void (*read_figures)(fs_summary_t *summary);
     _Atomic phase_t phase;
     pthread_t thread;
     bool has_thread;
@@ -46,20 +45,6 @@ static struct {
     pthread_mutex_t lock; /* guards the next */
     fs_summary_t others;
 } report = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-void fs_report_count_window(bool served)
-{
-    ++*(served ? &report.served : &report.declined);
-}
-
-static void read_context(fs_summary_t *summary, farside_context_t *context)
-{
-    farside_stats_t stats = {.struct_size = sizeof stats};
-    summary->diagnosis.struct_size = sizeof summary->diagnosis;
-    (void)farside_context_stats(context, &stats);
-    (void)farside_context_diagnose(context, &summary->diagnosis);
-    fs_summary_set_stats(summary, &stats);
-}
 
 /* In one piece, which a launcher is less likely to tear. */
 static void print(const fs_summary_t *sum, const char *ending)
@@ -81,16 +66,11 @@ static fs_summary_t own_summary(void)
 {
     fs_summary_t summary = {.ranks = 1,
                             .hosts = report.is_first_on_host,
-                            .served = report.served,
-                            .declined = report.declined,
                             .run_ns = (uint64_t)(fs_now() - report.began),
                             .disabled = report.disabled,
                             .busiest_rank = report.rank};
     fs_meter_read(&summary);
-    farside_context_t *context = fs_mpi_context;
-    if (context)
-        read_context(&summary, context);
-    snprintf(summary.objection, sizeof summary.objection, "%s", fs_mpi_first_objection());
+    report.read_figures(&summary);
     return summary;
 }
 
@@ -181,8 +161,9 @@ static bool is_first_on_host(void)
     return rank == 0;
 }
 
-void fs_report_start(bool has_libraries, bool disabled)
+void fs_report_start(bool has_libraries, bool disabled, void (*read_figures)(fs_summary_t *))
 {
+    report.read_figures = read_figures;
     report.disabled = disabled;
     PMPI_Comm_rank(MPI_COMM_WORLD, &report.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &report.size);

@@ -7,12 +7,10 @@
 #ifndef FS_MPI_REPORT_GATHER_H
 #define FS_MPI_REPORT_GATHER_H
 
-#include <stdbool.h>
+#include "mpi/report/figures.h"
 
 /* Collective over MPI_COMM_WORLD. `has_libraries` is whether UCX and hwloc may be called. */
-void fs_report_start(bool has_libraries, bool disabled);
-
-void fs_report_count_window(bool served);
+void fs_report_start(bool has_libraries, bool disabled, void (*read_figures)(fs_summary_t *));
 
 /* These do nothing unless a report has been started. The first is collective, like the start. */
 void fs_report_finish(void);
