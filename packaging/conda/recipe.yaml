@@ -14,7 +14,8 @@ build:
       then: wrappers="$PREFIX/bin/mpicc;$PREFIX/bin/mpicc_abi"
       else: wrappers=$PREFIX/bin/mpicc
     - cmake $CMAKE_ARGS -G Ninja -B conda-build -DCMAKE_INSTALL_LIBDIR=lib -DFARSIDE_TESTS=OFF
-      -DFARSIDE_MPICC="$wrappers" -DFARSIDE_PMIX=OFF -DFARSIDE_CUDA=OFF -DFARSIDE_HIP=OFF
+      -DFARSIDE_MPICC="$wrappers" -DFARSIDE_PMIX=OFF -DFARSIDE_HIP=OFF -DFARSIDE_CUDA=ON
+      -DFARSIDE_CUDA_INCLUDE_DIR="$(echo $PREFIX/targets/*/include)"
     - cmake --build conda-build --target install
 
 requirements:
@@ -29,16 +30,21 @@ requirements:
     - libhwloc
     - libxml2-devel # which hwloc's pkg-config file asks for
     - zlib
+    - cuda-cudart-dev # only its cuda.h: the driver is the one that the program has loaded
     - if: mpi == "mpich"
       then: mpich >=5
       else: openmpi
   run:
     - python >=3.10
+  ignore_run_exports:
+    from_package:
+      - cuda-cudart-dev
 
 tests:
   - script:
       - export UCX_NET_DEVICES=lo
       - farside-bench put --sizes 8 --iterations 10
+      - farside-info | grep 'CUDA  *built'
       - farside-run --mpi ${{ mpi }} --print
       - farside-accept --help
 

@@ -1,6 +1,7 @@
 from pathlib import Path
 
-from spack.package import CMakePackage, depends_on, license, variant, version
+# Only this form gives CMakePackage in both Spack 0.23 and 1.x.
+from spack.package import *
 
 
 class Farside(CMakePackage):
