@@ -33,7 +33,7 @@ LAYERS: dict[str, set[str]] = {
     "src/mpi/report": {"src/mpi"},
     "src/mpi": set(),
     "src/netmod": {"src/mpi"},
-    "src/osc": {"src/mpi"},
+    "src/osc": {"src/mpi", "src/mpi/report"},
     "src/pmpi": {"src/mpi", "src/mpi/report"},
     "src/tools": set(),
     "docs": set(),

@@ -10,7 +10,7 @@ target_sources(
           route/choice.c route/cma.c route/direct.c route/frames.c route/pieces.c route/place.c
           route/queued.c route/rdma.c route/read.c route/scatter.c route/staged.c
           ops/atomic.c ops/issue.c ops/notify.c ops/transfer.c ops/typed.c
-          sync/barrier.c sync/fence.c sync/flush.c sync/passive.c sync/pscw.c
+          sync/barrier.c sync/counters.c sync/fence.c sync/flush.c sync/passive.c sync/pscw.c
           window/addresses.c window/attach.c window/bootstrap.c window/context.c window/progress.c
           window/report.c window/shared.c window/vote.c window/window.c
           exchange/blocks.c exchange/collective.c exchange/communicator.c exchange/create.c

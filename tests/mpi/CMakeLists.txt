@@ -15,6 +15,9 @@ function(farside_mpi_test family name labels script)
                                                         TIMEOUT 900 PROCESSORS 2)
 endfunction()
 
+if(families)
+  list(GET families 0 first_family)
+endif()
 set(guest_checks float_traps large_thread_locals memcheck)
 
 foreach(family IN LISTS families)
@@ -29,6 +32,11 @@ foreach(family IN LISTS families)
   endif()
 
   set(own run.py --programs ${CMAKE_CURRENT_BINARY_DIR})
+  # Slow checks of code that the families share. The quickstart runs them on the first.
+  set(once mpi)
+  if(NOT family STREQUAL first_family)
+    list(APPEND once long)
+  endif()
   farside_mpi_test(${family} cases mpi ${own} cases hook)
   farside_mpi_test(${family} tcp mpi ${own} --network tcp cases)
   farside_mpi_test(${family} library mpi ${own} symbols no_window subprocesses lifetimes
@@ -37,8 +45,8 @@ foreach(family IN LISTS families)
                    other_name)
   farside_mpi_test(${family} declining mpi ${own} no_context no_memory_files out_of_reach
                    foreign_fabric foreign_gpu bypassing_tool hosts_memory)
-  farside_mpi_test(${family} other_ranks mpi ${own} spawned_ranks absent_ranks late_rank)
-  farside_mpi_test(${family} reports mpi ${own} report report_without_windows stalls named_errors
+  farside_mpi_test(${family} other_ranks "${once}" ${own} spawned_ranks absent_ranks late_rank)
+  farside_mpi_test(${family} reports "${once}" ${own} report report_without_windows stalls named_errors
                    no_descriptors statistics report_on_windows report_on_kinds report_on_requests)
   farside_mpi_test(${family} plans mpi ${own} plans)
   farside_mpi_test(${family} fortran mpi ${own} fortran notified_fortran both_in_fortran)
@@ -49,7 +57,7 @@ foreach(family IN LISTS families)
   farside_mpi_test(${family} threads "mpi;long" ${own} threads)
   farside_mpi_test(${family} soak "mpi;long" ${own} soak)
   farside_mpi_test(${family} rdma "mpi;long" ${own} --routes rdma cases)
-  farside_mpi_test(${family} disabled_and_linked mpi ${own} disable linked)
+  farside_mpi_test(${family} disabled_and_linked "${once}" ${own} disable linked)
   farside_mpi_test(${family} nwchem "mpi;long" nwchem.py)
   farside_mpi_test(${family} coarrays "mpi;long" coarrays.py)
   farside_mpi_test(${family} applications "mpi;long" ${own} global_arrays coarray_components

@@ -1,5 +1,6 @@
 """Checks that windows go to the host where farside cannot serve them, and that nothing hangs."""
 
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -84,6 +85,29 @@ def foreign_gpu(suite: Suite) -> None:
     passes(suite.host.run(2, owners(suite), "both", suite.scratch / name), f"rank 1.*{name}")
 
 
+def without_cuda(suite: Suite, variable: str) -> Path:
+    """The folder with a libcuda.so.1 that the variable names."""
+    if b"cuMemcpy2DAsync" in suite.args.preload.read_bytes():
+        raise Unavailable("this build has a back end for CUDA")
+    if variable not in os.environ:
+        raise Unavailable(f"{variable} is not set")
+    return Path(os.environ[variable]).resolve()
+
+
+def driver_in_use(suite: Suite) -> None:
+    """A started driver means nothing yet. A context does, and so does a program's own link."""
+    driver = without_cuda(suite, "FAKE_CUDA") / "libcuda.so.1"
+    passes(suite.host.run(2, owners(suite), "driver", driver), "libcuda.so")
+    flags = ["-Wl,--no-as-needed", driver, f"-Wl,-rpath,{driver.parent}", "-ldl"]
+    linked = suite.compile(suite.host.mpicc, "with_cuda", HERE / "programs/owners.c", *flags)
+    passes(suite.host.run(2, linked, "host"), "libcuda.so")
+
+
+def driver_loaded_by_ucx(suite: Suite) -> None:
+    host = suite.host.setting(LD_LIBRARY_PATH=str(without_cuda(suite, "CUDA_STUBS")))
+    passes(host.run(2, owners(suite), "loaded", "libcuda.so.1"))
+
+
 def both_in_fortran(suite: Suite) -> None:
     if not shutil.which("gfortran"):
         raise Unavailable("gfortran is not installed")
@@ -130,4 +154,4 @@ def late_rank(suite: Suite) -> None:
 
 CHECKS: list[Check] = [no_context, no_memory_files, out_of_reach, foreign_fabric, foreign_gpu]
 CHECKS += [both_in_fortran, bypassing_tool, spawned_ranks, absent_ranks, late_rank]
-CHECKS += [hosts_memory]
+CHECKS += [hosts_memory, driver_in_use, driver_loaded_by_ucx]

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -96,9 +97,18 @@ class Host:
     def run(self, ranks: int, *command: str | Path, cwd: str = ".", until: str = "") -> Run:
         """With `until`, the job is ended as soon as its error output has that text."""
         settings = [f"{name}={value}" for name, value in self.rank_env.items()]
+        if self.in_guest or until:
+            return self.launch(ranks, ["env", *settings, *command], cwd, until)
+        # Launchers tear the lines of a job, or drop them if it aborts; a file does neither.
+        with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+            logged = ["sh", "-c", 'exec "$@" 2>>"$0"', log.name]
+            run = self.launch(ranks, [*logged, "env", *settings, *command], cwd, until)
+            return replace(run, err=log.read() + run.err)
+
+    def launch(self, ranks: int, command: list[str | Path], cwd: str, until: str) -> Run:
         guest = [GUEST, "env", *map("=".join, self.env.items())] if self.in_guest else []
         with subprocess.Popen(
-            [*guest, *self.launcher, "-n", str(ranks), "env", *settings, *command],
+            [*guest, *self.launcher, "-n", str(ranks), *command],
             env=os.environ | self.env,
             cwd=cwd,
             text=True,

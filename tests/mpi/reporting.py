@@ -8,14 +8,10 @@ from hosts import Host, Run
 
 
 def troubled(suite: Suite, host: Host, ranks: int, scene: str, name: str = "troubled") -> Run:
-    """Launchers tear the lines of a job, or drop them if it aborts; a file does neither."""
-    program, log = suite.scratch / name, suite.scratch / "troubled.log"
+    program = suite.scratch / name
     if not program.exists():
         suite.compile(suite.host.mpicc, program.name, "-pthread", HERE / f"programs/{name}.c")
-    log.write_text("")
-    run = host.run(ranks, "sh", "-c", 'exec "$@" 2>>"$0"', log, program, scene)
-    run.err += log.read_text()
-    return run
+    return host.run(ranks, program, scene)
 
 
 def says(run: Run, *patterns: str) -> None:

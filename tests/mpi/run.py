@@ -62,10 +62,7 @@ def lifetimes(suite: Suite) -> None:
         run = suite.host.run(2, program, scene)
         if "no sessions" not in run.out:
             suite.passes(run)
-    # MPICH's launcher can drop what a job writes just before it aborts.
-    log = suite.scratch / "stderr"
-    run = suite.host.run(2, "sh", "-c", 'exec "$0" fatal-error 2>>"$1"', program, log)
-    run.err += log.read_text()
+    run = suite.host.run(2, program, "fatal-error")
     expect(run.status and "passed" not in run.out, "the default handler to end the job", run)
     call = "" if suite.args.component else "MPI_Win_unlock.*"  # Open MPI's launcher names that
     expect(re.search(f"{call}farside_win_unlock", run.err, re.S), "the cause", run)
@@ -139,7 +136,9 @@ def report_on_component(suite: Suite) -> None:
     reporting.report_without_windows(suite)
     reporting.report_on_windows(suite)
     reporting.says(reporting.habit(suite, "kinds"), "of which own +64 B in 6 ")
-    reporting.says(reporting.habit(suite, "requests"), r"MPI_Rget +(\d+) .*\n(.*\n)*  MPI_Wait +\1 ")
+    reporting.says(
+        reporting.habit(suite, "requests"), r"MPI_Rget +(\d+) .*\n(.*\n)*  MPI_Wait +\1 "
+    )
 
 
 FOR_ALL: list[Check] = [cases, threads, hook, lifetimes, fortran, notified_fortran, mpi4py]

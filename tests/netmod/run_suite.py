@@ -2,14 +2,13 @@
 """Runs the RMA tests of MPICH's own suite on farside. The first run builds them into a cache.
 
   run_suite.py --netmod build/mpich
-  run_suite.py --preload build/libfarside-openmpi.so --network tcp --budget 60
+  run_suite.py --preload build/libfarside-openmpi.so --network tcp --share 1/4
 
 A test passes if it prints "No Errors" and nothing else, exits with 0, and farside's counters show
 that farside held its windows. The exit status is 77 if MPICH's source cannot be had.
 """
 
 import argparse
-import random
 import re
 import shutil
 import sys
@@ -70,15 +69,10 @@ def blame_on_host(setup: str, test: Test, evidence: str) -> str:
 
 def run_test(test: Test, host: Host, args: argparse.Namespace) -> Outcome:
     start = time.monotonic()
-    # The launcher tears the lines of ranks that write at once; appending to a file does not.
+    # Open MPI's jobs remove a folder that they share, as others are about to use it.
     with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "errors")
-        log.touch()
-        # Open MPI's jobs remove a folder that they share, as others are about to use it.
         host = replace(host, env=host.env | {"TMPDIR": folder})
-        logged = ["sh", "-c", 'exec "$@" 2>>"$0"', str(log)]
-        run = host.run(test.ranks, *logged, test.program, *test.arguments)
-        run.err += log.read_text(errors="replace")
+        run = host.run(test.ranks, test.program, *test.arguments)
     counters, lines = run.counters, run.out.splitlines() + run.complaints
     outcome = Outcome("passed", "", "\n".join(lines), time.monotonic() - start, counters)
     patterns = [WINDOWLESS, WINDOWLESS_OVER_TCP] if args.network == "tcp" else [WINDOWLESS]
@@ -100,37 +94,29 @@ def show(test: Test, outcome: Outcome, verbose: bool) -> None:
             print(f"    {line}", flush=True)
 
 
-def run_all(tests: list[Test], host: Host, args: argparse.Namespace) -> dict[int, Outcome]:
-    """Outcomes by index. Under a budget each set-up has an order of its own, to cover more."""
-    order = list(range(len(tests)))
-    if args.budget:
-        random.Random(f"{name_of(host, args)} {args.network} {args.routes}").shuffle(order)
-    start = time.monotonic()
-
-    def attempt(index: int) -> Outcome:
-        if args.budget and time.monotonic() - start > args.budget:
-            return Outcome("not run for lack of time")
-        outcome = run_test(tests[index], host, args)
-        show(tests[index], outcome, args.verbose)
+def run_all(tests: list[Test], host: Host, args: argparse.Namespace) -> list[Outcome]:
+    def attempt(test: Test) -> Outcome:
+        outcome = run_test(test, host, args)
+        show(test, outcome, args.verbose)
         return outcome
 
     with ThreadPoolExecutor(args.jobs) as pool:
-        return dict(zip(order, pool.map(attempt, order), strict=True))
+        return list(pool.map(attempt, tests))
 
 
 def summarise(
-    tests: list[Test], outcomes: dict[int, Outcome], expected: str, args: argparse.Namespace
+    tests: list[Test], outcomes: list[Outcome], expected: str, args: argparse.Namespace
 ) -> bool:
     for name in args.lists:
-        tally = Counter(o.verdict for i, o in outcomes.items() if tests[i].list_name == name)
+        tally = Counter(o.verdict for i, o in enumerate(outcomes) if tests[i].list_name == name)
         if tally:
             print(f"{name}: " + ", ".join(f"{n} {verdict}" for verdict, n in tally.most_common()))
-    total = sum((outcome.counters for outcome in outcomes.values()), Counter[str]())
+    total = sum((outcome.counters for outcome in outcomes), Counter[str]())
     print(f"farside carried: {hosts.describe(total)}")
     proved = args.only or total[expected]
     if not proved:
         print(f"FAILED: no operation took the route {expected}")
-    return bool(proved) and all(outcome.verdict != "FAILED" for outcome in outcomes.values())
+    return bool(proved) and all(outcome.verdict != "FAILED" for outcome in outcomes)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -139,7 +125,7 @@ def parse_arguments() -> argparse.Namespace:
     lists = list(suite_build.LISTS)
     p.add_argument("--lists", nargs="+", choices=lists, default=lists[:-1], help="all but the last")
     p.add_argument("--only", metavar="REGEX", help="only the tests whose line matches")
-    p.add_argument("--budget", type=float, metavar="SECONDS", help="start no test after this")
+    p.add_argument("--share", default="1/1", metavar="K/N", help="the Kth of every N tests")
     p.add_argument("--jobs", type=int, default=1, help="how many tests run at once")
     p.add_argument("--source", type=Path, help="MPICH's tarball or directory")
     p.add_argument("--cache", type=Path, default=suite_build.default_cache())
@@ -156,6 +142,8 @@ def main() -> int:
     entry = suite_build.build(Path(hosts.require(mpicc)), args.source, args.cache)
     tests = [test for name in args.lists for test in suite_build.read_list(entry, name)]
     tests = [test for test in tests if re.search(args.only or "", str(test))]
+    first, step = map(int, args.share.split("/"))
+    tests = tests[first - 1 :: step]
     if not tests:
         sys.exit(f"no test matches {args.only}")
     return 0 if summarise(tests, run_all(tests, host, args), host.route, args) else 1

@@ -8,6 +8,8 @@
  *   owners late               the same, of farside's, to which rank 1 comes late
  *   owners memory             no window, but MPI_Alloc_mem
  *   owners both LIBRARY       one window before rank 1 loads a GPU library, and one after
+ *   owners loaded LIBRARY     as farside, where the MPI has loaded that GPU library by itself
+ *   owners driver LIBRARY     a window once CUDA's driver is started, and one once it has a context
  *   owners spawn | spawn-multiple    one rank, whose child is the other
  */
 #include <dlfcn.h>
@@ -194,6 +196,19 @@ static void both(const char *gpu_library)
     }
 }
 
+static void start_driver_and_use_it(const char *library)
+{
+    void *driver = dlopen(library, RTLD_NOW), *context;
+    int (*start)(unsigned flags) = dlsym(driver, "cuInit");
+    int (*get_device)(int *device, int ordinal) = dlsym(driver, "cuDeviceGet");
+    int (*retain)(void **context, int device) = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    int device = 0;
+    CHECK(start && start(0) == 0);
+    swap_ranks(MPI_COMM_WORLD, true);
+    CHECK(get_device && get_device(&device, 0) == 0 && retain && retain(&context, device) == 0);
+    swap_ranks(MPI_COMM_WORLD, false);
+}
+
 /* The child gets the parent's view of FARSIDE_STALL_TIME, to compare with its own. */
 static void spawn(char **argv)
 {
@@ -225,6 +240,11 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, level, &level);
     if (argc > 2 && strcmp(scene, "both") == 0) {
         both(argv[2]);
+    } else if (argc > 2 && strcmp(scene, "driver") == 0) {
+        start_driver_and_use_it(argv[2]);
+    } else if (argc > 2 && strcmp(scene, "loaded") == 0) {
+        every_flavour(true);
+        CHECK(dlopen(argv[2], RTLD_LAZY | RTLD_NOLOAD));
     } else if (strncmp(scene, "spawn", strlen("spawn")) == 0) {
         spawn(argv);
     } else if (strcmp(scene, "world-to-host") == 0) {
