@@ -44,13 +44,18 @@ bool fs_pieces_suit(fs_link_t *link, const fs_operation_t *operation)
             has_few_gaps(operation));
 }
 
-/* A card must be able to reach device memory, and what it writes must be visible without ado. */
-bool fs_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put)
+/*
+ * A card must be able to reach device memory, and what it writes must be visible without ado. For
+ * such memory UCX may take another card than the one that the flush of host memory reads through.
+ */
+bool fs_needs_bounce(const fs_link_t *link, const fs_region_t *region, const fs_buffer_t *local,
+                     bool is_put)
 {
     if (local->view.type || !local->device)
         return local->view.type != NULL;
-    return !link->peer->hardware || (!is_put && !fs_device_visibility(local->device).is_ordered) ||
-           !fs_gpudirect_of(link->win->context, local->device);
+    bool is_seen = is_put ? region->description.on_device || !link->win->several_cards
+                          : fs_device_visibility(local->device).is_ordered;
+    return !link->peer->hardware || !is_seen || !fs_gpudirect_of(link->win->context, local->device);
 }
 
 static bool move_runs(void *arg, const fs_runs_t *runs)
@@ -171,9 +176,9 @@ farside_status_t fs_pieces_issue(fs_link_t *link, fs_route_id_t route, const fs_
         {region->route_data[FS_ROUTE_RDMA], fs_region_address(region, operation->place.offset)},
         .is_put = action->kind == FS_RECORD_PUT,
         .with_gaps = !has_long_runs(link, operation->type)};
-    piece.bounced =
-        piece.with_gaps ||
-        fs_needs_bounce(link, piece.is_put ? &action->origin : &action->result, piece.is_put);
+    piece.bounced = piece.with_gaps ||
+                    fs_needs_bounce(link, region, piece.is_put ? &action->origin : &action->result,
+                                    piece.is_put);
     int64_t step = piece_bytes(&piece, operation);
     farside_status_t status = FARSIDE_OK;
     for (; operation->done < operation->span.bytes && status == FARSIDE_OK;

@@ -42,7 +42,8 @@ static inline fs_range_t fs_operation_range(const fs_operation_t *operation)
 bool fs_pieces_suit(fs_link_t *link, const fs_operation_t *operation);
 
 /* Whether its own side has to pass through a bounce buffer. */
-bool fs_needs_bounce(const fs_link_t *link, const fs_buffer_t *local, bool is_put);
+bool fs_needs_bounce(const fs_link_t *link, const fs_region_t *region, const fs_buffer_t *local,
+                     bool is_put);
 
 /* Issues it with the key of the RDMA route. It may decline. */
 farside_status_t fs_pieces_issue(fs_link_t *link, fs_route_id_t route, const fs_region_t *region,

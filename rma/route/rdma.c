@@ -86,7 +86,10 @@ static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation
         if (FS_UNLIKELY(status != FARSIDE_OK))
             status = fs_decline_if_refused(link, operation, status);
     }
-    if (FS_UNLIKELY(region->description.on_device & FS_DEVICE_ASK_TO_FLUSH) && is_put)
+    /* Only the target can drain all its cards, before a neighbour or another card reads there. */
+    unsigned on_device = region->description.on_device;
+    if (FS_UNLIKELY(on_device) && is_put &&
+        (on_device & FS_DEVICE_ASK_TO_FLUSH || link->win->several_cards))
         fs_rdma_state(link, FS_ROUTE_RDMA)->unseen = true;
     return status;
 }
@@ -101,7 +104,7 @@ bool fs_rdma_puts_in_place(fs_link_t *link, const fs_region_t *region,
                            const fs_operation_t *operation)
 {
     return region->route_data[FS_ROUTE_RDMA] && fs_pieces_suit(link, operation) &&
-           !fs_needs_bounce(link, &operation->action.origin, true);
+           !fs_needs_bounce(link, region, &operation->action.origin, true);
 }
 
 static farside_status_t prepare(fs_link_t *link, fs_region_t *region, unsigned *kinds)

@@ -96,6 +96,9 @@ static void put_passively(farside_win_t *win)
     if (sync_under_test == NOTIFY)
         assert_ok(farside_put_notify(win, NULL, 0, INT64, TARGET, 0, 0, INT64, 0, NULL));
     assert_ok(farside_win_unlock(win, TARGET));
+    /* Another rank could read it now, through the other card. */
+    if (fake_ucp.second_resource)
+        check_device(sync_under_test == ACCUMULATE);
 }
 
 static void look_passively(farside_win_t *win)
@@ -155,10 +158,23 @@ static void both_cards_read_back(void)
     assert_int_equal(runtime.fake->counts.flushes > 0, fake_ucp.device_holds_writes);
 }
 
+static void have_one_card(void)
+{
+    fake_ucp.second_resource = NULL;
+}
+
+static void only_the_first_card_works(void)
+{
+    assert_int_equal(fake_ucp.device_writes[0], WORDS);
+    assert_true(fake_ucp.device_reads[0] > 1);
+    assert_int_equal(fake_ucp.device_writes[1] + fake_ucp.device_reads[1], 0);
+}
+
 static void reading_back_flushes_every_card(void **state)
 {
     (void)state;
     with_every_synchronisation(NULL, both_cards_read_back);
+    with_every_synchronisation(have_one_card, only_the_first_card_works);
 }
 
 static void offer_a_flush(void)
@@ -182,13 +198,6 @@ static void a_driver_that_flushes_or_orders_drains_no_card(void **state)
     }
     with_every_synchronisation(offer_a_flush, both_cards_read_back);
     with_every_synchronisation(order_writes, both_cards_read_back);
-}
-
-static void only_the_first_card_works(void)
-{
-    assert_int_equal(fake_ucp.device_writes[0], WORDS);
-    assert_true(fake_ucp.device_reads[0] > 1);
-    assert_int_equal(fake_ucp.device_writes[1] + fake_ucp.device_reads[1], 0);
 }
 
 static void a_card_that_takes_no_device_memory_leaves_it_to_the_others(void **state)
@@ -264,6 +273,7 @@ static void a_card_takes_a_device_buffer_where_it_can(void **state)
     for (int ordering = 0; ordering <= 200; ordering += 100) {
         for (int reaches = 0; reaches <= 1; reaches++) {
             set_up(FAKE_LATE);
+            fake_ucp.second_resource = NULL;
             runtime.fake->rdma_ordering = ordering;
             fake_ucp.device_orders_writes &= ordering > 0;
             fake_ucp.cards_reach_devices = reaches;
@@ -275,6 +285,15 @@ static void a_card_takes_a_device_buffer_where_it_can(void **state)
     }
 }
 
+/* It could take the card nearest to the GPU, which the flush of host memory does not drain. */
+static void among_several_cards_a_put_to_host_memory_is_bounced(void **state)
+{
+    (void)state;
+    set_up(FAKE_LATE);
+    cluster_run(2, put_and_get_with_device_buffer);
+    assert_int_equal(fake_ucp.device_buffers, fake_ucp.device_orders_writes);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +302,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_card_that_takes_no_device_memory_leaves_it_to_the_others),
         cmocka_unit_test(what_a_card_cannot_reach_is_staged),
         cmocka_unit_test(a_card_takes_a_device_buffer_where_it_can),
+        cmocka_unit_test(among_several_cards_a_put_to_host_memory_is_bounced),
     };
     if (argc != 2 || runtime_load(argv[1]) || !runtime.fake || runtime_start()) {
         fprintf(stderr, "usage: %s FAKE_DRIVER\n", argv[0]);
