@@ -5,7 +5,6 @@
 #include <farside/inspect.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,23 +12,45 @@
 #include "mpi/error.h"
 #include "mpi/settings.h"
 
-/* The name is in a program that links the driver or the runtime, or has the runtime inside. */
-static int search_program(struct dl_phdr_info *info, size_t size, void *mentions_cuda)
+/* The first of `starts` that `text` begins with, or null. */
+static const char *start_of(const char *text, const char *const *starts)
 {
-    (void)size;
+    while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts;
+}
+
+/* The vendor's own libraries, and those that know of CUDA only to move others' data. */
+static const char *const carriers[] = {
+    "libcuda",  "libnvidia", "libnccl", "libgdrapi", "libfarside", "libmpi",
+    "libopen-", "libmca",    "mca_",    "libpmix",   "libhwloc",   "hwloc_",
+    "libuc",    "libfabric", "libpsm",  "libhcoll",  "libsharp",   NULL};
+
+/* The name is in code that links the driver or the runtime, or has the runtime inside. */
+static int mentions_cuda(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (start_of(basename(info->dlpi_name), carriers))
+        return false;
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++)
         if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R &&
             memmem((void *)(info->dlpi_addr + part->p_vaddr), part->p_filesz, "libcuda", 7))
-            *(bool *)mentions_cuda = true;
-    return 1;
+            return true;
+    return false;
 }
 
-static bool is_built_with_cuda;
-
-static void examine_program(void)
+/* It reads all the code, so it does that again only when more has been loaded. */
+static bool has_code_for_cuda(unsigned long long loads)
 {
-    dl_iterate_phdr(search_program, &is_built_with_cuda);
+    static atomic_ullong loads_without_any;
+    static atomic_bool has_some;
+    if (!has_some && loads != loads_without_any) {
+        if (dl_iterate_phdr(mentions_cuda, NULL))
+            has_some = true;
+        loads_without_any = loads;
+    }
+    return has_some;
 }
 
 /* The declarations are those of the driver's API, in which zero is success. */
@@ -50,11 +71,10 @@ static bool has_cuda_context(void *driver)
 }
 
 /* UCX and MPI libraries load and start the driver for themselves, but make no context. */
-static bool uses_cuda(void)
+static bool uses_cuda(unsigned long long loads)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, examine_program);
-    void *driver = is_built_with_cuda ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *driver =
+        has_code_for_cuda(loads) ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     bool used = !driver || has_cuda_context(driver);
     if (driver)
         dlclose(driver);
@@ -64,7 +84,7 @@ static bool uses_cuda(void)
 static const struct {
     const char *backend;
     const char *library;
-    bool (*is_used)(void); /* once it is loaded; null for always */
+    bool (*is_used)(unsigned long long loads); /* once it is loaded; null for always */
 } gpu_libraries[] = {{"cuda", "libcuda.so", uses_cuda},
                      {"hip", "libamdhip64.so", NULL},
                      {"ze", "libze_loader.so", NULL}};
@@ -78,14 +98,6 @@ static const char *const fabric_devices[] = {"/dev/cxi",
                                              "/dev/tofu",
                                              "/dev/infiniband/uverbs",
                                              NULL};
-
-/* The first of `starts` that `text` begins with, or null. */
-static const char *start_of(const char *text, const char *const *starts)
-{
-    while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
-        starts++;
-    return *starts;
-}
 
 typedef struct gpu_search {
     unsigned long long loads; /* the dynamic linker's count */
@@ -114,7 +126,8 @@ bool fs_has_foreign_gpu(void)
     if (fs_mpi_settings()->gpu)
         dl_iterate_phdr(match_gpu_library, &search);
     for (size_t i = 0; i < FS_COUNT_OF(gpu_libraries); i++) {
-        if (!(search.found & 1U << i) || (gpu_libraries[i].is_used && !gpu_libraries[i].is_used()))
+        if (!(search.found & 1U << i) ||
+            (gpu_libraries[i].is_used && !gpu_libraries[i].is_used(search.loads)))
             continue;
         fs_mpi_set_error_text("the program uses %s, and this build of farside has no back end for "
                               "its GPUs; FARSIDE_GPU=off promises host memory only",

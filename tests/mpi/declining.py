@@ -95,12 +95,16 @@ def without_cuda(suite: Suite, variable: str) -> Path:
 
 
 def driver_in_use(suite: Suite) -> None:
-    """A started driver means nothing yet. A context does, and so does a program's own link."""
+    """A started driver means nothing yet. A context does, and so does code that is made for it."""
     driver = without_cuda(suite, "FAKE_CUDA") / "libcuda.so.1"
     passes(suite.host.run(2, owners(suite), "driver", driver), "libcuda.so")
     flags = ["-Wl,--no-as-needed", driver, f"-Wl,-rpath,{driver.parent}", "-ldl"]
     linked = suite.compile(suite.host.mpicc, "with_cuda", HERE / "programs/owners.c", *flags)
     passes(suite.host.run(2, linked, "host"), "libcuda.so")
+    # As a script's module, which makes its context later.
+    flags = ["-shared", "-fPIC", *flags]
+    module = suite.compile(suite.host.mpicc, "module.so", HERE / "programs/owners.c", *flags)
+    passes(suite.host.run(2, owners(suite), "both", module), "rank 1.*libcuda.so")
 
 
 def driver_loaded_by_ucx(suite: Suite) -> None:
