@@ -53,7 +53,7 @@ static inline uint64_t fs_stats_operations(const farside_stats_t *stats)
 
 FS_INLINE void fs_sizes_count(farside_sizes_t *sizes, int64_t bytes)
 {
-    size_t class = FS_LIKELY(bytes < 64) ? 0 : 1 + (bytes >= 4 << 10) + (bytes >= 256 << 10);
+    int class = fs_size_class((uint64_t)bytes);
     sizes->operations[class]++;
     sizes->bytes[class] += (uint64_t)bytes;
 }

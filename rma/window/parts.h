@@ -4,7 +4,7 @@
 
 #include "rma/window/bootstrap.h"
 
-/* With the mutex held. The first window does this, and tells how many ranks there are at least. */
+/* With the mutex held. The first window does this. */
 farside_status_t fs_context_start(farside_context_t *context);
 
 farside_status_t fs_check_allocation(int64_t bytes, int64_t alignment);

@@ -142,27 +142,11 @@ void fs_extent_discard(const fs_heap_file_t *file, const fs_extent_t *extent, vo
     fs_forget_pages(memory, bytes);
 }
 
-/* How many bytes are resident before the first page that is not. */
-static uint64_t count_resident(char *memory, uint64_t bytes)
-{
-    unsigned char resident[128];
-    uint64_t page = fs_page_bytes(), at = 0;
-    while (at < bytes) {
-        uint64_t pages = (uint64_t)fs_min((int64_t)((bytes - at) / page), sizeof resident);
-        if (mincore(memory + at, pages * page, resident) != 0)
-            return at;
-        for (uint64_t i = 0; i < pages; i++, at += page)
-            if (!(resident[i] & 1))
-                return at;
-    }
-    return at;
-}
-
 /* Writing a page that is there costs far less than faulting it in anew, here and in the peers. */
 void fs_extent_clear(const fs_heap_file_t *file, const fs_extent_t *extent, void *memory,
                      uint64_t bytes)
 {
-    uint64_t resident = count_resident(memory, bytes);
+    uint64_t resident = fs_count_resident(memory, bytes);
     memset(memory, 0, resident);
     if (resident < bytes)
         fs_extent_discard(file, extent, (char *)memory + resident, bytes - resident);

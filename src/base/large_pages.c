@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/mempolicy.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -50,22 +49,10 @@ static bool available;
 /* A site that has turned large pages off means ours too. */
 static void check_system(void)
 {
-    char line[64] = "";
-    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
-    available = file && fgets(line, sizeof line, file) && !strstr(line, "[never]") &&
-                fs_page_bytes() == SMALL_PAGE && madvise(NULL, 0, MADV_COLLAPSE) == 0;
-    if (file)
-        fclose(file);
-}
-
-static int count_leading_pages(char *piece)
-{
-    unsigned char resident[TOO_LATE];
-    int count = 0;
-    if (mincore(piece, sizeof resident * SMALL_PAGE, resident) == 0)
-        while (count < TOO_LATE && (resident[count] & 1))
-            count++;
-    return count;
+    char line[64];
+    fs_read_line("/sys/kernel/mm/transparent_hugepage", "enabled", line, sizeof line);
+    available = *line && !strstr(line, "[never]") && fs_page_bytes() == SMALL_PAGE &&
+                madvise(NULL, 0, MADV_COLLAPSE) == 0;
 }
 
 /* Whether a page that this thread makes will lie where the program's latest do. */
@@ -99,7 +86,7 @@ static fs_range_t begin_next_pieces(sweep_t *sweep)
 static fs_range_t catch_up(sweep_t *sweep, bool crowded)
 {
     fs_range_t wanted = {0};
-    int pages = count_leading_pages(sweep->piece);
+    uint64_t pages = fs_count_resident(sweep->piece, (uint64_t)TOO_LATE * SMALL_PAGE) / SMALL_PAGE;
     if (pages < (sweep->in_order ? BEGUN : TOO_LATE))
         return wanted;
     if (pages < TOO_LATE)

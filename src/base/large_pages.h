@@ -1,8 +1,9 @@
 /*
  * Large pages for a heap's file, which Linux seldom gives by itself. MADV_COLLAPSE makes one, but
  * it also makes all of that resident. So a thread follows the program as that fills a new block in
- * order, and collapses each piece whose beginning has just been touched. The page then lies on the
- * node of that first touch, and a block that is left alone or used sparsely costs no more.
+ * order, and collapses each piece whose beginning has just been touched, or on a busy host the two
+ * after it. The page then lies on the node of that touch, and a block that is left alone or used
+ * sparsely costs no more.
  */
 #ifndef FS_BASE_LARGE_PAGES_H
 #define FS_BASE_LARGE_PAGES_H
@@ -19,8 +20,7 @@ enum {
 
 typedef struct fs_follower {
     pthread_mutex_t mutex;
-    pthread_mutex_t
-        collapsing; /* held during each collapse, which holding it therefore keeps out */
+    pthread_mutex_t collapsing; /* held during each collapse */
     pthread_cond_t changed;
     fs_list_t sweeps;
     pthread_t thread;

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -14,6 +16,33 @@
 size_t fs_page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t fs_count_resident(char *memory, uint64_t bytes)
+{
+    unsigned char resident[256];
+    uint64_t page = fs_page_bytes(), at = 0;
+    while (at < bytes) {
+        uint64_t pages = (uint64_t)fs_min((int64_t)((bytes - at) / page), sizeof resident);
+        if (mincore(memory + at, pages * page, resident) != 0)
+            return at;
+        for (uint64_t i = 0; i < pages; i++, at += page)
+            if (!(resident[i] & 1))
+                return at;
+    }
+    return at;
+}
+
+void fs_read_line(const char *folder, const char *name, char *line, size_t room)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, (int)room, file))
+        *line = '\0';
+    line[strcspn(line, "\n")] = '\0';
+    if (file)
+        fclose(file);
 }
 
 static int64_t limit_of(int resource)

@@ -6,6 +6,12 @@
 
 size_t fs_page_bytes(void);
 
+/* How many bytes are resident before the first page that is not. */
+uint64_t fs_count_resident(char *memory, uint64_t bytes);
+
+/* The first line of one of the kernel's files, without its end. Empty if there is none. */
+void fs_read_line(const char *folder, const char *name, char *line, size_t room);
+
 int64_t fs_file_size_limit(void);
 int64_t fs_address_space_limit(void);
 

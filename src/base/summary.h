@@ -3,7 +3,8 @@
 #define FS_BASE_SUMMARY_H
 
 #include <farside/inspect.h>
-#include <stdbool.h>
+
+#include "base/compiler.h"
 
 /* clang-format off */
 
@@ -69,7 +70,7 @@ typedef struct fs_summary {
 
 static inline int fs_size_class(uint64_t bytes)
 {
-    return (bytes >= 64) + (bytes >= 4 << 10) + (bytes >= 256 << 10);
+    return FS_LIKELY(bytes < 64) ? 0 : 1 + (bytes >= 4 << 10) + (bytes >= 256 << 10);
 }
 
 static inline void fs_sizes_add(farside_sizes_t *sum, const farside_sizes_t *part)

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/resources.h"
+
 enum { MOST_PORTS = 32, MOST_DEVICES = 64 /* UCX aborts on a longer list */ };
 
 typedef struct port {
@@ -14,18 +16,6 @@ typedef struct port {
     double rate;
     bool is_near;
 } port_t;
-
-static void read_line(const char *folder, const char *name, char *line, size_t room)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, (int)room, file))
-        *line = '\0';
-    line[strcspn(line, "\n")] = '\0';
-    if (file)
-        fclose(file);
-}
 
 static bool is_among(const char *devices, const char *name)
 {
@@ -40,9 +30,9 @@ static bool is_among(const char *devices, const char *name)
 static void read_subnet(const char *folder, port_t *port)
 {
     char layer[16], prefix[20], manager[16];
-    read_line(folder, "link_layer", layer, sizeof layer);
-    read_line(folder, "gids/0", prefix, sizeof prefix);
-    read_line(folder, "sm_lid", manager, sizeof manager);
+    fs_read_line(folder, "link_layer", layer, sizeof layer);
+    fs_read_line(folder, "gids/0", prefix, sizeof prefix);
+    fs_read_line(folder, "sm_lid", manager, sizeof manager);
     *port->subnet = '\0';
     if (strcmp(layer, "InfiniBand") == 0)
         snprintf(port->subnet, sizeof port->subnet, "%s %s", prefix, manager);
@@ -56,11 +46,11 @@ static bool read_port(const char *folder, const char *card, const fs_topology_t 
     snprintf(port->name, sizeof port->name, "%.*s:%s", (int)strcspn(card, "/"), card,
              strrchr(card, '/') + 1);
     read_subnet(folder, port);
-    read_line(folder, "rate", line, sizeof line);
+    fs_read_line(folder, "rate", line, sizeof line);
     port->rate = strtod(line, NULL);
-    read_line(folder, "../../device/local_cpulist", line, sizeof line);
+    fs_read_line(folder, "../../device/local_cpulist", line, sizeof line);
     port->is_near = !topology || fs_topology_shares_socket(topology, line);
-    read_line(folder, "state", line, sizeof line);
+    fs_read_line(folder, "state", line, sizeof line);
     return strstr(line, "ACTIVE") != NULL;
 }
 
