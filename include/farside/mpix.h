@@ -165,14 +165,25 @@ FARSIDE_MPIX int MPIX_Win_wait_notify(MPI_Win win, int counter, MPI_Count at_lea
 /** How many counters this rank has. It is not in the draft. */
 FARSIDE_MPIX int MPIX_Win_get_num_notify(MPI_Win win, int *counters);
 
-/** @name Names that do not change with the draft. The operations are the large-count ones. @{ */
+/**
+ * @name Names that do not change with the draft
+ * @{
+ */
+/** MPI_Put_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Put_notify_c) MPIX_Put_notify;
+/** MPI_Get_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Get_notify_c) MPIX_Get_notify;
+/** MPI_Accumulate_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Accumulate_notify_c) MPIX_Accumulate_notify;
+/** MPI_Rput_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Rput_notify_c) MPIX_Rput_notify;
+/** MPI_Rget_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Rget_notify_c) MPIX_Rget_notify;
+/** MPI_Raccumulate_notify_c(). */
 FARSIDE_MPIX __typeof__(MPI_Raccumulate_notify_c) MPIX_Raccumulate_notify;
+/** MPI_Win_get_notify_value(). */
 FARSIDE_MPIX __typeof__(MPI_Win_get_notify_value) MPIX_Win_get_notify_value;
+/** MPI_Win_reset_notify_value(). */
 FARSIDE_MPIX __typeof__(MPI_Win_reset_notify_value) MPIX_Win_reset_notify_value;
 /** @} */
 

@@ -8,6 +8,7 @@
 #define NOTIFIED(...) FS_MPI_OPERATION(rank, disp, .counter = &counter, __VA_ARGS__)
 
 /* A profiling tool may define the MPI_ name, and calls the other. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declared name */
 #define ALSO_NAMED(alias_name, name) __typeof__(name) alias_name __attribute__((weak, alias(#name)))
 #define EXPORT(name) ALSO_NAMED(MPI_##name, PMPI_##name)
 

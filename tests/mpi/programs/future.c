@@ -20,10 +20,10 @@ int PMPI_Get_library_version(char *version, int *resultlen)
 }
 
 #ifndef RENAMED
-int PMPI_Get_version(int *major, int *minor)
+int PMPI_Get_version(int *version, int *subversion)
 {
-    *major = 99;
-    *minor = 0;
+    *version = 99;
+    *subversion = 0;
     return MPI_SUCCESS;
 }
 #endif
