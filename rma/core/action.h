@@ -54,6 +54,16 @@ FS_INLINE farside_status_t fs_copy(fs_buffer_t to, int64_t to_position, fs_buffe
     return FARSIDE_OK;
 }
 
+/* From the body of a record. */
+FS_INLINE farside_status_t fs_copy_body(fs_buffer_t to, int64_t position, const void *body,
+                                        int64_t bytes)
+{
+    if (FS_LIKELY(bytes < FS_LONG_COPY) || !fs_is_host_run(&to))
+        return fs_copy(to, position, fs_host_bytes(body), 0, bytes);
+    fs_copy_received(to.view.base + position, body, (size_t)bytes);
+    return FARSIDE_OK;
+}
+
 FS_INLINE farside_status_t fs_compare_and_swap(const fs_action_t *action, fs_buffer_t target,
                                                int64_t position, int64_t bytes)
 {

@@ -8,12 +8,11 @@ farside_status_t fs_pending_fill(fs_pending_t *pending, const void *data, int64_
     int64_t position = pending->position;
     pending->position += bytes;
     pending->bytes -= bytes;
-    fs_buffer_t from = fs_host_bytes(data);
     if (FS_UNLIKELY(pending->result.device) && bytes <= FS_LARGEST_STAGED &&
         fs_link_enqueue(pending->link, pending->request, &pending->result, position,
-                        &(fs_buffer_t){from.view, NULL}, 0, bytes))
+                        &(fs_buffer_t){fs_host_bytes(data).view, NULL}, 0, bytes))
         return FARSIDE_OK;
-    return fs_copy(pending->result, position, from, 0, bytes);
+    return fs_copy_body(pending->result, position, data, bytes);
 }
 
 void fs_pending_finish(fs_pending_t *pending, farside_status_t status)

@@ -183,6 +183,8 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
         if (status != FARSIDE_OK || queued)
             return status;
     }
+    if (record->kind == FS_RECORD_PUT)
+        return fs_copy_body(access.memory, access.position, body, record->bytes);
     fs_action_t action = {record->kind, record->op, record->element, fs_host_bytes(body),
                           fs_host_bytes(NULL)};
     fs_stripes_t stripes = {0};
@@ -198,7 +200,7 @@ farside_status_t fs_target_access(fs_link_t *link, const fs_record_t *record, co
             return FARSIDE_OK;
         fs_acc_end_reservations(win->control, stripes, FS_NEXT_IS_HANDLER);
     }
-    status = action.kind != FS_RECORD_PUT && action.kind != FS_RECORD_ACCUMULATE
+    status = action.kind != FS_RECORD_ACCUMULATE
                  ? answer(link, &action, &access, record->bytes)
                  : fs_action_apply(&action, access.memory, access.position, 0, record->bytes);
     fs_acc_unlock(win->control, stripes);

@@ -17,6 +17,7 @@ typedef void (*fs_kernel_t)(const fs_lane_t *to, const fs_lane_t *from, int64_t 
 
 typedef struct fs_kernels {
     fs_kernel_t copy;
+    void (*copy_received)(char *to, const char *from, int64_t length);
     fs_kernel_t replace[3]; /* copies that store words of 2, 4 and 8 bytes whole */
     /* Null where the operation is undefined, copies, or is left to the portable set. */
     fs_kernel_t reduce[FS_ELEMENT_COUNT][FS_OP_COUNT];

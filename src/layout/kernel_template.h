@@ -143,10 +143,25 @@ FS_INLINE TARGET bool copy_as_string(char *to, const char *from, int64_t length)
     return false;
 }
 
+FS_INLINE TARGET bool suits_loop(const char *to, const char *from, int64_t length)
+{
+    return VECTOR_BYTES > 16 && fs_lie_apart(to, from, (size_t)length) &&
+           fs_loop_beats_memcpy(length);
+}
+
+/* If the writer and the reader of a long stream both use the string instruction, it is half as
+ * fast. */
+static TARGET void copy_received(char *to, const char *from, int64_t length)
+{
+    if (suits_loop(to, from, length))
+        copy_lines(to, from, length);
+    else
+        memmove(to, from, length);
+}
+
 FS_INLINE TARGET void copy_long(char *to, const char *from, int64_t length)
 {
-    if (VECTOR_BYTES == 16 || !fs_lie_apart(to, from, (size_t)length) ||
-        !fs_loop_beats_memcpy(length))
+    if (!suits_loop(to, from, length))
         memmove(to, from, length);
     else if (!copy_as_string(to, from, length))
         copy_lines(to, from, length);
@@ -289,7 +304,7 @@ VECTOR_REDUCTION(replace, u16, uint16_t)
 VECTOR_REDUCTION(replace, u32, uint32_t)
 VECTOR_REDUCTION(replace, u64, uint64_t)
 #define COPY_KERNELS \
-    copy_runs, \
+    copy_runs, copy_received, \
     { \
         replace_u16_runs, replace_u32_runs, replace_u64_runs \
     }

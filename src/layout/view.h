@@ -45,6 +45,9 @@ void fs_view_copy(fs_view_t to, int64_t to_position, fs_view_t from, int64_t fro
 enum { FS_LONG_COPY = 8 << 10, FS_LONG_PUT = 16 << 10 };
 void fs_copy_long(void *to, const void *from, size_t bytes);
 
+/* The same, for a piece of a stream that another core is writing. */
+void fs_copy_received(void *to, const void *from, size_t bytes);
+
 /* `count` runs of `length` bytes, `stride` apart, the first at `offset` from the view's base. */
 typedef struct fs_runs {
     int64_t offset;

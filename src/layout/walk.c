@@ -207,6 +207,11 @@ void fs_copy_long(void *to, const void *from, size_t bytes)
                             (int64_t)bytes, 1);
 }
 
+void fs_copy_received(void *to, const void *from, size_t bytes)
+{
+    fs_kernels_best()->copy_received(to, from, (int64_t)bytes);
+}
+
 void fs_view_copy(fs_view_t to, int64_t to_position, fs_view_t from, int64_t from_position,
                   int64_t bytes)
 {

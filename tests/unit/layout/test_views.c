@@ -175,12 +175,15 @@ static void long_copies_are_exact_and_may_overlap(void **state)
     for (int set = 0; kernel_set(set); set++) {
         for (size_t i = 0; i < FS_COUNT_OF(lengths); i++) {
             int64_t length = lengths[i], distances[] = {1, length - 1, length, length + 77};
-            for (int variant = 0; variant < 8; variant++) {
-                int64_t low = random_between(&seed, 1, MARGIN), high = low + distances[variant / 2];
+            for (int variant = 0; variant < 16; variant++) {
+                int64_t low = random_between(&seed, 1, MARGIN), high = low + distances[variant / 4];
                 int64_t to = variant % 2 ? low : high, from = variant % 2 ? high : low;
                 memmove(expected + to, expected + from, length);
-                kernel_set(set)->copy(&(fs_lane_t){.base = memory + to},
-                                      &(fs_lane_t){.base = memory + from}, length, 1);
+                if (variant & 2)
+                    kernel_set(set)->copy_received(memory + to, memory + from, length);
+                else
+                    kernel_set(set)->copy(&(fs_lane_t){.base = memory + to},
+                                          &(fs_lane_t){.base = memory + from}, length, 1);
                 assert_true(memcmp(memory, expected, high + length + MARGIN) == 0);
             }
         }
