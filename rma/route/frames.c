@@ -49,12 +49,10 @@ static int64_t largest_get(const fs_link_t *link, const fs_action_t *action)
 FS_INLINE farside_status_t write_payload(fs_link_t *link, const fs_action_t *action, char *to,
                                          int64_t position, int64_t bytes)
 {
-    /* A copy from a device can fail, and must then be taken back. */
-    if (!action->origin.device)
-        to = fs_frame_place(link->peer, to, (size_t)bytes);
     if (FS_UNLIKELY(!fs_is_host_run(&action->origin)))
         return fs_copy(fs_host_bytes(to), 0, action->origin, position, bytes);
-    memcpy(to, action->origin.view.base + position, (size_t)bytes);
+    memcpy(fs_frame_place(link->peer, to, (size_t)bytes), action->origin.view.base + position,
+           (size_t)bytes);
     return FARSIDE_OK;
 }
 

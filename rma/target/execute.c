@@ -105,7 +105,7 @@ static FS_NOINLINE int64_t answer_zero_copy(fs_link_t *link, const char *data, i
     return bytes;
 }
 
-/* The data goes straight from the window into the frames of the answer. */
+/* Contiguous data goes straight from the window into the frames of the answer. */
 FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const access_t *access,
                                   int64_t bytes)
 {
@@ -131,8 +131,9 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
                    (size_t)piece);
             continue;
         }
-        action->result = fs_host_bytes(
-            access->memory.device ? body : fs_frame_place(link->peer, body, (size_t)piece));
+        action->result = fs_host_bytes(fs_is_host_run(&access->memory)
+                                           ? fs_frame_place(link->peer, body, (size_t)piece)
+                                           : body);
         farside_status_t status =
             fs_action_apply(action, access->memory, access->position + done, 0, piece);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {

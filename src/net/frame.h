@@ -45,7 +45,10 @@ FS_INLINE char *fs_frame_append(fs_peer_t *peer, size_t bytes)
     return peer->cursor - bytes;
 }
 
-/* Where to write the end of the latest append, which then cannot be taken back. */
+/*
+ * Where to write the end of the latest append, which then cannot be taken back. It is for one plain
+ * copy: packing stalls on each line that a distant reader still has, and takes 1.6 times as long.
+ */
 static inline char *fs_frame_place(fs_peer_t *peer, char *to, size_t bytes)
 {
     return bytes > FS_SMALL_FRAME && peer->carrier->place ? peer->carrier->place(peer, to, bytes)
