@@ -43,8 +43,11 @@ def large_thread_locals(suite: Suite) -> None:
 def address_sanitizer(suite: Suite) -> None:
     """Programs of both compilers start under farside-run, and their own faults are found."""
     tool = suite.args.preload.resolve().with_name("farside-run")
-    # The stock MPIs leak.
-    host = suite.host.stock().setting(ASAN_OPTIONS="detect_leaks=0")
+    # The stock MPIs leak, and MPICH 5.0 reads past a buffer of its own in MPI_Init.
+    excuses = suite.scratch / "suppressions"
+    excuses.write_text("interceptor_via_fun:MPIDI_UCX_comm_addr_exchange\n")
+    options = f"detect_leaks=0:suppressions={excuses}"
+    host = suite.host.stock().setting(ASAN_OPTIONS=options)
     for compiler in "gcc", "clang":
         if not shutil.which(compiler):
             raise Unavailable(f"{compiler} is not installed")
@@ -52,7 +55,7 @@ def address_sanitizer(suite: Suite) -> None:
         built = with_compiler.compile(host.mpicc, compiler, "-fsanitize=address", SOURCE, "-lm")
         suite.passes(host.run(2, tool, built, "delivery"))
         log = suite.scratch / f"{compiler}-log"
-        run = host.setting(ASAN_OPTIONS=f"log_path={log}").run(2, tool, built, "overrun")
+        run = host.setting(ASAN_OPTIONS=f"{options}:log_path={log}").run(2, tool, built, "overrun")
         reports = "".join(path.read_text() for path in suite.scratch.glob(f"{log.name}.*"))
         expect("heap-buffer-overflow" in reports, "the overrun to be found", run)
 
