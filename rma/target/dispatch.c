@@ -325,12 +325,14 @@ static farside_status_t deliver(fs_peer_t *peer, const char *at, size_t left)
 }
 
 /* Once a record is lost or makes no sense, nothing behind it may run. */
-void fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
+bool fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
 {
     fs_peer_stream_t *stream = fs_stream_of(peer);
+    size_t pendings = stream->pendings;
     farside_status_t status = stream->corrupt ? FARSIDE_OK : deliver(peer, frame, bytes);
     if (FS_UNLIKELY(status != FARSIDE_OK)) {
         stream->corrupt = true;
         fs_peer_mark_failed(peer, status);
     }
+    return stream->pendings < pendings;
 }

@@ -4,7 +4,8 @@
 
 #include "rma/link/link.h"
 
-void fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes);
+/* Returns whether the frame has completed an operation of ours. */
+bool fs_target_deliver(fs_peer_t *peer, const char *frame, size_t bytes);
 
 void fs_target_run_unblocked(farside_context_t *context);
 

@@ -112,9 +112,9 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
     int64_t unit = action->kind == FS_RECORD_GET ? 1 : fs_element_bytes[action->element];
     if (FS_UNLIKELY(!fs_record_payloads(action->kind) && bytes > FS_LARGEST_GET))
         return FS_FAIL(FARSIDE_ERR_PROTOCOL, "%" PRId64 " bytes are too many for one get", bytes);
+    bool is_run = fs_is_host_run(&access->memory), plain = is_run && action->kind == FS_RECORD_GET;
     /* A failing peer has no frames to measure. */
     for (int64_t done = 0, piece; done < bytes && link->peer->carrier; done += piece) {
-        bool plain = action->kind == FS_RECORD_GET && fs_is_host_run(&access->memory);
         if (plain && fs_message_suits_zero_copy(link->peer, bytes - done)) {
             piece = answer_zero_copy(link, access->memory.view.base + done, bytes - done);
             if (FS_UNLIKELY(piece == 0))
@@ -126,14 +126,14 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
         char *body = fs_link_append(link, reply, (size_t)piece);
         if (FS_UNLIKELY(!body))
             break;
+        if (is_run)
+            body = fs_frame_place(link->peer, body, (size_t)piece);
+        /* Unlike fs_copy's loop, this does not wait for the lines that the reader still has. */
         if (plain) {
-            memcpy(fs_frame_place(link->peer, body, (size_t)piece), access->memory.view.base + done,
-                   (size_t)piece);
+            memcpy(body, access->memory.view.base + done, (size_t)piece);
             continue;
         }
-        action->result = fs_host_bytes(fs_is_host_run(&access->memory)
-                                           ? fs_frame_place(link->peer, body, (size_t)piece)
-                                           : body);
+        action->result = fs_host_bytes(body);
         farside_status_t status =
             fs_action_apply(action, access->memory, access->position + done, 0, piece);
         if (FS_UNLIKELY(status != FARSIDE_OK)) {

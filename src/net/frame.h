@@ -91,12 +91,13 @@ static inline void fs_frames_send_all(fs_net_t *net)
         fs_frame_send(FS_CONTAINER_OF(net->open_frames.next, fs_peer_t, open_node));
 }
 
-/* For carriers: hands a frame to the client, and sends what that has to say to it. */
-static inline void fs_frame_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
+/* For carriers: calls the client's `deliver`, and sends what that has to say to the peer. */
+static inline bool fs_frame_deliver(fs_peer_t *peer, const char *frame, size_t bytes)
 {
     peer->net->bytes_moved += bytes;
-    peer->net->client->deliver(peer, frame, bytes);
+    bool awaited = peer->net->client->deliver(peer, frame, bytes);
     fs_frame_send(peer);
+    return awaited;
 }
 
 #endif

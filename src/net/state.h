@@ -25,8 +25,8 @@ typedef struct fs_peer fs_peer_t;
 typedef struct fs_net_client {
     size_t peer_bytes; /* of its own struct, which starts with an fs_peer_t */
     void (*peer_added)(fs_peer_t *peer);
-    /* A peer's frames come in the order of sending, at any alignment. */
-    void (*deliver)(fs_peer_t *from, const char *frame, size_t bytes);
+    /* A peer's frames come in order, at any alignment. Returns whether this one was awaited. */
+    bool (*deliver)(fs_peer_t *from, const char *frame, size_t bytes);
     /* Comes once, after the last frame. */
     void (*peer_failed)(fs_peer_t *peer);
     /* Comes every FS_AUDIT_PERIOD while anybody polls. */

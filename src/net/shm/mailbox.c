@@ -139,7 +139,7 @@ static FS_NOINLINE bool assemble(reader_t *reader, uint32_t flags, const char *p
 }
 
 /* Returns false if the stream cannot go on. */
-FS_INLINE bool take_cell(reader_t *reader, uint32_t flags, fs_peer_learn_t *learn)
+FS_INLINE bool take_cell(reader_t *reader, uint32_t flags, fs_peer_learn_t *learn, bool *awaited)
 {
     fs_peer_t *peer = reader->peer;
     const char *frame = reader->cell->body;
@@ -161,7 +161,7 @@ FS_INLINE bool take_cell(reader_t *reader, uint32_t flags, fs_peer_learn_t *lear
     }
     if (FS_UNLIKELY(!frame || reader->assembly || (flags & (FS_CELL_CONTINUES | FS_CELL_GREETS))))
         return assemble(reader, flags, frame, offset, learn);
-    fs_frame_deliver(peer, frame, bytes);
+    *awaited = fs_frame_deliver(peer, frame, bytes);
     return true;
 }
 
@@ -172,22 +172,29 @@ FS_INLINE bool has_frame(const reader_t *reader, uint32_t *flags)
     return (uint32_t)header == (uint32_t)(reader->consumed + 1);
 }
 
+/*
+ * After a short frame the next header is a cache miss that nobody should wait for. After a long one
+ * the writer is to be told that we are here. And a caller whose answer has come should make its
+ * next request before it serves the peer's, or the two take turns instead of copying side by side.
+ */
+FS_INLINE bool ends_poll(uint32_t flags, bool awaited)
+{
+    return flags <= FS_SMALL_FRAME || (flags & FS_CELL_LENGTH) >= FS_BULK_BYTES || awaited;
+}
+
 static bool read_frames(reader_t *reader, fs_peer_learn_t *learn)
 {
     fs_ring_t *ring = reader->ring;
     uint32_t flags;
     int count = 0;
-    while (count < FS_RING_CELLS && has_frame(reader, &flags) && take_cell(reader, flags, learn)) {
+    bool awaited = false;
+    while (count < FS_RING_CELLS && has_frame(reader, &flags) &&
+           take_cell(reader, flags, learn, &awaited)) {
         count++;
         reader->cell =
             reader->cell == &ring->cells[FS_RING_CELLS - 1] ? ring->cells : reader->cell + 1;
         atomic_store_explicit(&ring->consumed, ++reader->consumed, memory_order_release);
-        /*
-         * After a short frame the next header is a cache miss that nobody should wait for. After a
-         * long one the poll ends too, so that it can tell the writer that we are here.
-         */
-        if ((flags <= FS_SMALL_FRAME || (flags & FS_CELL_LENGTH) >= FS_BULK_BYTES) &&
-            fs_list_linked(&reader->watched_node))
+        if (ends_poll(flags, awaited) && fs_list_linked(&reader->watched_node))
             break;
     }
     return count > 0;

@@ -1,4 +1,6 @@
 /* What moves while its origin or its target is doing something else. */
+#include <sched.h>
+
 #include "support/harness.h"
 #include "support/process.h"
 
@@ -7,8 +9,9 @@ enum { TILE = 1000 };
 static void get_every_other(const window_t *w, int64_t *to, farside_request_t **request)
 {
     farside_type_t *type = strided(TILE, 2, WORD);
-    OK(request ? farside_rget(w->win, to, TILE, WORD, 1, w->at[1], 1, type, request)
-               : farside_get(w->win, to, TILE, WORD, 1, w->at[1], 1, type));
+    int rank = world.next;
+    OK(request ? farside_rget(w->win, to, TILE, WORD, rank, w->at[rank], 1, type, request)
+               : farside_get(w->win, to, TILE, WORD, rank, w->at[rank], 1, type));
     OK(farside_type_free(type));
 }
 
@@ -42,6 +45,37 @@ static void a_get_leaves_at_once_unless_one_is_in_flight(void)
     OK(farside_win_unlock_all(w.win));
     OK(farside_win_free(w.win));
     w.memory->release(w.base);
+}
+
+/* Rank 1's answer and then its own request are both there when rank 0 looks. */
+static void an_answered_get_returns_before_serving_more(void)
+{
+    world_set("FARSIDE_PROGRESS", "manual");
+    world.flavor = CREATE_HEAP;
+    window_t w = open_locked(16 * TILE);
+    CHECK_EQ(get_word(&w, world.next, 0), 0);
+    settle(&w);
+    int64_t *tile = series(TILE, -1, 0);
+    farside_request_t *request;
+    uint64_t before = stats_of(&w).frames_sent;
+    reach_step(1);
+    await_step(world.next, 1);
+    if (world.rank == 0) {
+        get_every_other(&w, tile, &request);
+        while (world.board->ranks[1].step < 2)
+            sched_yield();
+        OK(farside_request_wait(request));
+        CHECK_EQ(stats_of(&w).frames_sent - before, 1);
+    } else {
+        while (stats_of(&w).frames_sent == before)
+            OK(farside_progress(world.context, NULL));
+        get_every_other(&w, tile, &request);
+        reach_step(2);
+        OK(farside_request_wait(request));
+    }
+    CHECK_SERIES(tile, TILE, 0, 0);
+    free(tile);
+    close_locked(&w);
 }
 
 /* However long its helper may nap, a target that has gone from polling to computing answers. */
@@ -130,6 +164,7 @@ static void stopped_readers_hold_up_no_other(void)
 
 static const case_t cases[] = {
     CASE(a_get_leaves_at_once_unless_one_is_in_flight, 2, ALONE),
+    CASE(an_answered_get_returns_before_serving_more, 2, ALONE, .except = WITH_TCP),
     CASE(a_target_that_stops_polling_answers, 2, ALONE),
     CASE(new_attachments_are_not_waited_for, 2, ALONE),
     CASE(stopped_readers_hold_up_no_other, 5, ALONE, .except = WITH_TCP),
