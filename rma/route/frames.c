@@ -153,20 +153,30 @@ FS_INLINE farside_status_t issue_piece(fs_link_t *link, fs_operation_t *operatio
     return status;
 }
 
+/* Such an epoch mostly has this one operation, which then shares a frame with the unlock. */
+static bool follows_lone_lock(const fs_link_t *link, const fs_operation_t *operation)
+{
+    const fs_origin_t *origin = &link->origin;
+    uint64_t since_lock = origin->sent - origin->gate_at;
+    return origin->lock_asked && origin->epoch == FS_EPOCH_LOCKED && !operation->wanted &&
+           operation->span.bytes <= FS_BULK_BYTES &&
+           since_lock <= fs_record_weight(&(fs_record_t){.kind = FS_RECORD_FLUSH});
+}
+
 static farside_status_t issue(fs_link_t *link, fs_region_t *region, fs_operation_t *operation)
 {
     (void)region;
     if (FS_UNLIKELY(!link->peer->carrier) && !fs_frame_connect(link->peer))
         return fs_link_lost(link);
     farside_status_t status;
-    bool idle = fs_link_awaits_nothing(link);
+    bool at_once = fs_link_awaits_nothing(link) && !follows_lone_lock(link, operation);
     do
         status = issue_piece(link, operation, &operation->done);
     while (operation->done < operation->span.bytes && status == FARSIDE_OK);
     fs_link_mark_dirty(link);
     if (operation->type)
         fs_type_cache_trim(link);
-    if (idle && fs_record_is_answered(operation->action.kind))
+    if (at_once && fs_record_is_answered(operation->action.kind))
         fs_frames_send_question(link,
                                 operation->wanted || operation->span.bytes > FS_SMALLEST_FRAME);
     return status;

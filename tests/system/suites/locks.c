@@ -120,6 +120,30 @@ static void lazy_lock_put_and_unlock_are_one_frame(void)
     close_window(&w);
 }
 
+static void first_get_shares_a_frame_with_the_unlock(void)
+{
+    world_set("FARSIDE_PROGRESS", "manual");
+    window_t w = open_window(8);
+    words_of(&w)[0] = 7;
+    meet(&w);
+    bool counts = expected_route(1) == FARSIDE_ROUTE_FRAMES;
+    for (int round = 0; round < 3 && world.rank == 0; round++) {
+        int64_t word = 0;
+        OK(farside_win_lock(w.win, FARSIDE_LOCK_SHARED, 1, 0));
+        if (round != 1)
+            CHECK_EQ(get_word(&w, 1, 0), 7);
+        uint64_t before = stats_of(&w).frames_sent;
+        OK(farside_get_bytes(w.win, &word, 8, 1, w.at[1]));
+        if (round > 0 && counts)
+            CHECK_EQ(stats_of(&w).frames_sent - before, round == 2);
+        OK(farside_win_unlock(w.win, 1));
+        if (round > 0 && counts)
+            CHECK_EQ(stats_of(&w).frames_sent - before, round);
+        CHECK_EQ(word, 7);
+    }
+    close_window(&w);
+}
+
 static void unlock_after_a_flush_needs_no_target(void)
 {
     window_t w = open_window(8);
@@ -279,6 +303,7 @@ static const case_t cases[] = {
     CASE(lock_is_a_mutex, 4, BOTH_KINDS),
     CASE(locks_taken_in_one_order_do_not_deadlock, 4, BOTH_KINDS),
     CASE(lazy_lock_put_and_unlock_are_one_frame, 2, .only = WITH_TCP),
+    CASE(first_get_shares_a_frame_with_the_unlock, 2, ALONE, .only = WITH_TCP),
     CASE(unlock_after_a_flush_needs_no_target, 2, BOTH_KINDS),
     CASE(release_wakes_the_waiter, 4, BOTH_KINDS),
     CASE(reader_does_not_pass_a_writer, 4, BOTH_KINDS),
