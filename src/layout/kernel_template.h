@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "layout/cursor.h"
 #include "layout/kernel.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments are types and names. */
@@ -24,34 +25,39 @@ FS_INLINE TARGET void each_run(const fs_lane_t *to_lane, const fs_lane_t *from_l
     }
 }
 
-/* For runs so short that the loop around them counts. */
-FS_INLINE TARGET void each_short_run(const fs_lane_t *to_lane, const fs_lane_t *from_lane,
-                                     int64_t length, int64_t count, run_step_t step)
+/* Four runs share one advance of each base, so that no address waits for the one before. */
+FS_INLINE TARGET void each_four(fs_lane_t to, fs_lane_t from, int64_t length, int64_t count,
+                                run_step_t step)
 {
-    fs_lane_t to = *to_lane, from = *from_lane;
-    if (!to.offsets && !from.offsets) {
+    int64_t i = 0;
+    for (; i < count - 3; i += 4) {
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < count; i++) {
-            step(to.base, from.base, length);
-            to.base = fs_offset(to.base, to.stride);
-            from.base = fs_offset(from.base, from.stride);
-        }
-    } else if (!from.offsets) {
-#pragma GCC unroll 2
-        for (int64_t i = 0; i < count; i++) {
-            step(fs_offset(to.base, to.offsets[i]), from.base, length);
-            from.base = fs_offset(from.base, from.stride);
-        }
-    } else if (!to.offsets) {
-#pragma GCC unroll 2
-        for (int64_t i = 0; i < count; i++) {
-            step(to.base, fs_offset(from.base, from.offsets[i]), length);
-            to.base = fs_offset(to.base, to.stride);
-        }
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            step(fs_offset(to.base, to.offsets[i]), fs_offset(from.base, from.offsets[i]), length);
+        for (int64_t k = 0; k < 4; k++)
+            step(fs_offset(to.base, to.offsets ? to.offsets[i + k] : k * to.stride),
+                 fs_offset(from.base, from.offsets ? from.offsets[i + k] : k * from.stride),
+                 length);
+        to.base = fs_offset(to.base, fs_stride_offset(4, to.stride));
+        from.base = fs_offset(from.base, fs_stride_offset(4, from.stride));
     }
+    to.offsets = to.offsets ? to.offsets + i : NULL;
+    from.offsets = from.offsets ? from.offsets + i : NULL;
+    each_run(&to, &from, length, count - i, step);
+}
+
+/* For runs so short that the loop around them counts. Each common pair of lanes has its own. */
+FS_INLINE TARGET void each_short_run(const fs_lane_t *to, const fs_lane_t *from, int64_t length,
+                                     int64_t count, run_step_t step)
+{
+    fs_lane_t to_strided = {to->base, to->stride, NULL};
+    fs_lane_t from_strided = {from->base, from->stride, NULL};
+    if (!to->offsets && !from->offsets)
+        each_four(to_strided, from_strided, length, count, step);
+    else if (!from->offsets)
+        each_four((fs_lane_t){to->base, 0, to->offsets}, from_strided, length, count, step);
+    else if (!to->offsets)
+        each_four(to_strided, (fs_lane_t){from->base, 0, from->offsets}, length, count, step);
+    else
+        each_run(to, from, length, count, step);
 }
 
 /* Copying. */
