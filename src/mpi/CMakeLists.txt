@@ -1,6 +1,7 @@
 # These depend on the host's mpi.h, so each integration compiles them for itself.
-set(sources admission.c context.c darray.c datatype.c decode.c error.c hardware.c hints.c notify.c
-            notify_fortran.c operation.c optional.c polling.c predefined.c settings.c window.c)
+set(sources admission.c context.c cuda_use.c darray.c datatype.c decode.c error.c hardware.c hints.c
+            notify.c notify_fortran.c operation.c optional.c polling.c predefined.c settings.c
+            window.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY FARSIDE_MPI_SOURCES ${sources})
 

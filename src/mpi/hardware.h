@@ -6,7 +6,7 @@
 
 /* These leave what they found in fs_mpi_error_text(). */
 
-/* Whether the program uses GPUs that this build has no back end for. It is cheap. */
+/* Whether the program uses GPUs that this build has no back end for. */
 bool fs_has_foreign_gpu(void);
 
 /* Whether the host has opened a fast network, while UCX has only TCP. It may start UCX. */

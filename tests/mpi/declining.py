@@ -94,6 +94,12 @@ def without_cuda(suite: Suite, variable: str) -> Path:
     return Path(os.environ[variable]).resolve()
 
 
+def interpreter(suite: Suite) -> Path:
+    """The same program, with the name by which Python is known."""
+    flags = ["-rdynamic", "-Wl,--defsym=Py_IsInitialized=main", "-ldl"]
+    return suite.compile(suite.host.mpicc, "interpreter", HERE / "programs/owners.c", *flags)
+
+
 def driver_in_use(suite: Suite) -> None:
     """A started driver means nothing yet. A context does, and so does code that is made for it."""
     driver = without_cuda(suite, "FAKE_CUDA") / "libcuda.so.1"
@@ -105,11 +111,14 @@ def driver_in_use(suite: Suite) -> None:
     flags = ["-shared", "-fPIC", *flags]
     module = suite.compile(suite.host.mpicc, "module.so", HERE / "programs/owners.c", *flags)
     passes(suite.host.run(2, owners(suite), "both", module), "rank 1.*libcuda.so")
+    # A script may import such a module after it has made its window.
+    passes(suite.host.run(2, interpreter(suite), "started", driver), "libcuda.so")
 
 
 def driver_loaded_by_ucx(suite: Suite) -> None:
     host = suite.host.setting(LD_LIBRARY_PATH=str(without_cuda(suite, "CUDA_STUBS")))
-    passes(host.run(2, owners(suite), "loaded", "libcuda.so.1"))
+    for program in owners(suite), interpreter(suite):
+        passes(host.run(2, program, "loaded", "libcuda.so.1"))
 
 
 def both_in_fortran(suite: Suite) -> None:

@@ -10,6 +10,7 @@
  *   owners both LIBRARY       one window before rank 1 loads a GPU library, and one after
  *   owners loaded LIBRARY     as farside, where the MPI has loaded that GPU library by itself
  *   owners driver LIBRARY     a window once CUDA's driver is started, and one once it has a context
+ *   owners started LIBRARY    one window of the host's, once that driver is started
  *   owners spawn | spawn-multiple    one rank, whose child is the other
  */
 #include <dlfcn.h>
@@ -196,14 +197,20 @@ static void both(const char *gpu_library)
     }
 }
 
+static void *start_driver(const char *library)
+{
+    void *driver = dlopen(library, RTLD_NOW);
+    int (*start)(unsigned flags) = dlsym(driver, "cuInit");
+    CHECK(start && start(0) == 0);
+    return driver;
+}
+
 static void start_driver_and_use_it(const char *library)
 {
-    void *driver = dlopen(library, RTLD_NOW), *context;
-    int (*start)(unsigned flags) = dlsym(driver, "cuInit");
+    void *driver = start_driver(library), *context;
     int (*get_device)(int *device, int ordinal) = dlsym(driver, "cuDeviceGet");
     int (*retain)(void **context, int device) = dlsym(driver, "cuDevicePrimaryCtxRetain");
     int device = 0;
-    CHECK(start && start(0) == 0);
     swap_ranks(MPI_COMM_WORLD, true);
     CHECK(get_device && get_device(&device, 0) == 0 && retain && retain(&context, device) == 0);
     swap_ranks(MPI_COMM_WORLD, false);
@@ -242,6 +249,9 @@ int main(int argc, char **argv)
         both(argv[2]);
     } else if (argc > 2 && strcmp(scene, "driver") == 0) {
         start_driver_and_use_it(argv[2]);
+    } else if (argc > 2 && strcmp(scene, "started") == 0) {
+        start_driver(argv[2]);
+        swap_ranks(MPI_COMM_WORLD, false);
     } else if (argc > 2 && strcmp(scene, "loaded") == 0) {
         every_flavour(true);
         CHECK(dlopen(argv[2], RTLD_LAZY | RTLD_NOLOAD));
