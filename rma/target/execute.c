@@ -105,6 +105,14 @@ static FS_NOINLINE int64_t answer_zero_copy(fs_link_t *link, const char *data, i
     return bytes;
 }
 
+/* Unlike fs_copy's loop, memcpy does not wait for the lines that the reader still has. */
+static void copy_answer(char *to, const char *from, int64_t bytes)
+{
+    for (int64_t at = FS_CACHE_LINE; at < bytes && bytes <= FS_PREFETCHED_GET; at += FS_CACHE_LINE)
+        __builtin_prefetch(from + at);
+    memcpy(to, from, (size_t)bytes);
+}
+
 /* Contiguous data goes straight from the window into the frames of the answer. */
 FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const access_t *access,
                                   int64_t bytes)
@@ -128,9 +136,8 @@ FS_INLINE farside_status_t answer(fs_link_t *link, fs_action_t *action, const ac
             break;
         if (is_run)
             body = fs_frame_place(link->peer, body, (size_t)piece);
-        /* Unlike fs_copy's loop, this does not wait for the lines that the reader still has. */
         if (plain) {
-            memcpy(body, access->memory.view.base + done, (size_t)piece);
+            copy_answer(body, access->memory.view.base + done, piece);
             continue;
         }
         action->result = fs_host_bytes(body);

@@ -53,7 +53,8 @@ enum {
     FS_MOST_OPEN_FRAMES = 128, /* bounds an origin that writes to very many targets */
     FS_WORTH_PLACING =
         1024, /* a shorter payload is cheaper copied twice than placed in the outbox */
-    FS_SHORT_OPERATION = 256, /* it fits any frame whole, so it can skip the general path */
+    FS_PREFETCHED_GET = 16 << 10, /* it would end before the processor had begun to fetch ahead */
+    FS_SHORT_OPERATION = 256,     /* it fits any frame whole, so it can skip the general path */
     /* Operations on unknown attachments. Those in use become known, and the others cost little. */
     FS_OPERATIONS_PER_QUERY = 16
 };
