@@ -159,7 +159,7 @@ static bool follows_lone_lock(const fs_link_t *link, const fs_operation_t *opera
     const fs_origin_t *origin = &link->origin;
     uint64_t since_lock = origin->sent - origin->gate_at;
     return origin->lock_asked && origin->epoch == FS_EPOCH_LOCKED && !operation->wanted &&
-           operation->span.bytes <= FS_BULK_BYTES &&
+           operation->span.bytes <= FS_LARGEST_GET &&
            since_lock <= fs_record_weight(&(fs_record_t){.kind = FS_RECORD_FLUSH});
 }
 
