@@ -2,6 +2,8 @@
 #ifndef FS_BASE_MUTEX_H
 #define FS_BASE_MUTEX_H
 
+#include <sched.h>
+
 #include "base/compiler.h"
 
 typedef struct fs_mutex {
@@ -26,7 +28,21 @@ static inline bool fs_mutex_try(fs_mutex_t *mutex)
            !atomic_exchange_explicit(&mutex->held, true, memory_order_acquire);
 }
 
-void fs_mutex_wait(fs_mutex_t *mutex);
+/* It is in the header for the MPI layer, which sees only the library's public symbols. */
+static FS_NOINLINE void fs_mutex_wait(fs_mutex_t *mutex)
+{
+    enum { SPINS_BEFORE_YIELD = 32 }; /* few, because the holder often shares our core */
+    atomic_fetch_add_explicit(&mutex->waiters, 1, memory_order_relaxed);
+    for (unsigned spins = 0; atomic_load_explicit(&mutex->held, memory_order_relaxed) ||
+                             atomic_exchange_explicit(&mutex->held, true, memory_order_acquire);
+         spins++) {
+        if (spins < SPINS_BEFORE_YIELD)
+            fs_cpu_relax();
+        else
+            sched_yield();
+    }
+    atomic_fetch_sub_explicit(&mutex->waiters, 1, memory_order_relaxed);
+}
 
 static inline void fs_mutex_lock(fs_mutex_t *mutex)
 {

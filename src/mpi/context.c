@@ -1,13 +1,14 @@
 #include "mpi/context.h"
 
 #include <farside/inspect.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/mutex.h"
+
 farside_context_t *_Atomic fs_mpi_context;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static fs_mutex_t lock; /* a pthread mutex would add a third to a small MPI_Alloc_mem */
 static int64_t holds, allocations;
 static pid_t owner;
 
@@ -71,60 +72,60 @@ __attribute__((destructor)) static void destroy_at_exit(void)
 
 farside_context_t *fs_mpi_context_start(void)
 {
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     farside_context_t *context = start() ? fs_mpi_context : NULL;
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
     return context;
 }
 
 farside_context_t *fs_mpi_context_hold(void *comm)
 {
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     bool held = start() && (holds > 0 || fs_mpi_host_start_polling(comm) == MPI_SUCCESS);
     holds += held;
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
     return held ? fs_mpi_context : NULL;
 }
 
 void fs_mpi_context_release(void)
 {
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     if (--holds == 0) {
         /* This may wait for other ranks to retire their plans, and those for the host's progress.
          */
         destroy_if_unused();
         fs_mpi_host_stop_polling();
     }
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
 }
 
 void fs_mpi_context_end(void)
 {
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     host_end = ENDED;
     destroy_if_unused();
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
 }
 
 void *fs_mpi_allocate(int64_t bytes, int64_t alignment)
 {
     void *memory = NULL;
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     if (!start() || farside_alloc(fs_mpi_context, bytes, alignment, &memory) != FARSIDE_OK)
         memory = NULL;
     allocations += memory != NULL;
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
     return memory;
 }
 
 bool fs_mpi_free(void *memory)
 {
-    pthread_mutex_lock(&lock);
+    fs_mutex_lock(&lock);
     bool ours = memory && allocations > 0 && farside_free(fs_mpi_context, memory) == FARSIDE_OK;
     if (ours) {
         allocations--;
         destroy_if_unused();
     }
-    pthread_mutex_unlock(&lock);
+    fs_mutex_unlock(&lock);
     return ours;
 }

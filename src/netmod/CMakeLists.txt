@@ -83,7 +83,7 @@ if(FARSIDE_INSTALL)
   set(home ${CMAKE_INSTALL_DATADIR}/farside/src)
   install(DIRECTORY ./ DESTINATION ${home}/netmod FILES_MATCHING REGEX "/module/|\\.[ch]$")
   install(DIRECTORY ../mpi DESTINATION ${home} FILES_MATCHING PATTERN *.[ch] PATTERN portable EXCLUDE)
-  install(FILES ../base/compiler.h DESTINATION ${home}/base)
+  install(FILES ../base/compiler.h ../base/mutex.h DESTINATION ${home}/base)
   install(PROGRAMS add_to_mpich.py DESTINATION ${home}/netmod)
   file(RELATIVE_PATH script ${CMAKE_INSTALL_FULL_BINDIR}
        ${CMAKE_INSTALL_FULL_DATADIR}/farside/src/netmod/add_to_mpich.py)

@@ -161,7 +161,7 @@ def copy_if_changed(source: Path, destination: Path) -> None:
 def copy_module(tree: Path, sources: Path) -> None:
     module, parts = tree / MODULE, sources / "netmod/module"
     code = sorted(path for part in ("netmod", "mpi") for path in sources.glob(f"{part}/*.[ch]"))
-    for path in [*code, sources / "base/compiler.h"]:
+    for path in [*code, sources / "base/compiler.h", sources / "base/mutex.h"]:
         copy_if_changed(path, module / path.relative_to(sources))
     for path in parts.glob("*.h"):
         copy_if_changed(path, module / "include" / path.name)
