@@ -32,6 +32,14 @@ static bool is_in_burst(fs_link_t *link, int64_t now)
     return fs_list_linked(&link->origin.dirty_node) && now - state->copied_at < FS_BURST_GAP;
 }
 
+/* An absence is likely to go on for about as long again, and the kernel copies slowly. */
+static bool is_quicker_than_waiting(fs_peer_t *peer, int64_t bytes, int64_t now)
+{
+    int64_t copy_time = fs_min(bytes, FS_COPY_ROUND) / FS_COPIED_PER_NANOSECOND;
+    return fs_ring_reader_absence(peer, now) > FS_COPY_AFTER + 2 * copy_time &&
+           fs_cma_reaches(peer, now);
+}
+
 static bool suits(fs_link_t *link, const fs_region_t *region, const fs_operation_t *operation)
 {
     const fs_action_t *action = &operation->action;
@@ -53,7 +61,7 @@ static bool suits(fs_link_t *link, const fs_region_t *region, const fs_operation
     fs_link_ask_gate(link);
     if (fs_link_is_gated(link) && (!large || fs_link_fits_behind_gate(link, (size_t)bytes)))
         return false;
-    return fs_ring_reader_is_away(link->peer, now) && fs_cma_reaches(link->peer, now);
+    return is_quicker_than_waiting(link->peer, bytes, now);
 }
 
 /* Serves others between two copies. Meanwhile the target may detach the region, or fail. */
@@ -93,8 +101,8 @@ static void copy_plain(fs_link_t *link, const fs_region_t *region, fs_operation_
         if (!copy_unlocked(link, (fs_cma_copy_t){local + *done, remote, (size_t)bytes, puts}))
             return;
         *done += bytes;
-        if (bytes == left || !catch_up(link, region) || !fs_ring_reader_is_away(peer, fs_now()) ||
-            !fs_cma_reaches(peer, fs_now()))
+        if (bytes == left || !catch_up(link, region) ||
+            !is_quicker_than_waiting(peer, left - bytes, fs_now()))
             return;
     }
 }

@@ -1,6 +1,6 @@
 /*
  * The route of single copies: the origin reaches the private memory of a neighbour by cross-memory
- * attach. It serves a target that is away, since frames are as fast to one that polls.
+ * attach. It serves a target that computes, since frames are as fast to one that polls.
  */
 #ifndef FS_RMA_ROUTE_CMA_H
 #define FS_RMA_ROUTE_CMA_H

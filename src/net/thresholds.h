@@ -11,6 +11,8 @@
 
 /* An application that has not polled for so long is away. Waking its helper takes about as long. */
 #define FS_AWAY_AFTER (50 * FS_MICROSECOND)
+/* A neighbour waits longer before it wakes that helper, which takes the application's core. */
+#define FS_WAKE_AFTER (4 * FS_AWAY_AFTER)
 /* Timers are no finer. */
 #define FS_SHORTEST_SLEEP (50 * FS_MICROSECOND)
 /* Checks for dead peers take system calls, and so are rare. */
@@ -59,8 +61,10 @@ enum {
     FS_OPERATIONS_PER_QUERY = 16
 };
 
-/* Single copies, which serve only a target that is away. */
+/* Single copies, which serve only a target that is not polling. */
 
+/* The absence that justifies the shortest copy. A longer copy needs twice its own time on top. */
+#define FS_COPY_AFTER (10 * FS_MICROSECOND)
 /* Operations that follow each other so closely are better batched, for one waking of the target. */
 #define FS_BURST_GAP FS_MICROSECOND
 
@@ -71,10 +75,9 @@ enum {
     FS_COPY_DESPITE_BURST = 32 << 10, /* the system call costs less than a second copy */
     FS_LARGE_COPY = 128 << 10,        /* and from here on, less than waiting for earlier records */
     FS_LARGEST_STAGED_COPY =
-        16 << 10,            /* above, two system calls cost more than waking the target */
-    FS_COPY_ROUND = 1 << 20, /* between two polls */
-    FS_COPIED_PER_NANOSECOND =
-        8 /* bytes, roughly; it only tells peers when to expect our next poll */
+        16 << 10,                /* above, two system calls cost more than waking the target */
+    FS_COPY_ROUND = 1 << 20,     /* between two polls */
+    FS_COPIED_PER_NANOSECOND = 8 /* bytes, roughly */
 };
 
 /* Scattered words on the direct route. The simulation's programs are short, so it has its own. */

@@ -17,7 +17,7 @@ static inline bool fs_helper_is_caller(const fs_helper_t *helper)
 /* Until a wakeup comes, `event_fd` is ready or the time is up. Called without the mutex. */
 void fs_wakeup_await(const fs_helper_t *helper, int event_fd, int64_t time, bool consumes);
 
-/* The one test of whether an application is away, for its own helper and for peers on its host. */
+/* Whether an application is away, so that its helper serves in its place. */
 static inline bool fs_is_away(int64_t polled_at, int64_t now)
 {
     return now - polled_at > FS_AWAY_AFTER;

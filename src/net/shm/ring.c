@@ -300,11 +300,12 @@ static int64_t reader_polled_at(const writer_t *writer)
     return atomic_load_explicit(&writer->head->polled_at, memory_order_relaxed);
 }
 
-bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now)
+int64_t fs_ring_reader_absence(fs_peer_t *peer, int64_t now)
 {
-    bool away = fs_is_away(reader_polled_at(peer->writer), now);
-    peer->looks_left = away ? FS_LOOKS_AFTER_ABSENCE : peer->looks_left - (peer->looks_left > 0);
-    return away;
+    int64_t absence = now - reader_polled_at(peer->writer);
+    peer->looks_left = absence > FS_COPY_AFTER ? FS_LOOKS_AFTER_ABSENCE
+                                               : peer->looks_left - (peer->looks_left > 0);
+    return absence;
 }
 
 const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer)
@@ -320,9 +321,10 @@ void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now)
     if (!writer || !(peer->address->flags & FS_ADDRESS_HELPER) || cells_are_read(writer))
         return;
     int64_t polled_at = reader_polled_at(writer);
-    if (polled_at != writer->woken_after && fs_is_away(polled_at, now)) {
-        writer->woken_after = polled_at;
+    if (now - polled_at > FS_COPY_AFTER)
         peer->looks_left = FS_LOOKS_AFTER_ABSENCE;
+    if (polled_at != writer->woken_after && now - polled_at > FS_WAKE_AFTER) {
+        writer->woken_after = polled_at;
         wake_reader(writer);
     }
 }

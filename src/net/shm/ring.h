@@ -13,8 +13,8 @@ farside_status_t fs_ring_connect(fs_peer_t *peer);
 /* Moves the frames that found no room into their rings. */
 bool fs_rings_write_backlogs(fs_net_t *net);
 
-/* Whether the peer's application is away, by fs_is_away. The peer has a ring for us. */
-bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now);
+/* How long ago the peer's application last polled. The peer has a ring for us. */
+int64_t fs_ring_reader_absence(fs_peer_t *peer, int64_t now);
 
 /*
  * A count that the peer raises with fs_mailbox_post_notice; null without a ring. Unlike a frame,
@@ -22,7 +22,7 @@ bool fs_ring_reader_is_away(fs_peer_t *peer, int64_t now);
  */
 const _Atomic uint64_t *fs_ring_notices(const fs_peer_t *peer);
 
-/* Wakes the peer's helper, if its application is away and has frames of ours to read. */
+/* Wakes the peer's helper, if frames of ours are unread after FS_WAKE_AFTER of absence. */
 void fs_ring_wake_if_away(fs_peer_t *peer, int64_t now);
 
 /* Tells the peer that we have given up on it, and learns the same. */
