@@ -57,12 +57,10 @@ void fs_direct_lock(fs_link_t *link, fs_stripes_t stripes, bool holds_lock)
 static fs_stripes_t stripes_of(const fs_link_t *link, const fs_operation_t *operation, int64_t done,
                                int64_t bytes)
 {
-    const fs_span_t *span = &operation->span;
-    uint64_t offset = (uint64_t)operation->place.offset;
+    fs_range_t range = fs_operation_range(operation);
     if (!operation->type)
-        return fs_stripes_of(link->access.stripe_shift, offset + (uint64_t)done, (uint64_t)bytes);
-    return fs_stripes_of(link->access.stripe_shift, offset + (uint64_t)span->lower,
-                         (uint64_t)span->upper - (uint64_t)span->lower);
+        range = (fs_range_t){range.start + (uint64_t)done, (uint64_t)bytes};
+    return fs_stripes_of(link->access.stripe_shift, range.start, range.bytes);
 }
 
 /* The accumulate locks are released between pieces, so that nobody is kept out for long. */

@@ -45,6 +45,15 @@ FS_INLINE void fs_operation_init(fs_operation_t *operation, fs_record_kind_t kin
     operation->request = NULL;
 }
 
+/* Where its data lies at the target, gaps included, as offsets. */
+static inline fs_range_t fs_operation_range(const fs_operation_t *operation)
+{
+    const fs_span_t *span = &operation->span;
+    uint64_t lower = operation->type ? (uint64_t)span->lower : 0;
+    return (fs_range_t){(uint64_t)operation->place.offset + lower,
+                        (uint64_t)span->upper - (uint64_t)span->lower};
+}
+
 static inline farside_status_t fs_check_counter(int counter, int rank, uint32_t counters)
 {
     if ((unsigned)counter >= counters)

@@ -29,15 +29,6 @@ FS_INLINE void fs_rdma_limit_in_flight(fs_link_t *link, fs_route_id_t route)
         fs_routes[route]->flush(link, FS_REACH_REMOTE, true);
 }
 
-/* Where its data lies at the target, gaps included, as offsets. */
-static inline fs_range_t fs_operation_range(const fs_operation_t *operation)
-{
-    const fs_span_t *span = &operation->span;
-    uint64_t lower = operation->type ? (uint64_t)span->lower : 0;
-    return (fs_range_t){(uint64_t)operation->place.offset + lower,
-                        (uint64_t)span->upper - (uint64_t)span->lower};
-}
-
 /* Whether the card is the better way for it. */
 bool fs_pieces_suit(fs_link_t *link, const fs_operation_t *operation);
 
