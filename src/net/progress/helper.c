@@ -41,9 +41,11 @@ static bool should_listen_anyway(fs_net_t *net)
     return net->ucx_users && !application_took_messages(net);
 }
 
+/* Behind a card, the few frames that are left come from ranks that a nap would hold up for long. */
 static bool wakes_in_vain(const fs_net_t *net)
 {
-    return net->ucx_users && net->helper.vain_wakings == FS_MOST_VAIN_WAKINGS;
+    return net->ucx_users && !net->ucx.has_hardware &&
+           net->helper.vain_wakings == FS_MOST_VAIN_WAKINGS;
 }
 
 /*
