@@ -44,7 +44,7 @@ EMBEDDED = {Path("src/net/shm/fd_server.h"), Path("src/net/shm/outbox.h")}
 
 # The MPI glue reaches farside through the public API, but need not copy these utilities.
 UTILITIES: dict[str, set[str]] = {
-    "src/mpi": {"compiler.h", "thread.h"},
+    "src/mpi": {"compiler.h", "mutex.h", "thread.h"},
     "src/mpi/report": {"clock.h", "compiler.h", "log.h", "summary.h", "summary_text.h", "thread.h"},
     "src/netmod": {"compiler.h"},
     "src/pmpi": {
