@@ -28,6 +28,6 @@ int main(void)
     printf("cell=%d\n", cell);
     MPI_Win_free(&win);
     MPI_Finalize();
-    puts("passed");
+    fputs("passed\n", stdout); /* puts writes the newline apart, and the ranks' lines then mix */
     return 0;
 }
