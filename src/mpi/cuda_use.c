@@ -52,9 +52,10 @@ static bool is_script_near_gpu(void)
 {
     static const char *const interpreters[] = {"Py_IsInitialized", "jl_is_initialized", "Rf_eval"};
     int device, status = driver.get_device(&device, 0);
+    if (status != SUCCESS && status != NOT_INITIALIZED)
+        return false;
     for (size_t i = 0; i < FS_COUNT_OF(interpreters); i++)
-        if ((status == SUCCESS || status == NOT_INITIALIZED) &&
-            dlsym(RTLD_DEFAULT, interpreters[i]))
+        if (dlsym(RTLD_DEFAULT, interpreters[i]))
             return true;
     return false;
 }

@@ -15,13 +15,20 @@ static void get_every_other(const window_t *w, int64_t *to, farside_request_t **
     OK(farside_type_free(type));
 }
 
-static void a_get_leaves_at_once_unless_one_is_in_flight(void)
+/* Connected and settled, so that each later frame is one that the test has caused. */
+static window_t open_without_helper(void)
 {
     world_set("FARSIDE_PROGRESS", "manual");
     world.flavor = CREATE_HEAP;
     window_t w = open_locked(16 * TILE);
     CHECK_EQ(get_word(&w, world.next, 0), 0);
     settle(&w);
+    return w;
+}
+
+static void a_get_leaves_at_once_unless_one_is_in_flight(void)
+{
+    window_t w = open_without_helper();
     int64_t *tile = series(TILE, -1, 0), words[20];
     for (int form = 0; form < 4 && world.rank == 0; form++) {
         farside_request_t *request = NULL;
@@ -50,11 +57,7 @@ static void a_get_leaves_at_once_unless_one_is_in_flight(void)
 /* Rank 1's answer and then its own request are both there when rank 0 looks. */
 static void an_answered_get_returns_before_serving_more(void)
 {
-    world_set("FARSIDE_PROGRESS", "manual");
-    world.flavor = CREATE_HEAP;
-    window_t w = open_locked(16 * TILE);
-    CHECK_EQ(get_word(&w, world.next, 0), 0);
-    settle(&w);
+    window_t w = open_without_helper();
     int64_t *tile = series(TILE, -1, 0);
     farside_request_t *request;
     uint64_t before = stats_of(&w).frames_sent;
